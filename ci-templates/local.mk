@@ -1,0 +1,1 @@
+# The templates are installed under $(pkgdatadir).

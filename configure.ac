@@ -1,0 +1,41 @@
+AC_INIT([profduel], [0.1.0])
+AC_CONFIG_SRCDIR([gate/cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax dist-xz no-dist-gzip -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_SYS_LARGEFILE
+
+PKG_CHECK_MODULES([DEPS], [libgit2 >= 1.1 jansson libcurl >= 7.75 zlib libdeflate libdw libelf
+                           yaml-0.1 libpcap libcrypto expat])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
+                  [AC_MSG_WARN([cmocka is missing: 'make check' will not build])])
+AC_SEARCH_LIBS([cplus_demangle], [iberty], [],
+               [AC_MSG_ERROR([the demangler is missing: install libiberty-dev])])
+AC_SEARCH_LIBS([lgamma], [m])
+AC_SEARCH_LIBS([dlopen], [dl])
+
+AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [treat warnings as errors]))
+AC_ARG_ENABLE([sanitizers], AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan]))
+
+user_cflags=$CFLAGS
+for flag in -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings \
+    -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition -Wpointer-arith \
+    -Wimplicit-fallthrough -Wduplicated-cond -Wlogical-op -Wno-missing-field-initializers \
+    -Wno-format-truncation -fstack-protector-strong -ffp-contract=off; do
+    CFLAGS="$user_cflags -Werror $flag"
+    AC_COMPILE_IFELSE([AC_LANG_SOURCE([int main(void) { return 0; }])],
+                      [STRICT_CFLAGS="$STRICT_CFLAGS $flag"])
+done
+CFLAGS=$user_cflags
+AS_IF([test "$enable_werror" = yes], [STRICT_CFLAGS="$STRICT_CFLAGS -Werror"])
+AS_IF([test "$enable_sanitizers" = yes],
+      [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([STRICT_CFLAGS])
+AC_SUBST([SANITIZER_FLAGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

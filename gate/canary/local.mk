@@ -1,0 +1,2 @@
+libgate_a_SOURCES += \
+	gate/canary/canary_command.c

@@ -1,0 +1,7 @@
+libgate_a_SOURCES += \
+	gate/cli/command.h \
+	gate/cli/commands.c \
+	gate/cli/console.c \
+	gate/cli/console.h \
+	gate/cli/help.c \
+	gate/cli/help.h

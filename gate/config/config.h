@@ -1,0 +1,45 @@
+/*
+ * .profduel.yml. Each part of the program declares its own keys, as rows of util/options.h; this
+ * joins them. An unknown key is an error that gives the line and the nearest known key.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "gate/baseline/settings.h"
+#include "gate/check/settings.h"
+#include "gate/forge/settings.h"
+#include "gate/traffic/settings.h"
+#include "gate/verdict/settings.h"
+#include "util/arena.h"
+#include "util/json.h"
+
+#define CONFIG_FILE_NAME ".profduel.yml"
+
+struct config {
+    const char *path;    /* NULL if there is no file, and all is at its default */
+    const char *folder;  /* the file's, absolute; else the current one */
+    const char *service; /* the key, else NULL */
+    struct check_settings check;
+    struct traffic_settings traffic;
+    struct baseline_settings baseline;
+    struct policy_settings policy;
+    struct forge_settings forge;
+    json_t *written; /* the keys as the file has them, all values as text */
+    struct arena arena;
+};
+
+extern const struct option config_keys[];
+
+/*
+ * Reads `path`. If that is NULL: the nearest CONFIG_FILE_NAME from the current folder up to the
+ * top of the repository, or else all defaults.
+ */
+int config_load(struct config **config, const char *path, struct error *err);
+/* Reads a config out of memory, as if it were the file at `path`. */
+int config_parse(struct config **config, const char *path, const void *text, size_t size,
+                 struct error *err);
+void config_free(struct config *config);
+
+/* The name that baselines and comments go by: the `service` key, else "default". */
+const char *config_service(const struct config *config);

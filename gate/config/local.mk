@@ -1,0 +1,5 @@
+libgate_a_SOURCES += \
+	gate/config/config.c \
+	gate/config/config.h \
+	gate/config/yaml_keys.c \
+	gate/config/yaml_keys.h

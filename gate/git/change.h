@@ -1,0 +1,59 @@
+/* The difference between the base commit and the candidate. Paths are from the repository's top. */
+#pragma once
+
+#include "gate/git/repo.h"
+
+struct change_line {
+    char kind;         /* ' ', '+' or '-' */
+    uint32_t old_line; /* 0 for '+' */
+    uint32_t new_line; /* 0 for '-' */
+    const char *text;  /* without its line end */
+};
+
+struct change_hunk {
+    const struct change_line *lines; /* with three lines of context */
+    size_t line_count;
+};
+
+struct change_file {
+    const char *path;
+    const char *old_path; /* differs after a rename; NULL for a new file */
+    const struct change_hunk *hunks;
+    size_t hunk_count;
+};
+
+struct change {
+    const struct change_file *files;
+    size_t file_count;
+    struct change_state *state;
+};
+
+struct line_range {
+    uint32_t first;
+    uint32_t last;
+};
+
+struct commit_summary {
+    struct commit_id id; /* "" for a line that is not committed yet */
+    const char *author;
+    const char *subject;
+};
+
+/* A NULL candidate is the working tree. Borrows `repo`. */
+int change_load(struct change **change, struct repo *repo, const struct commit_id *base,
+                const struct commit_id *candidate, struct error *err);
+void change_free(struct change *change);
+
+/* The tracked file that a profile's path means, wherever it was built; or NULL. Borrowed. */
+const char *change_resolve_path(struct change *change, const char *profile_path);
+/* NULL if the change leaves that file alone. */
+const struct change_file *change_find_file(const struct change *change, const char *path);
+/* Where a function stands in the candidate's file. `start_line` may be 0; the name helps then. */
+bool change_function_range(struct change *change, const char *path, const char *function,
+                           uint32_t start_line, struct line_range *range);
+/* Whether the change edits that function. Takes a profile's path, which may be "". */
+bool change_touches(struct change *change, const char *profile_path, const char *function,
+                    uint32_t start_line);
+/* The newest commit that touched those lines of the candidate, if that can be told. */
+bool change_last_commit(struct change *change, const char *path, struct line_range lines,
+                        struct commit_summary *commit);

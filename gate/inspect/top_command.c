@@ -1,0 +1,8 @@
+#include "gate/cli/command.h"
+
+static int run(UNUSED struct invocation *call, struct error *err)
+{
+    return error_set(err, "this command is not built yet");
+}
+
+const struct command top_command = {.name = "top", .summary = "Not built yet", .run = run};

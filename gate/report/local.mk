@@ -1,0 +1,4 @@
+libgate_a_SOURCES += \
+	gate/report/annotate.h \
+	gate/report/report.h \
+	gate/report/report_command.c

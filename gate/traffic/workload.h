@@ -1,0 +1,23 @@
+/* The config's traffic keys, turned into something that can be played. */
+#pragma once
+
+#include "gate/traffic/settings.h"
+#include "replay/player.h"
+#include "util/json.h"
+
+struct workload {
+    struct playlist *playlist;
+    struct player_options player;
+    json_t *counts;          /* {"read", "skipped", "filtered", "sent", "reasons": {...}} */
+    struct strlist warnings; /* skipped requests, lost bodies, what looks like a secret */
+};
+
+/*
+ * Reads `captures` (files or folders), filters them by the settings, and leaves out the routes in
+ * `omitted_routes`. Nothing left to send is an error that says where the requests went. Registers
+ * every variable that headers or the login take from the environment as a secret.
+ */
+int workload_load(struct workload *workload, const struct traffic_settings *settings,
+                  const struct strlist *captures, const struct strlist *omitted_routes,
+                  struct error *err);
+void workload_release(struct workload *workload);

@@ -1,0 +1,2 @@
+libprofile_a_SOURCES += \
+	profile/format/format.h

@@ -1,0 +1,4 @@
+libprofile_a_SOURCES += \
+	profile/dataset.h \
+	profile/profile.c \
+	profile/profile.h

@@ -1,0 +1,155 @@
+#include "profile/profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct profile *profile_new(void)
+{
+    struct profile *profile = xcalloc(1, sizeof(*profile));
+
+    intern_add(&profile->label_sets, "", 0);
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    free(profile->types);
+    free(profile->functions);
+    free(profile->frames);
+    free(profile->samples);
+    free(profile->values);
+    strlist_release(&profile->warnings);
+    arena_release(&profile->arena);
+    intern_release(&profile->strings);
+    intern_release(&profile->function_keys);
+    intern_release(&profile->frame_keys);
+    intern_release(&profile->label_sets);
+    free(profile);
+}
+
+/* Equal texts get one address, so addresses can stand for them in keys. */
+static const char *shared_text(struct profile *profile, const char *text)
+{
+    uint32_t number = intern_add_text(&profile->strings, text ? text : "");
+
+    return profile->strings.keys[number].bytes;
+}
+
+/* A text format may meet a new type after many samples. */
+static void widen_values(struct profile *profile)
+{
+    size_t width = profile->type_count;
+    double *wider = xcalloc(profile->sample_count * (width + 1), sizeof(double));
+
+    for (size_t s = 0; s < profile->sample_count; s++)
+        memcpy(wider + s * (width + 1), profile->values + s * width, width * sizeof(double));
+    free(profile->values);
+    profile->values = wider;
+    profile->value_capacity = profile->sample_count * (width + 1);
+}
+
+uint32_t profile_add_type(struct profile *profile, const char *name, const char *unit)
+{
+    struct profile_type type = {shared_text(profile, name), shared_text(profile, unit)};
+
+    widen_values(profile);
+    *ARRAY_PUSH(profile->types, profile->type_count, profile->type_capacity) = type;
+    return (uint32_t)profile->type_count - 1;
+}
+
+uint32_t profile_add_function(struct profile *profile, const struct profile_function *function)
+{
+    struct profile_function copy = {
+        .name = shared_text(profile, function->name),
+        .file = shared_text(profile, function->file),
+        .module = shared_text(profile, function->module),
+        .start_line = function->start_line,
+    };
+    uintptr_t key[] = {(uintptr_t)copy.name, (uintptr_t)copy.file, (uintptr_t)copy.module,
+                       copy.start_line};
+    uint32_t number = intern_add(&profile->function_keys, key, sizeof(key));
+
+    if (number == profile->function_count)
+        *ARRAY_PUSH(profile->functions, profile->function_count, profile->function_capacity) = copy;
+    return number;
+}
+
+uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame)
+{
+    uint32_t key[] = {frame.function, frame.line, frame.is_inlined};
+    uint32_t number = intern_add(&profile->frame_keys, key, sizeof(key));
+
+    if (number == profile->frame_count)
+        *ARRAY_PUSH(profile->frames, profile->frame_count, profile->frame_capacity) = frame;
+    return number;
+}
+
+uint32_t profile_add_labels(struct profile *profile, const struct profile_label *labels,
+                            size_t count)
+{
+    AUTO_FREE struct profile_label *copy = xcalloc(count, sizeof(*copy));
+
+    for (size_t i = 0; i < count; i++)
+        copy[i] = (struct profile_label){shared_text(profile, labels[i].name),
+                                         shared_text(profile, labels[i].value)};
+    return intern_add(&profile->label_sets, copy, count * sizeof(*copy));
+}
+
+double *profile_add_sample(struct profile *profile, const uint32_t *frames, size_t depth,
+                           uint32_t labels)
+{
+    size_t first_value = profile->sample_count * profile->type_count;
+
+    *ARRAY_PUSH(profile->samples, profile->sample_count, profile->sample_capacity) =
+        (struct profile_sample){
+            .frames = arena_copy(&profile->arena, frames, depth * sizeof(*frames)),
+            .depth = (uint32_t)depth,
+            .labels = labels,
+        };
+    profile->values = array_reserve(profile->values, &profile->value_capacity,
+                                    first_value + profile->type_count, sizeof(double));
+    return memset(profile->values + first_value, 0, profile->type_count * sizeof(double));
+}
+
+int profile_find_type(const struct profile *profile, const char *name)
+{
+    for (size_t t = 0; t < profile->type_count; t++)
+        if (strcmp(profile->types[t].name, name) == 0)
+            return (int)t;
+    return -1;
+}
+
+double profile_total(const struct profile *profile, size_t type)
+{
+    double sum = 0;
+
+    for (size_t s = 0; s < profile->sample_count; s++)
+        sum += profile->values[s * profile->type_count + type];
+    return sum;
+}
+
+const struct profile_label *profile_labels(const struct profile *profile, uint32_t set,
+                                           size_t *count)
+{
+    const struct intern_key *key = &profile->label_sets.keys[set];
+
+    *count = key->size / sizeof(struct profile_label);
+    return (const void *)key->bytes;
+}
+
+void profile_list_add(struct profile_list *list, struct profile *profile)
+{
+    list->items =
+        array_reserve(list->items, &list->capacity, list->count + 1, sizeof(struct profile *));
+    list->items[list->count++] = profile;
+}
+
+void profile_list_release(struct profile_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        profile_free(list->items[i]);
+    free(list->items);
+    *list = (struct profile_list){0};
+}

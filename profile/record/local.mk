@@ -1,0 +1,3 @@
+libprofile_a_SOURCES += \
+	profile/record/recorder.h \
+	profile/record/sampler.h

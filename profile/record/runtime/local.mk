@@ -1,0 +1,2 @@
+libprofile_a_SOURCES += \
+	profile/record/runtime/runtime.h

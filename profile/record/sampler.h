@@ -1,0 +1,56 @@
+/*
+ * What every source of live profiles offers. One session serves one start of one service:
+ *
+ *     open -> [the service starts] -> (begin -> end)... -> [the service stops] -> finish -> close
+ *
+ * A process that is already running skips the bracketed steps, and gets no `environment`.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "profile/profile.h"
+#include "util/error.h"
+#include "util/proctree.h"
+#include "util/strlist.h"
+
+/* Symbols and unwind rules by build id, kept from one session to the next. */
+struct symbol_cache;
+
+struct record_settings {
+    const char *sampler; /* a name in the table; NULL picks one */
+    const char *type;    /* "cpu", "alloc", "heap", "waiting", or a type of Go's */
+    int64_t rate_hz;     /* a wish; the profile's period has what was granted */
+    const char *scratch; /* an empty folder for this session alone */
+    const char
+        *pprof_path;     /* where Go's endpoints are under the target's URL; NULL: /debug/pprof */
+    const char *command; /* for the "command" sampler */
+    struct symbol_cache *symbols; /* may be NULL */
+};
+
+struct record_target {
+    const struct pid_list *pids; /* the whole family as it is now; may be NULL with a URL */
+    const char *url;             /* NULL if unknown */
+    int64_t expected_ns;         /* how long the window will be, for profilers that must be told */
+};
+
+struct sampler {
+    const char *name;
+    const char *summary;
+    const char *const *types; /* that it can record; ends in NULL */
+    int64_t highest_rate_hz;  /* above which it distorts or cannot go */
+    /* Whether it can work on this machine; the error's hint says what would mend it. May be NULL.
+     */
+    int (*probe)(struct error *err);
+    /* Adds what the service's environment needs, unless `environment` is NULL. */
+    int (*open)(void **session, const struct record_settings *settings, struct strlist *environment,
+                struct error *err);
+    /* Returns once sampling runs. It must go on while the caller is busy elsewhere. */
+    int (*begin)(void *session, const struct record_target *target, struct error *err);
+    /* Adds the window's profile, unless that comes only with `finish`. */
+    int (*end)(void *session, struct profile_list *windows, struct error *err);
+    /* For profilers that write when the service exits. May be NULL. */
+    int (*finish)(void *session, struct profile_list *windows, struct error *err);
+    void (*close)(void *session);
+};

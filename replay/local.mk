@@ -1,0 +1,3 @@
+libreplay_a_SOURCES += \
+	replay/player.h \
+	replay/tally.h

@@ -1,0 +1,2 @@
+libreplay_a_SOURCES += \
+	replay/traffic/capture.h

@@ -1,0 +1,2 @@
+libstats_a_SOURCES += \
+	stats/judge.h

@@ -1,0 +1,85 @@
+#include "util/scratch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/file.h"
+
+/* The pipe closes only if we die. The pause lets supervisors kill whatever still writes there. */
+#define JANITOR_SCRIPT "read -r line; sleep 0.5; chmod -R u+rwX -- \"$0\"; rm -rf -- \"$0\""
+
+struct scratch {
+    char *path;
+    pid_t janitor;
+    int lifeline;
+};
+
+/* Without a janitor only the clean-up after SIGKILL is lost, so a failure here is no error. */
+static void start_janitor(struct scratch *scratch)
+{
+    char *argv[] = {(char[]){"sh"}, (char[]){"-c"}, (char[]){JANITOR_SCRIPT}, scratch->path, NULL};
+    char *environment[] = {(char[]){"PATH=/usr/bin:/bin"}, NULL};
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, ends[0], STDIN_FILENO);
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    if (posix_spawn(&scratch->janitor, "/bin/sh", &files, &attributes, argv, environment) != 0)
+        scratch->janitor = 0;
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    close(ends[0]);
+    scratch->lifeline = ends[1];
+}
+
+int scratch_new(struct scratch **out, struct error *err)
+{
+    const char *chosen = getenv("TMPDIR");
+    AUTO_FREE char *parent = path_absolute(chosen && *chosen ? chosen : "/tmp");
+    char *path = path_join(parent, "profduel-XXXXXX");
+
+    if (!mkdtemp(path)) {
+        error_errno(err, "cannot make a temporary folder in '%s'", parent);
+        free(path);
+        return error_hint(err, "set TMPDIR to a writable folder with free space");
+    }
+    *out = xmalloc(sizeof(**out));
+    **out = (struct scratch){.path = path, .lifeline = -1};
+    start_janitor(*out);
+    return 0;
+}
+
+const char *scratch_path(const struct scratch *scratch)
+{
+    return scratch->path;
+}
+
+void scratch_free(struct scratch *scratch)
+{
+    struct error ignored;
+
+    if (!scratch)
+        return;
+    folder_remove(scratch->path, &ignored);
+    if (scratch->janitor > 0) {
+        kill(scratch->janitor, SIGKILL);
+        while (waitpid(scratch->janitor, NULL, 0) < 0 && errno == EINTR)
+            continue;
+    }
+    if (scratch->lifeline >= 0)
+        close(scratch->lifeline);
+    free(scratch->path);
+    free(scratch);
+}
