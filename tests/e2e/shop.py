@@ -1,0 +1,30 @@
+"""A git repository made from the shop fixture, or from any service with patches in changes/."""
+
+import shutil
+
+from harness import FIXTURES, Repository
+
+
+class Shop(Repository):
+    """Starts on the branch `change`, at the one commit of `main`, which is `base`."""
+
+    def __init__(self, path, config="", source=FIXTURES / "shop"):
+        self.source = source
+        shutil.copytree(source, path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("changes"))
+        super().__init__(path)
+        self.configure(config)
+        self.base = self.commit("Open the shop")
+        self.git("switch", "-q", "-c", "change")
+
+    def configure(self, lines):
+        """Sets keys of the config, in place of any earlier line for the same key."""
+        keys = {line.split(":")[0] for line in lines.splitlines() if not line.startswith(" ")}
+        old = (self.path / ".profduel.yml").read_text().splitlines()
+        kept = [line for line in old if line.split(":")[0] not in keys]
+        self.write(".profduel.yml", "\n".join([*kept, *lines.splitlines(), ""]))
+
+    def apply(self, change, trailer=""):
+        """Commits one of the fixture's patches, such as `query-in-loop` or `relinked`."""
+        patch = self.source / "changes" / f"{change}.patch"
+        self.git("apply", patch)
+        return self.commit(f"{patch.read_text().splitlines()[0]}\n\n{trailer}")
