@@ -1,4 +1,7 @@
-/* Every report is rendered from a result document alone, which may come from a stranger. */
+/*
+ * Every report is rendered from a result document alone, which may come from a stranger: any
+ * member may be absent or mistyped, and no text in it can become markup or a CI command.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -7,9 +10,16 @@
 #include "util/json.h"
 #include "util/options.h"
 
-/* --format, --color and whatever else the commands that print a result share. */
+#define RESULT_FILE_NAME "result.json"
+
+enum report_color { REPORT_COLOR_AUTO, REPORT_COLOR_ALWAYS, REPORT_COLOR_NEVER };
+
+/* The flags that the commands which print a result share. */
 struct report_options {
-    const char *format;
+    const char *format; /* NULL: text */
+    enum report_color color;
+    int64_t width;      /* 0: the terminal's */
+    int64_t size_limit; /* 0: none */
 };
 
 extern const struct option report_flags[];
@@ -17,15 +27,27 @@ extern const struct option report_flags[];
 struct report_style {
     bool color;
     size_t width;      /* 0: no wrapping */
-    size_t size_limit; /* in bytes, met by dropping whole rows; 0: none */
+    size_t size_limit; /* of Markdown, in bytes, met by dropping whole rows; 0: none */
 };
 
-/* `format` is "text", "markdown", "json", "html" and so on. */
+/* Appends the report. `format` is "text", "markdown", "json", "html" and so on. */
 int report_render(const json_t *result, const char *format, const struct report_style *style,
                   struct buffer *out, struct error *err);
 /* Renders to stdout. */
 int report_print(const json_t *result, const struct report_options *options, struct error *err);
 /* Writes result.json and every report into the folder, which is made if need be. */
 int report_save(const json_t *result, const char *folder, struct error *err);
-/* Reads and validates a result.json, or the one in a folder. */
+/* Reads and validates a result.json, or the one in a folder. The caller owns `*result`. */
 int result_load(json_t **result, const char *path, struct error *err);
+/* Whether a document from outside is a result that this version understands. */
+int result_validate(const json_t *result, struct error *err);
+
+/* For statuses and annotations: one line of plain text, which the caller frees. */
+char *report_headline(const json_t *result);
+char *report_finding_sentence(const json_t *result, const json_t *finding);
+/* For a comment on a line: the finding with its evidence and its trailer, as Markdown. */
+char *report_finding_markdown(const json_t *result, const json_t *finding);
+/* Names the finding by what it is about, not by its numbers, so that a rerun gives the same. */
+char *report_finding_fingerprint(const json_t *result, const json_t *finding);
+/* Appends anybody's text as one line of Markdown that shows just that text. */
+void report_add_markdown_text(struct buffer *out, const char *text);

@@ -1,0 +1,231 @@
+#include "gate/report/report.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "gate/cli/console.h"
+#include "gate/report/renderers.h"
+#include "gate/report/wording.h"
+#include "util/digest.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#define NARROWEST_PAGE 40
+#define WIDEST_PAGE 120
+
+void json_add_loggable(struct buffer *out, const json_t *value)
+{
+    AUTO_BUFFER document = {0};
+    const char *at = NULL;
+
+    json_add_document(&document, value);
+    at = buffer_text(&document);
+    for (const char *command; (command = strstr(at, "##[")); at = command + strlen("##["))
+        buffer_printf(out, "%.*s##\\u005b", (int)(command - at), at);
+    buffer_add_text(out, at);
+}
+
+static void json_render(struct story *story, UNUSED const struct report_style *style,
+                        struct buffer *out)
+{
+    json_add_loggable(out, story->original);
+}
+
+static const struct renderer {
+    const char *name;
+    const char *file_name;
+    void (*render)(struct story *story, const struct report_style *style, struct buffer *out);
+} renderers[] = {
+    {"json", RESULT_FILE_NAME, json_render},
+    {"text", "report.txt", terminal_render},
+    {"markdown", "report.md", markdown_render},
+};
+
+static int find_renderer(const char *name, const struct renderer **renderer, struct error *err)
+{
+    AUTO_STRLIST names = {0};
+
+    for (size_t i = 0; i < ARRAY_LEN(renderers); i++) {
+        if (text_equal(renderers[i].name, name)) {
+            *renderer = &renderers[i];
+            return 0;
+        }
+        strlist_add(&names, renderers[i].name);
+    }
+
+    AUTO_FREE char *known = strlist_join(&names, ", ");
+
+    return error_set(err, "unknown format '%s': expected one of %s", name, known);
+}
+
+static int check_format(const char *name, struct error *err)
+{
+    const struct renderer *renderer = NULL;
+
+    return find_renderer(name, &renderer, err);
+}
+
+static const char *const color_choices[] = {"auto", "always", "never", NULL};
+
+const struct option report_flags[] = {
+    {.name = "format",
+     .type = OPTION_TEXT,
+     .offset = offsetof(struct report_options, format),
+     .placeholder = "FORMAT",
+     .fallback = "text",
+     .check = check_format,
+     .help = "What goes to stdout: text, markdown, json, html, svg, junit, codequality or sarif",
+     .example = "markdown"},
+    {.name = "color",
+     .type = OPTION_CHOICE,
+     .offset = offsetof(struct report_options, color),
+     .placeholder = "WHEN",
+     .fallback = "auto",
+     .choices = color_choices,
+     .help = "Colour in text; auto needs a terminal, and NO_COLOR unset",
+     .example = "always"},
+    {.name = "width",
+     .type = OPTION_COUNT,
+     .offset = offsetof(struct report_options, width),
+     .placeholder = "COLUMNS",
+     .help = "Wrap text at this width instead of the terminal's",
+     .example = "80"},
+    {.name = "size-limit",
+     .type = OPTION_SIZE,
+     .offset = offsetof(struct report_options, size_limit),
+     .placeholder = "SIZE",
+     .help = "Keep Markdown within this size, by dropping its least important rows",
+     .example = "64kB"},
+    {0},
+};
+
+int report_render(const json_t *result, const char *format, const struct report_style *style,
+                  struct buffer *out, struct error *err)
+{
+    const struct renderer *renderer = NULL;
+    AUTO_STORY story = {0};
+
+    if (find_renderer(format, &renderer, err) < 0)
+        return -1;
+    story_init(&story, result);
+    renderer->render(&story, style, out);
+    return 0;
+}
+
+static size_t page_width(const struct report_options *options)
+{
+    struct winsize window = {0};
+
+    if (options->width)
+        return MAX_OF((size_t)options->width, NARROWEST_PAGE);
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) < 0 || window.ws_col == 0)
+        return 0;
+    return CLAMP((size_t)window.ws_col, NARROWEST_PAGE, WIDEST_PAGE);
+}
+
+static bool wants_color(const struct report_options *options)
+{
+    const char *refusal = getenv("NO_COLOR");
+
+    if (options->color != REPORT_COLOR_AUTO)
+        return options->color == REPORT_COLOR_ALWAYS;
+    return isatty(STDOUT_FILENO) && !(refusal && *refusal) && !text_equal(getenv("TERM"), "dumb");
+}
+
+int report_print(const json_t *result, const struct report_options *options, struct error *err)
+{
+    struct report_style style = {
+        .color = wants_color(options),
+        .width = page_width(options),
+        .size_limit = (size_t)options->size_limit,
+    };
+    AUTO_BUFFER report = {0};
+
+    if (report_render(result, options->format ? options->format : "text", &style, &report, err) < 0)
+        return -1;
+    console_end_progress();
+    if (fwrite(buffer_text(&report), 1, report.length, stdout) < report.length || fflush(stdout))
+        return error_errno(err, "cannot write to standard output");
+    return 0;
+}
+
+int report_save(const json_t *result, const char *folder, struct error *err)
+{
+    const struct report_style plain = {0};
+
+    if (folder_make(folder, err) < 0)
+        return -1;
+    for (size_t i = 0; i < ARRAY_LEN(renderers); i++) {
+        AUTO_FREE char *path = path_join(folder, renderers[i].file_name);
+        AUTO_BUFFER report = {0};
+
+        if (report_render(result, renderers[i].name, &plain, &report, err) < 0 ||
+            file_write(path, report.data, report.length, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+char *report_headline(const json_t *result)
+{
+    AUTO_STORY story = {0};
+
+    story_init(&story, result);
+    return phrase_plain(wording_headline(&story));
+}
+
+/* Starts a story with only that finding, and gives its cleaned copy. */
+static const json_t *start_story_of(struct story *story, const json_t *result,
+                                    const json_t *finding)
+{
+    json_t *cleaned = story_clean(finding);
+
+    story_init(story, result);
+    json_object_set_new(story->result, "findings", json_pack("[o]", cleaned));
+    return cleaned;
+}
+
+char *report_finding_sentence(const json_t *result, const json_t *finding)
+{
+    AUTO_STORY story = {0};
+
+    finding = start_story_of(&story, result, finding);
+    return phrase_plain(wording_sentence(&story, finding));
+}
+
+char *report_finding_markdown(const json_t *result, const json_t *finding)
+{
+    AUTO_STORY story = {0};
+    struct buffer out = {0};
+
+    finding = start_story_of(&story, result, finding);
+    story_tell_finding(&story, finding);
+
+    const char *trailer = wording_trailer(&story, finding);
+
+    if (*trailer && finding_is(finding, "regression"))
+        story_add(&story, ROW_PARAGRAPH, "If it is intended, add to a commit message: %s", trailer);
+    markdown_add_rows(&story, &out);
+    return buffer_detach(&out);
+}
+
+char *report_finding_fingerprint(const json_t *result, const json_t *finding)
+{
+    const char *function = json_get_text(finding, "function");
+    const char *parts[] = {
+        json_get_text(result, "service"),
+        json_get_text(finding, "type"),
+        function,
+        json_get_text(finding, "route"),
+        /* A function's rise may show as self cost in one run and as inclusive cost in the next. */
+        json_get_text(finding, function ? "file" : "measure"),
+    };
+    AUTO_BUFFER identity = {0};
+
+    for (size_t i = 0; i < ARRAY_LEN(parts); i++)
+        buffer_add(&identity, parts[i] ? parts[i] : "", parts[i] ? strlen(parts[i]) + 1 : 1);
+    return xstrdup(digest_sha256(identity.data, identity.length).hex);
+}

@@ -1,0 +1,235 @@
+/* Numbers, names and places. */
+#include "gate/report/wording.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "util/clock.h"
+#include "util/text.h"
+
+#define LONGEST_NAME_COLUMNS 100
+#define SHORT_COMMIT_LENGTH 7
+#define LARGEST_LINE_NUMBER 1e9
+
+#define CHURN "This is churn: memory that is allocated, whether or not it is freed again."
+#define RETENTION "This is retention: memory that is still live after the same work."
+
+static const struct cost_words cost_table[] = {
+    {"cpu", "CPU", "costs", "more CPU", "less CPU", COST_FLOW},
+    {"samples", "CPU", "costs", "more CPU", "less CPU", COST_FLOW},
+    {"wall", "wall time", "takes", "more wall time", "less wall time", COST_FLOW},
+    {"alloc_space", "allocated memory", "allocates", "more memory", "less memory", COST_FLOW,
+     CHURN},
+    {"alloc_objects", "allocations", "makes", "more allocations", "fewer allocations", COST_FLOW,
+     CHURN},
+    {"inuse_space", "live memory", "holds", "more live memory", "less live memory", COST_LEVEL,
+     RETENTION},
+    {"inuse_objects", "live objects", "holds", "more live objects", "fewer live objects",
+     COST_LEVEL, RETENTION},
+    {"leak", "leaked memory", "leaks", "more memory", "less memory", COST_GROWTH,
+     "This is a leak: live memory keeps growing with the requests served."},
+    {"goroutine", "goroutines", "keeps", "more goroutines", "fewer goroutines", COST_LEVEL},
+    {"goroutine_leak", "leaked goroutines", "leaks", "more goroutines", "fewer goroutines",
+     COST_GROWTH, "This is a leak: goroutines keep piling up with the requests served."},
+    {"waiting", "waiting time", "waits", "longer", "less", COST_FLOW,
+     "This is time off the CPU: on a lock, a sleep or I/O."},
+    {"delay", "waiting time", "waits", "longer", "less", COST_FLOW},
+    {"contentions", "contentions", "blocks", "more often", "less often", COST_FLOW},
+    {"latency", "latency", "answers", "slower", "faster", COST_LEVEL},
+    {"resident", "resident memory", "peaks at", "more resident memory", "less resident memory",
+     COST_LEVEL},
+};
+
+static const struct finding_kind kind_table[] = {
+    {"regression", "Regression", TONE_BAD}, {"suspect", "Suspect", TONE_DOUBT},
+    {"accepted", "Accepted", TONE_NEUTRAL}, {"improvement", "Improvement", TONE_GOOD},
+    {"moved", "Moved", TONE_NEUTRAL},
+};
+
+/* A finding's own member, else the result's. */
+static const char *inherited(const struct story *story, const json_t *measured, const char *key)
+{
+    const char *own = json_get_text(measured, key);
+
+    return own ? own : json_get_text(story->result, key);
+}
+
+const struct cost_words *wording_cost(struct story *story, const json_t *measured)
+{
+    const char *type = inherited(story, measured, "type");
+
+    for (size_t i = 0; i < ARRAY_LEN(cost_table); i++)
+        if (!type || text_equal(cost_table[i].type, type))
+            return &cost_table[i];
+
+    const char *noun = wording_name(story, type);
+    struct cost_words other = {
+        .type = type,
+        .noun = noun,
+        .verb = "has",
+        .more = story_phrase(story, "more %s", noun),
+        .less = story_phrase(story, "less %s", noun),
+    };
+
+    return arena_copy(&story->arena, &other, sizeof(other));
+}
+
+bool finding_is(const json_t *finding, const char *kind)
+{
+    return text_equal(json_get_text(finding, "kind"), kind);
+}
+
+const struct finding_kind *wording_kind(const json_t *finding)
+{
+    for (size_t i = 0; i < ARRAY_LEN(kind_table); i++)
+        if (finding_is(finding, kind_table[i].name))
+            return &kind_table[i];
+    return NULL;
+}
+
+unsigned wording_line_number(const json_t *object, const char *key)
+{
+    double line = json_get_number(object, key);
+
+    return line >= 1 && line <= LARGEST_LINE_NUMBER ? (unsigned)line : 0;
+}
+
+struct short_text wording_change(double fraction)
+{
+    struct short_text size = units_percent(fabs(fraction));
+    struct short_text out = {"?"};
+    const char *sign = text_equal(size.text, "0%") ? "" : fraction < 0 ? "-" : "+";
+
+    if (isfinite(fraction))
+        snprintf(out.text, sizeof(out.text), "%s%s", sign, size.text);
+    return out;
+}
+
+const char *wording_interval(struct story *story, const json_t *estimate)
+{
+    double low = json_get_number(estimate, "low");
+    double high = json_get_number(estimate, "high");
+
+    if (isnan(low) || isnan(high))
+        return "";
+    return story_phrase(story, "%s to %s", wording_change(low).text, wording_change(high).text);
+}
+
+/* Latency and resident memory are measured beside the profiles, and always in their own unit. */
+static bool is_share(const struct story *story, const json_t *measured)
+{
+    const char *type = json_get_text(measured, "type");
+
+    return text_equal(inherited(story, measured, "per"), "share") && !text_equal(type, "latency") &&
+           !text_equal(type, "resident");
+}
+
+const char *wording_amount(struct story *story, const json_t *measured, double value)
+{
+    const char *unit = inherited(story, measured, "unit");
+    struct short_text amount = units_count(value);
+
+    if (isnan(value))
+        return "";
+    if (is_share(story, measured))
+        amount = units_percent(value);
+    else if (text_equal(unit, "nanoseconds"))
+        amount = units_duration(value);
+    else if (text_equal(unit, "bytes"))
+        amount = units_size(value);
+    else if (fabs(value) < 100)
+        snprintf(amount.text, sizeof(amount.text), "%.3g", value);
+    return arena_strdup(&story->arena, amount.text);
+}
+
+const char *wording_per(struct story *story, const json_t *measured)
+{
+    if (is_share(story, measured))
+        return " of the service";
+    if (wording_cost(story, measured)->nature == COST_LEVEL)
+        return "";
+    return text_equal(inherited(story, measured, "per"), "request") ? " per request" : "";
+}
+
+/* Both ends of a long name tell: a package or class, and a method. */
+static const char *shortened(struct story *story, const char *name)
+{
+    size_t length = strlen(name);
+    size_t columns = phrase_columns(name, length);
+    size_t half = LONGEST_NAME_COLUMNS / 2;
+
+    if (columns <= LONGEST_NAME_COLUMNS)
+        return name;
+    return story_phrase(story, "%.*s…%s", (int)phrase_fit(name, length, half), name,
+                        name + phrase_fit(name, length, columns - half));
+}
+
+const char *wording_name(struct story *story, const char *name)
+{
+    return story_phrase(story, CODE("%s"), name && *name ? shortened(story, name) : "?");
+}
+
+const char *wording_url(struct story *story, const char *url)
+{
+    AUTO_BUFFER encoded = {0};
+
+    if (!url || !(text_starts_with(url, "https://") || text_starts_with(url, "http://")))
+        return NULL;
+    text_add_url_encoded(&encoded, url, ":/?=&%#+,");
+    return arena_strdup(&story->arena, buffer_text(&encoded));
+}
+
+static bool stays_in_repository(const char *file)
+{
+    return file[0] != '/' && !text_starts_with(file, "../") && !strstr(file, "/../");
+}
+
+const char *wording_place(struct story *story, const char *file, unsigned line, bool in_repository)
+{
+    const json_t *forge = json_object_get(story->result, "forge");
+    const char *blob_url = wording_url(story, json_get_text(forge, "blob_url"));
+    AUTO_BUFFER path = {0};
+
+    if (!file || !*file)
+        return "";
+
+    const char *label = shortened(story, line ? story_phrase(story, "%s:%u", file, line) : file);
+
+    if (!blob_url || !in_repository || !stays_in_repository(file))
+        return story_phrase(story, CODE("%s"), label);
+    text_add_url_encoded(&path, file, "/");
+    if (line)
+        buffer_printf(&path, "#L%u", line);
+    return story_phrase(story, LINK("%s/%s", "%s"), blob_url, buffer_text(&path), label);
+}
+
+const char *wording_commit(struct story *story, const char *id)
+{
+    if (!id || strspn(id, "0123456789abcdef") < SHORT_COMMIT_LENGTH)
+        return wording_name(story, id);
+    return story_phrase(story, CODE("%.*s"), SHORT_COMMIT_LENGTH, id);
+}
+
+const char *wording_baseline(struct story *story)
+{
+    const json_t *production = json_object_get(story->result, "production");
+    const char *commit = json_get_text(production, "commit");
+    double age_seconds = json_get_number(production, "age_seconds");
+    double behind = json_get_number(production, "behind");
+    const char *age = "";
+    const char *distance = "";
+
+    if (!commit)
+        return "";
+    if (age_seconds >= 0)
+        age = story_phrase(story, ", %s old",
+                           units_duration(fmax(1, round(age_seconds)) * NS_PER_SECOND).text);
+    if (behind == 0)
+        distance = ", the base commit itself";
+    else if (behind > 0)
+        distance = story_phrase(story, ", %s commit%s behind the base", units_count(behind).text,
+                                behind == 1 ? "" : "s");
+    return story_phrase(story, "Production baseline: %s%s%s.", wording_commit(story, commit),
+                        distance, age);
+}
