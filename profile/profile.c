@@ -29,12 +29,17 @@ void profile_free(struct profile *profile)
     free(profile);
 }
 
-/* Equal texts get one address, so addresses can stand for them in keys. */
-static const char *shared_text(struct profile *profile, const char *text)
+const char *profile_text_span(struct profile *profile, const char *text, size_t length)
 {
-    uint32_t number = intern_add_text(&profile->strings, text ? text : "");
+    uint32_t number = intern_add(&profile->strings, text, length);
 
     return profile->strings.keys[number].bytes;
+}
+
+const char *profile_text(struct profile *profile, const char *text)
+{
+    return text ? profile_text_span(profile, text, strlen(text))
+                : profile_text_span(profile, "", 0);
 }
 
 /* A text format may meet a new type after many samples. */
@@ -52,7 +57,7 @@ static void widen_values(struct profile *profile)
 
 uint32_t profile_add_type(struct profile *profile, const char *name, const char *unit)
 {
-    struct profile_type type = {shared_text(profile, name), shared_text(profile, unit)};
+    struct profile_type type = {profile_text(profile, name), profile_text(profile, unit)};
 
     widen_values(profile);
     *ARRAY_PUSH(profile->types, profile->type_count, profile->type_capacity) = type;
@@ -62,17 +67,25 @@ uint32_t profile_add_type(struct profile *profile, const char *name, const char 
 uint32_t profile_add_function(struct profile *profile, const struct profile_function *function)
 {
     struct profile_function copy = {
-        .name = shared_text(profile, function->name),
-        .file = shared_text(profile, function->file),
-        .module = shared_text(profile, function->module),
+        .name = profile_text(profile, function->name),
+        .file = profile_text(profile, function->file),
+        .module = profile_text(profile, function->module),
         .start_line = function->start_line,
     };
-    uintptr_t key[] = {(uintptr_t)copy.name, (uintptr_t)copy.file, (uintptr_t)copy.module,
-                       copy.start_line};
+
+    return profile_add_own_function(profile, &copy);
+}
+
+uint32_t profile_add_own_function(struct profile *profile, const struct profile_function *function)
+{
+    /* Equal texts have one address, which can stand for them. */
+    uintptr_t key[] = {(uintptr_t)function->name, (uintptr_t)function->file,
+                       (uintptr_t)function->module, function->start_line};
     uint32_t number = intern_add(&profile->function_keys, key, sizeof(key));
 
     if (number == profile->function_count)
-        *ARRAY_PUSH(profile->functions, profile->function_count, profile->function_capacity) = copy;
+        *ARRAY_PUSH(profile->functions, profile->function_count, profile->function_capacity) =
+            *function;
     return number;
 }
 
@@ -92,8 +105,8 @@ uint32_t profile_add_labels(struct profile *profile, const struct profile_label 
     AUTO_FREE struct profile_label *copy = xcalloc(count, sizeof(*copy));
 
     for (size_t i = 0; i < count; i++)
-        copy[i] = (struct profile_label){shared_text(profile, labels[i].name),
-                                         shared_text(profile, labels[i].value)};
+        copy[i] = (struct profile_label){profile_text(profile, labels[i].name),
+                                         profile_text(profile, labels[i].value)};
     return intern_add(&profile->label_sets, copy, count * sizeof(*copy));
 }
 
@@ -137,6 +150,23 @@ const struct profile_label *profile_labels(const struct profile *profile, uint32
 
     *count = key->size / sizeof(struct profile_label);
     return (const void *)key->bytes;
+}
+
+size_t profile_table_size(const struct intern_table *table)
+{
+    return table->arena.total_size + table->capacity * sizeof(*table->keys) +
+           table->slot_count * sizeof(uint64_t);
+}
+
+size_t profile_memory_size(const struct profile *profile)
+{
+    return profile->arena.total_size + profile_table_size(&profile->strings) +
+           profile_table_size(&profile->function_keys) + profile_table_size(&profile->frame_keys) +
+           profile_table_size(&profile->label_sets) +
+           profile->function_capacity * sizeof(*profile->functions) +
+           profile->frame_capacity * sizeof(*profile->frames) +
+           profile->sample_capacity * sizeof(*profile->samples) +
+           profile->value_capacity * sizeof(*profile->values);
 }
 
 void profile_list_add(struct profile_list *list, struct profile *profile)

@@ -98,6 +98,16 @@ uint32_t profile_add_labels(struct profile *profile, const struct profile_label 
 double *profile_add_sample(struct profile *profile, const uint32_t *frames, size_t depth,
                            uint32_t labels);
 
+/* The profile's own copy of a text. Equal texts get one address. */
+const char *profile_text(struct profile *profile, const char *text);
+const char *profile_text_span(struct profile *profile, const char *text, size_t length);
+/* A faster profile_add_function(), for one whose three texts are all the profile's own copies. */
+uint32_t profile_add_own_function(struct profile *profile, const struct profile_function *function);
+
+/* Bytes held, for readers that keep a limit. */
+size_t profile_memory_size(const struct profile *profile);
+size_t profile_table_size(const struct intern_table *table);
+
 /* -1 if there is no type of exactly that name. */
 int profile_find_type(const struct profile *profile, const char *name);
 /* The signed sum over all samples. */

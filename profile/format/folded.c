@@ -1,0 +1,98 @@
+/* Folded stacks: "root;caller;leaf value" on each line. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "profile/format/reader.h"
+#include "util/text.h"
+
+enum { SNIFFED_LINES = 3 };
+
+/* Cuts the value off the line. A line may be a value alone, for an empty stack. */
+static bool split_value(char *line, double *value)
+{
+    char *word = line + strlen(line);
+    char *end = NULL;
+
+    while (word > line && word[-1] != ' ' && word[-1] != '\t')
+        word--;
+    if (word[strspn(word, "0123456789.eE+-")] != '\0')
+        return false;
+    *value = strtod(word, &end);
+    if (end == word || *end || !(fabs(*value) <= READER_MAX_VALUE))
+        return false;
+    *word = '\0';
+    return true;
+}
+
+/* Passes over the `;` of a Rust array type, "[u8; 2]", and of a Go struct, "{ A int; B int }". */
+static char *find_frame_end(char *frame)
+{
+    int open = 0;
+    char *at = frame;
+
+    for (; *(at += strcspn(at, ";[]{}")); at++) {
+        if (*at == ';' && (open <= 0 || at[1] != ' '))
+            break;
+        if (*at != ';')
+            open += *at == '[' || *at == '{' ? 1 : -1;
+    }
+    return at;
+}
+
+static int take_line(void *state, char *line, struct error *err)
+{
+    struct stack_builder *stack = state;
+    double value = 0;
+    double *values = NULL;
+
+    if (!*line || (line[0] == '#' && (line[1] == ' ' || !strchr(line, ';'))))
+        return 0;
+    if (!split_value(line, &value)) {
+        error_set(err, "it does not end in a space and a number");
+        return error_hint(err, "a folded stack reads 'main;parse;read 12'; is the file cut short?");
+    }
+    stack->depth = 0;
+    for (char *frame = text_trim(line); *frame;) {
+        char *end = find_frame_end(frame);
+        char *next = *end ? end + 1 : end;
+
+        *end = '\0';
+        if (*frame && stack_builder_push(stack, reader_named_frame(stack->profile, frame), err) < 0)
+            return -1;
+        frame = next;
+    }
+    if (stack_builder_values(stack, 0, &values, err) < 0)
+        return -1;
+    values[0] += value;
+    return 0;
+}
+
+static bool sniff(const char *start, UNUSED size_t size)
+{
+    AUTO_BUFFER line = {0};
+    double value = 0;
+
+    for (int i = 0; i < SNIFFED_LINES && reader_next_content_line(&start, &line); i++) {
+        bool is_unfinished = !*start && line.length > READER_MAX_DEPTH / 2;
+
+        if (split_value(line.data, &value) || (is_unfinished && strchr(line.data, ';')))
+            return true;
+    }
+    return false;
+}
+
+static int read_stream(struct profile *profile, struct input *input, struct error *err)
+{
+    struct stack_builder stack = {.profile = profile};
+
+    profile_add_type(profile, "samples", "count");
+
+    int status = reader_each_line(input, take_line, &stack, err);
+
+    stack_builder_release(&stack);
+    return status;
+}
+
+const struct profile_reader folded_reader = {
+    .name = "folded stacks", .sniff = sniff, .read_stream = read_stream};
