@@ -1,0 +1,81 @@
+// Runs inside a Node service and works V8's own profilers for profduel. A connection lasts for one
+// window: the agent answers "ready", then any line with the profile. It never keeps the service
+// alive, and stops profiling when the connection closes.
+//
+// settings: {type, intervalMicroseconds, and one of: folder (preloaded), socket (attached)}
+function profduelAgent(require, settings) {
+  'use strict';
+  if (!require('worker_threads').isMainThread) return;
+  const fs = require('fs');
+  const net = require('net');
+  const { Session } = require('inspector');
+
+  const BYTES_PER_SAMPLE = 32768;
+  const { type, folder } = settings;
+  // A heap profile covers all that is alive, so its profiler runs from as early as it can.
+  const outlastsWindow = type === 'heap' && Boolean(folder);
+  let session = null;
+
+  // A session of the same thread answers before post() returns.
+  function call(method, parameters) {
+    let answer;
+    session.post(method, parameters, (error, result) => (answer = error ? {} : result));
+    return answer;
+  }
+
+  function start() {
+    if (session) return;
+    session = new Session();
+    session.connect();
+    if (type === 'cpu') {
+      call('Profiler.enable');
+      call('Profiler.setSamplingInterval', { interval: settings.intervalMicroseconds });
+      call('Profiler.start');
+    } else {
+      call('HeapProfiler.startSampling', {
+        samplingInterval: BYTES_PER_SAMPLE,
+        includeObjectsCollectedByMajorGC: type === 'alloc',
+        includeObjectsCollectedByMinorGC: type === 'alloc',
+      });
+    }
+  }
+
+  // Reading the heap profile collects garbage first.
+  function takeProfile() {
+    const method = type === 'cpu' ? 'Profiler.stop' : 'HeapProfiler.getSamplingProfile';
+    return JSON.stringify(call(method).profile || null);
+  }
+
+  function stop() {
+    if (!session || outlastsWindow) return;
+    session.disconnect();
+    session = null;
+  }
+
+  const server = net.createServer((connection) => {
+    if (!folder) server.close();
+    connection.unref();
+    connection.on('error', () => {});
+    connection.on('close', stop);
+    connection.once('data', () => connection.end(takeProfile()));
+    start();
+    connection.write('ready\n');
+  });
+  server.on('error', () => {});
+  server.unref();
+
+  if (!folder) {
+    server.listen({ path: settings.socket, exclusive: true });
+    setTimeout(() => server.close(), 10000).unref();
+    return;
+  }
+
+  // A socket's address holds 107 bytes, so the folder is named through a descriptor.
+  const shortFolder = `/proc/self/fd/${fs.openSync(folder, 'r')}`;
+  const isWindowOpen = () => fs.existsSync(`${folder}/window`);
+  server.listen({ path: `${shortFolder}/${process.pid}.socket`, exclusive: true });
+  if (outlastsWindow || isWindowOpen()) start();
+  process.on('exit', () => {
+    if (session && isWindowOpen()) fs.writeFileSync(`${folder}/${process.pid}.last`, takeProfile());
+  });
+}

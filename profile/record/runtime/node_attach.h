@@ -1,0 +1,12 @@
+/* Runs code in a Node process that started without our agent. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "util/error.h"
+
+/*
+ * Has the process open its inspector (SIGUSR1), evaluate `source`, in which `require` works, and
+ * close the inspector again. Working files go in `folder`.
+ */
+int node_attach(pid_t pid, const char *source, const char *folder, struct error *err);

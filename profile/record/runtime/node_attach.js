@@ -1,0 +1,40 @@
+// Has a running Node process evaluate a file, through the inspector that it opened on PORT.
+// Usage: node node_attach.js PORT FILE
+'use strict';
+const crypto = require('crypto');
+const fs = require('fs');
+const http = require('http');
+
+const [port, file] = process.argv.slice(2);
+const address = { host: '127.0.0.1', port, agent: false };
+
+// One masked WebSocket text frame with a 16-bit length. A mask of zeros changes nothing.
+function frame(text) {
+  const payload = Buffer.from(text);
+  const header = Buffer.from([0x81, 0x80 | 126, 0, 0, 0, 0, 0, 0]);
+  header.writeUInt16BE(payload.length, 2);
+  return Buffer.concat([header, payload]);
+}
+
+function evaluate(id) {
+  const headers = {
+    Connection: 'Upgrade',
+    Upgrade: 'websocket',
+    'Sec-WebSocket-Key': crypto.randomBytes(16).toString('base64'),
+    'Sec-WebSocket-Version': 13,
+  };
+  const params = { expression: fs.readFileSync(file, 'utf8'), includeCommandLineAPI: true };
+  http.get({ ...address, path: `/${id}`, headers }).on('upgrade', (_, socket) => {
+    socket.write(frame(JSON.stringify({ id: 1, method: 'Runtime.evaluate', params })));
+    socket.once('data', (answer) => {
+      if (answer.includes('exceptionDetails')) throw new Error(answer.toString());
+      process.exit(0);
+    });
+  });
+}
+
+http.get({ ...address, path: '/json/list' }, (reply) => {
+  let body = '';
+  reply.on('data', (chunk) => (body += chunk));
+  reply.on('end', () => evaluate(JSON.parse(body)[0].id));
+});

@@ -1,0 +1,301 @@
+/* JavaScript's own function names, from V8's profilers, worked by node_agent.js. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "profile/format/format.h"
+#include "profile/record/runtime/agent.h"
+#include "profile/record/runtime/blend.h"
+#include "profile/record/runtime/node_attach.h"
+#include "profile/record/runtime/procfs.h"
+#include "profile/record/runtime/runtime.h"
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/json.h"
+#include "util/text.h"
+
+#define AGENT_NAME "profduel-agent.cjs"
+#define ANSWER_TIMEOUT_NS (30 * NS_PER_SECOND)
+/* A launcher may sit in spawnSync() for as long as the service runs. */
+#define LAUNCHER_TIMEOUT_NS (300 * NS_PER_MS)
+#define POLL_NS (5 * NS_PER_MS)
+
+EMBED_TEXT(node_agent, "profile/record/runtime/node_agent.js");
+
+struct link {
+    pid_t pid;
+    int fd;
+};
+
+struct session {
+    char *folder;
+    char *window_path; /* exists during a window, so that a new worker joins in */
+    const char *type;
+    int64_t period_ns;
+    struct link *links;
+    size_t link_count;
+    size_t link_capacity;
+};
+
+/* The agent's source with a call that starts it at `place`: a "folder" or a "socket". */
+static char *agent_source(const struct session *session, const char *place, const char *path)
+{
+    json_t *settings = json_object();
+    struct buffer source = {0};
+
+    json_put_text(settings, "type", session->type);
+    json_put_number(settings, "intervalMicroseconds", (double)session->period_ns / NS_PER_US);
+    json_put_text(settings, place, path);
+    buffer_printf(&source, "%s\nprofduelAgent(require, ", node_agent);
+    json_add_document(&source, settings);
+    buffer_add_text(&source, ");\n");
+    json_decref(settings);
+    return buffer_detach(&source);
+}
+
+static int preload_agent(const struct session *session, struct strlist *environment,
+                         struct error *err)
+{
+    AUTO_FREE char *path = path_join(session->folder, AGENT_NAME);
+    AUTO_FREE char *source = agent_source(session, "folder", session->folder);
+    AUTO_FREE char *option = xasprintf("--require \"%s\"", path);
+
+    environment_prepend(environment, "NODE_OPTIONS", option, ' ');
+    return file_write(path, source, strlen(source), err);
+}
+
+static void drop_links(struct session *session)
+{
+    while (session->link_count)
+        close(session->links[--session->link_count].fd);
+}
+
+static void close_session(void *state)
+{
+    struct session *session = state;
+
+    drop_links(session);
+    free(session->links);
+    free(session->window_path);
+    free(session->folder);
+    free(session);
+}
+
+static int open_session(void **out, const struct record_settings *settings,
+                        struct strlist *environment, struct error *err)
+{
+    struct session *session = xmalloc(sizeof(*session));
+
+    *session = (struct session){
+        .folder = xstrdup(settings->scratch),
+        .window_path = path_join(settings->scratch, "window"),
+        .type = settings->type,
+        .period_ns = NS_PER_SECOND / settings->rate_hz / NS_PER_US * NS_PER_US,
+    };
+    if (environment && preload_agent(session, environment, err) < 0) {
+        close_session(session);
+        return -1;
+    }
+    *out = session;
+    return 0;
+}
+
+static char *preloaded_socket(const struct session *session, pid_t pid)
+{
+    return xasprintf("%s/%d.socket", session->folder, procfs_inner_pid(pid));
+}
+
+/* Gives our path to the agent's socket, after putting an agent there if the process has none. */
+static int find_agent(const struct session *session, pid_t pid, char **socket_path,
+                      struct error *err)
+{
+    AUTO_FREE char *options = procfs_variable(pid, "NODE_OPTIONS");
+    AUTO_FREE char *preloaded = preloaded_socket(session, pid);
+
+    /* Setting process.title wipes the environment that /proc shows. */
+    if (file_exists(preloaded) || (options && strstr(options, session->folder))) {
+        *socket_path = xstrdup(preloaded);
+        return 0;
+    }
+
+    AUTO_FREE char *name = agent_unique_name();
+    AUTO_FREE char *their_path = path_join("/tmp", name);
+    AUTO_FREE char *source = agent_source(session, "socket", their_path);
+
+    if (node_attach(pid, source, session->folder, err) < 0)
+        return -1;
+    *socket_path = procfs_tmp_path(pid, name);
+    return 0;
+}
+
+static bool has_children(pid_t pid)
+{
+    AUTO_PID_LIST family = {0};
+
+    pid_list_add(&family, pid);
+    proctree_add_descendants(&family);
+    return family.count > 1;
+}
+
+static int link_to(struct session *session, pid_t pid, bool may_be_launcher, struct error *err)
+{
+    int64_t deadline = clock_now_ns() + ANSWER_TIMEOUT_NS;
+    AUTO_FREE char *socket_path = NULL;
+    AUTO_BUFFER greeting = {0};
+    int fd;
+
+    if (find_agent(session, pid, &socket_path, err) < 0)
+        return -1;
+    while ((fd = agent_connect(socket_path, err)) < 0)
+        if (!proctree_is_alive(pid) || clock_now_ns() > deadline || clock_sleep(POLL_NS, err) < 0)
+            return -1;
+    if (agent_receive(fd, true, may_be_launcher ? LAUNCHER_TIMEOUT_NS : ANSWER_TIMEOUT_NS,
+                      &greeting, err) < 0) {
+        close(fd);
+        return may_be_launcher ? 0 : -1;
+    }
+    *ARRAY_PUSH(session->links, session->link_count, session->link_capacity) =
+        (struct link){.pid = pid, .fd = fd};
+    return 0;
+}
+
+static int begin(void *state, const struct record_target *target, struct error *err)
+{
+    struct session *session = state;
+    AUTO_PID_LIST nodes = {0};
+
+    if (file_write(session->window_path, "", 0, err) < 0 ||
+        runtime_find_processes("node", target, &nodes, err) < 0)
+        return -1;
+
+    pid_t server = runtime_main_process(&nodes);
+
+    for (size_t i = 0; i < nodes.count; i++) {
+        pid_t pid = nodes.pids[i];
+
+        if (link_to(session, pid, pid != server && has_children(pid), err) < 0 &&
+            proctree_is_alive(pid))
+            return error_wrap(err, "cannot start the profiler of Node process %d", pid);
+    }
+    return 0;
+}
+
+static bool is_service_work(const struct profile *profile, const struct profile_sample *sample)
+{
+    for (uint32_t i = 0; i < sample->depth; i++) {
+        const struct profile_function *function =
+            &profile->functions[profile->frames[sample->frames[i]].function];
+
+        if (text_equal(function->name, "(idle)") || text_equal(function->file, "node:inspector") ||
+            text_ends_with(function->file, AGENT_NAME))
+            return false;
+    }
+    return true;
+}
+
+/*
+ * CPU comes from counts: V8's time deltas would charge a function for the time that its process
+ * waited for a core.
+ */
+static int add_profile(const struct session *session, const struct buffer *json,
+                       struct blend *window, struct error *err)
+{
+    struct blend_rule rule = blend_rule_of_counts(window);
+    struct profile *profile;
+
+    if (profile_parse(&profile, buffer_text(json), json->length, err) < 0)
+        return error_wrap(err, "cannot read V8's profile");
+    if (!text_equal(session->type, "cpu"))
+        rule.sources[0] = (int)profile->type_count - 1;
+    rule.keeps_sample = is_service_work;
+    blend_add(window, profile, &rule);
+    profile_free(profile);
+    return 0;
+}
+
+/* A process that exited during the window has left its profile in the folder. */
+static int add_last_words(const struct session *session, struct blend *window, struct error *err)
+{
+    AUTO_STRLIST paths = {0};
+
+    if (folder_list(session->folder, &paths, err) < 0)
+        return -1;
+    for (size_t i = 0; i < paths.count; i++) {
+        AUTO_BUFFER json = {0};
+
+        if (!text_ends_with(paths.items[i], ".last"))
+            continue;
+        if (file_read(paths.items[i], &json, err) < 0 ||
+            add_profile(session, &json, window, err) < 0)
+            return -1;
+        unlink(paths.items[i]);
+    }
+    return 0;
+}
+
+static int add_answers(const struct session *session, struct blend *window, struct error *err)
+{
+    struct error ignored;
+
+    for (size_t i = 0; i < session->link_count; i++)
+        agent_send(session->links[i].fd, "\n", 1, &ignored);
+    for (size_t i = 0; i < session->link_count; i++) {
+        const struct link *link = &session->links[i];
+        AUTO_BUFFER json = {0};
+        int status = agent_receive(link->fd, false, ANSWER_TIMEOUT_NS, &json, err);
+
+        if (status == 0 && json.length)
+            status = add_profile(session, &json, window, err);
+        if (status < 0 && proctree_is_alive(link->pid))
+            return error_wrap(err, "no profile from Node process %d", link->pid);
+    }
+    return 0;
+}
+
+/* Workers that were forked during the window have been profiling since their start. */
+static void link_to_newcomers(struct session *session)
+{
+    AUTO_PID_LIST family = {0};
+    size_t known = session->link_count;
+    struct error ignored;
+
+    for (size_t i = 0; i < known; i++)
+        pid_list_add(&family, session->links[i].pid);
+    proctree_add_descendants(&family);
+    for (size_t i = known; i < family.count; i++) {
+        AUTO_FREE char *socket_path = preloaded_socket(session, family.pids[i]);
+
+        if (file_exists(socket_path))
+            link_to(session, family.pids[i], true, &ignored);
+    }
+}
+
+static int end(void *state, struct profile_list *windows, struct error *err)
+{
+    struct session *session = state;
+    const char *bytes = text_equal(session->type, "alloc") ? "alloc_space" : "inuse_space";
+    AUTO_BLEND window = {0};
+
+    if (text_equal(session->type, "cpu"))
+        blend_init_cpu(&window, session->period_ns);
+    else
+        blend_init(&window, (const struct profile_type[]){{bytes, "bytes"}, {0}});
+    link_to_newcomers(session);
+    if (add_answers(session, &window, err) < 0 || add_last_words(session, &window, err) < 0)
+        return -1;
+    unlink(session->window_path);
+    drop_links(session);
+    profile_list_add(windows, blend_finish(&window));
+    return 0;
+}
+
+const struct sampler node_sampler = {
+    .name = "node",
+    .summary = "V8's own profilers, in every Node process",
+    .types = (const char *const[]){"cpu", "alloc", "heap", NULL},
+    .highest_rate_hz = 999,
+    .open = open_session,
+    .begin = begin,
+    .end = end,
+    .close = close_session,
+};
