@@ -1,3 +1,23 @@
 libgate_a_SOURCES += \
+	gate/git/change.c \
 	gate/git/change.h \
-	gate/git/repo.h
+	gate/git/checkout.c \
+	gate/git/history.c \
+	gate/git/internal.h \
+	gate/git/objects.c \
+	gate/git/objects.h \
+	gate/git/outline.c \
+	gate/git/outline.h \
+	gate/git/patch.c \
+	gate/git/patch.h \
+	gate/git/program.c \
+	gate/git/program.h \
+	gate/git/remote.c \
+	gate/git/remote.h \
+	gate/git/repo.c \
+	gate/git/repo.h \
+	gate/git/revision.c \
+	gate/git/source_path.c \
+	gate/git/source_path.h \
+	gate/git/submodule.c \
+	gate/git/submodule.h
