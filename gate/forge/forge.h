@@ -1,4 +1,7 @@
-/* What the CI system says about this run, and the way back to its pull request. */
+/*
+ * What the CI system says about this run, and the way back to its pull request. All of it is read
+ * from the environment of GitHub Actions, Gitea Actions or GitLab CI.
+ */
 #pragma once
 
 #include "gate/forge/settings.h"
@@ -12,7 +15,10 @@
 int forge_find_base(struct repo *repo, const struct commit_id *candidate, struct commit_id *base,
                     struct error *err);
 
-/* Adds the result's `forge` member (links, pull request, head commit), if this runs in CI. */
+/*
+ * Replaces the result's `forge` member (links, pull request, head commit), if this runs in CI.
+ * Links point at `run.candidate`, so fill that first.
+ */
 void forge_describe(json_t *result);
 
 /*
@@ -20,3 +26,10 @@ void forge_describe(json_t *result);
  * Does all that it can, and fails if the comment could not be posted.
  */
 int forge_post(const json_t *result, const struct forge_settings *settings, struct error *err);
+
+/* For a run without a result: fails the commit status, and takes back an earlier verdict. */
+void forge_post_error(const char *service, const struct forge_settings *settings,
+                      const struct error *cause);
+
+/* Tries the token with one call, and appends what it reached. ERROR_NOT_FOUND outside CI. */
+int forge_check_token(struct buffer *summary, struct error *err);
