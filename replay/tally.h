@@ -2,20 +2,37 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "util/error.h"
 #include "util/json.h"
 #include "util/strlist.h"
 
 struct playlist;
-struct tally;
+
+struct answer {
+    uint32_t entry; /* in the playlist */
+    int status;
+    uint64_t bytes; /* of the body, as it came */
+    int64_t latency_ns;
+};
+
+struct tally {
+    const struct playlist *playlist; /* borrowed */
+    struct answer *answers;          /* in the order in which they came */
+    size_t count;
+    size_t capacity;
+};
 
 struct tally *tally_new(const struct playlist *playlist);
 void tally_free(struct tally *tally);
+void tally_record(struct tally *tally, const struct answer *answer);
 /* Appends the answers in `more`, which stays as it is. */
 void tally_add(struct tally *tally, const struct tally *more);
 
-/* Fails if most answers are 401, 404, 5xx or the like where the capture's were not, and says why.
+/*
+ * Fails if most answers are errors or redirects where the capture's were not, and says why; fewer
+ * are a warning. So are those that follow from repeating a write, such as a second DELETE's 404.
  */
 int tally_check_against_capture(const struct tally *tally, struct strlist *warnings,
                                 struct error *err);
@@ -27,5 +44,11 @@ int tally_check_against_capture(const struct tally *tally, struct strlist *warni
 int tally_check_equal_work(const struct tally *base, const struct tally *candidate,
                            struct strlist *warnings, struct error *err);
 
-/* {"GET /items/{id}": {"requests", "median_ns", "tail_ns", "bytes"}, ...}; the caller owns it. */
+/*
+ * {"GET /items/{id}": {"requests", "median_ns", "tail_ns", "tail_quantile", "bytes"}, ...}, which
+ * the caller owns. The tail is the highest of 0.9, 0.95 and 0.99 that has ten requests above it,
+ * and null under 100 requests. "bytes" is the mean.
+ */
 json_t *tally_summarize_routes(const struct tally *tally);
+/* {"200": 1990, "404": 10}, in the order of the statuses; the caller owns it. */
+json_t *tally_summarize_statuses(const struct tally *tally);

@@ -1,26 +1,11 @@
-/* Captured requests, whichever format they came in, in the order in which they were made. */
+/*
+ * Reads captures as streams, in memory that does not grow with the file. The format is told from
+ * the content. A broken record is skipped and counted; only a file that is no capture is an error.
+ */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "replay/traffic/reading.h"
 
-#include "util/arena.h"
-
-struct header {
-    const char *name;
-    const char *value;
-};
-
-struct request {
-    const char *method;
-    const char *target; /* path and query, byte for byte */
-    const char *host;   /* NULL if unknown */
-    const struct header *headers;
-    size_t header_count;
-    const char *body;
-    size_t body_size;
-    bool body_is_lost;
-    int status;      /* of the captured response; 0 if unknown */
-    int64_t time_ns; /* since the epoch; 0 if unknown */
-};
+/* Each path is a file, "-" for standard input, or a folder whose files are read in name order. */
+int capture_read(const struct strlist *paths, struct reading *reading, struct error *err);
+int capture_read_memory(const void *data, size_t size, struct reading *reading, struct error *err);

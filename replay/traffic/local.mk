@@ -1,2 +1,32 @@
 libreplay_a_SOURCES += \
-	replay/traffic/capture.h
+	replay/login.c \
+	replay/login.h \
+	replay/player.c \
+	replay/playlist.c \
+	replay/playlist.h \
+	replay/route.c \
+	replay/route.h \
+	replay/tally.c \
+	replay/tally_check.c \
+	replay/target.c \
+	replay/target.h \
+	replay/traffic/capture.c \
+	replay/traffic/capture.h \
+	replay/traffic/encoding.c \
+	replay/traffic/encoding.h \
+	replay/traffic/filter.c \
+	replay/traffic/filter.h \
+	replay/traffic/formats.h \
+	replay/traffic/har.c \
+	replay/traffic/har.h \
+	replay/traffic/har_body.c \
+	replay/traffic/raw_json.c \
+	replay/traffic/raw_json.h \
+	replay/traffic/reading.c \
+	replay/traffic/reading.h \
+	replay/traffic/request.c \
+	replay/traffic/request.h \
+	replay/traffic/sample.c \
+	replay/traffic/sample.h \
+	replay/traffic/timestamp.c \
+	replay/traffic/timestamp.h

@@ -1,0 +1,16 @@
+/* The subcommands of `traffic`, and the flags that several of them have. */
+#pragma once
+
+#include "gate/cli/command.h"
+
+extern const struct command traffic_list_command;
+extern const struct command traffic_capture_command;
+extern const struct command traffic_scrub_command;
+extern const struct command traffic_replay_command;
+
+enum listing_format { LISTING_TEXT, LISTING_JSON };
+
+/* For OPTION_GROUP rows, whose field is of the type beside each. */
+extern const struct option listing_flags[]; /* enum listing_format */
+extern const struct option filter_flags[];  /* struct filter */
+extern const struct option scrub_flags[];   /* struct scrub_rules */

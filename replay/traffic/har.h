@@ -1,0 +1,15 @@
+/* What the HAR reader and writer share. */
+#pragma once
+
+#include "replay/traffic/raw_json.h"
+#include "replay/traffic/request.h"
+
+/* A URL needs a host, so this stands in where the capture named none. */
+#define HAR_UNKNOWN_HOST "unknown.invalid"
+
+/* Our own members of a request, for what HAR cannot say. */
+#define HAR_BODY_LOST "_bodyLost"
+#define HAR_EXACT_TARGET "_target"
+
+/* Sets the body from an entry's `request` member, or marks it as lost. The headers must be set. */
+void har_read_body(struct request *request, const struct raw_value *source, struct arena *arena);

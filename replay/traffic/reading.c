@@ -1,0 +1,145 @@
+#include "replay/traffic/reading.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "util/clock.h"
+
+enum { SWITCHING_PROTOCOLS = 101, HIGHEST_STATUS = 599, LONGEST_METHOD = 32 };
+
+#define NOT_SKIPPED SKIP_REASON_COUNT
+
+const char *skip_reason_name(enum skip_reason reason)
+{
+    static const char *const names[SKIP_REASON_COUNT] = {
+        [SKIP_NOT_HTTP] = "not an HTTP URL",
+        [SKIP_UPGRADE] = "WebSocket or other upgrade",
+        [SKIP_NO_PATH] = "OPTIONS * or CONNECT",
+        [SKIP_MALFORMED] = "malformed request line",
+        [SKIP_NOT_A_REQUEST] = "not an access log line",
+        [SKIP_CORRUPT] = "corrupt record",
+        [SKIP_CUT_OFF] = "cut off",
+    };
+
+    return names[reason];
+}
+
+static bool is_one_word(const char *text)
+{
+    for (; *text; text++)
+        if (*text == ' ' || iscntrl((unsigned char)*text))
+            return false;
+    return true;
+}
+
+static const char *after_scheme(const char *url, const char *scheme)
+{
+    return strncasecmp(url, scheme, strlen(scheme)) == 0 ? url + strlen(scheme) : NULL;
+}
+
+/* Cuts a URL to its path and query. Its user and password go nowhere. */
+static enum skip_reason split_url(struct request *request, struct arena *arena)
+{
+    const char *url = request->target;
+    const char *authority = after_scheme(url, "http://");
+
+    if (after_scheme(url, "ws://") || after_scheme(url, "wss://"))
+        return SKIP_UPGRADE;
+    if (!authority)
+        authority = after_scheme(url, "https://");
+    if (!authority)
+        return strchr(url, ':') ? SKIP_NOT_HTTP : SKIP_MALFORMED;
+
+    const char *path = authority + strcspn(authority, "/?");
+    const char *at_sign = memrchr(authority, '@', (size_t)(path - authority));
+
+    if (at_sign)
+        authority = at_sign + 1;
+    request->host = arena_strndup(arena, authority, (size_t)(path - authority));
+    request->target = *path == '/' ? path : arena_printf(arena, "/%s", path);
+    return NOT_SKIPPED;
+}
+
+static enum skip_reason settle_request_line(struct request *request, struct arena *arena)
+{
+    if (!request->method || !request->target)
+        return SKIP_MALFORMED;
+    if (strcmp(request->method, "CONNECT") == 0 || strcmp(request->target, "*") == 0)
+        return SKIP_NO_PATH;
+
+    enum skip_reason reason = *request->target == '/' ? NOT_SKIPPED : split_url(request, arena);
+
+    if (reason != NOT_SKIPPED)
+        return reason;
+    if (!http_is_token(request->method) || !isalpha((unsigned char)*request->method) ||
+        strlen(request->method) > LONGEST_METHOD || !is_one_word(request->target))
+        return SKIP_MALFORMED;
+    if (request->status == SWITCHING_PROTOCOLS ||
+        http_list_has(request_header(request, "Upgrade"), "websocket"))
+        return SKIP_UPGRADE;
+    return NOT_SKIPPED;
+}
+
+/* Pseudo-headers are no tokens, and a line break in a value would smuggle in another header. */
+static void settle_headers(struct request *request)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < request->header_count; i++) {
+        struct header header = request->headers[i];
+
+        if (strcasecmp(header.name, "Host") == 0 || strcmp(header.name, ":authority") == 0)
+            request->host = header.value;
+        else if (http_is_token(header.name) && !strpbrk(header.value, "\r\n"))
+            request->headers[kept++] = header;
+    }
+    request->header_count = kept;
+    if (request->host && (!*request->host || !is_one_word(request->host)))
+        request->host = NULL;
+}
+
+int reading_offer(struct reading *reading, struct request *request, struct arena *arena,
+                  struct error *err)
+{
+    if (interrupt_check(err) < 0)
+        return -1;
+
+    enum skip_reason reason = settle_request_line(request, arena);
+
+    if (reason != NOT_SKIPPED)
+        return reading_skip(reading, reason);
+    settle_headers(request);
+    request->body_is_lost |= request->body_size > LARGEST_BODY;
+    if (request->body_is_lost || !request->body) {
+        request->body = "";
+        request->body_size = 0;
+    }
+    if (request->status < SWITCHING_PROTOCOLS || request->status > HIGHEST_STATUS)
+        request->status = 0;
+    /* A request without a time keeps its place in the file. */
+    if (request->time_ns <= 0)
+        request->time_ns = reading->last_time_ns;
+    reading->last_time_ns = request->time_ns;
+    reading->taken++;
+    return reading->take(reading->context, request, err);
+}
+
+int reading_skip(struct reading *reading, enum skip_reason reason)
+{
+    reading->skipped[reason]++;
+    return 0;
+}
+
+size_t reading_skipped(const struct reading *reading)
+{
+    size_t total = 0;
+
+    for (size_t i = 0; i < SKIP_REASON_COUNT; i++)
+        total += reading->skipped[i];
+    return total;
+}
+
+void reading_release(struct reading *reading)
+{
+    strlist_release(&reading->warnings);
+}

@@ -1,0 +1,156 @@
+#include "replay/traffic/request.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_HEADER_CAPACITY = 8, MOST_SIZE_DIGITS = 18 };
+
+void request_add_header(struct request *request, const char *name, const char *value,
+                        struct arena *arena)
+{
+    size_t count = request->header_count;
+
+    if (count == MOST_HEADERS)
+        return;
+    /* The array doubles whenever its length is a power of two, so it needs no stored capacity. */
+    if (count == 0 || (count >= FIRST_HEADER_CAPACITY && (count & (count - 1)) == 0)) {
+        struct header *larger =
+            arena_alloc(arena, MAX_OF(2 * count, FIRST_HEADER_CAPACITY), sizeof(*larger));
+
+        if (count > 0)
+            memcpy(larger, request->headers, count * sizeof(*larger));
+        request->headers = larger;
+    }
+    request->headers[request->header_count++] = (struct header){name, value};
+}
+
+const char *request_header(const struct request *request, const char *name)
+{
+    for (size_t i = 0; i < request->header_count; i++)
+        if (strcasecmp(request->headers[i].name, name) == 0)
+            return request->headers[i].value;
+    return NULL;
+}
+
+void request_remove_header(struct request *request, const char *name)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < request->header_count; i++)
+        if (strcasecmp(request->headers[i].name, name) != 0)
+            request->headers[kept++] = request->headers[i];
+    request->header_count = kept;
+}
+
+int64_t request_declared_size(const struct request *request)
+{
+    return http_parse_size(request_header(request, "Content-Length"));
+}
+
+bool request_has_type(const struct request *request, const char *part_of_content_type)
+{
+    const char *type = request_header(request, "Content-Type");
+
+    return type && strcasestr(type, part_of_content_type);
+}
+
+static void pack_text(struct buffer *out, const char *text)
+{
+    buffer_add(out, text, strlen(text) + 1);
+}
+
+void request_pack(const struct request *request, struct buffer *out)
+{
+    buffer_add(out, request, sizeof(*request));
+    pack_text(out, request->method);
+    pack_text(out, request->target);
+    pack_text(out, request->host ? request->host : "");
+    for (size_t i = 0; i < request->header_count; i++) {
+        pack_text(out, request->headers[i].name);
+        pack_text(out, request->headers[i].value);
+    }
+    if (request->body_size > 0)
+        buffer_add(out, request->body, request->body_size);
+}
+
+static const char *unpack_text(const char **at)
+{
+    const char *text = *at;
+
+    *at += strlen(text) + 1;
+    return text;
+}
+
+void request_unpack(struct request *request, const char *packed, struct arena *arena)
+{
+    const char *at = packed + sizeof(*request);
+
+    memcpy(request, packed, sizeof(*request));
+    request->method = unpack_text(&at);
+    request->target = unpack_text(&at);
+
+    const char *host = unpack_text(&at);
+    size_t header_count = request->header_count;
+
+    request->host = *host ? host : NULL;
+    request->headers = NULL;
+    request->header_count = 0;
+    for (size_t i = 0; i < header_count; i++) {
+        const char *name = unpack_text(&at);
+
+        request_add_header(request, name, unpack_text(&at), arena);
+    }
+    request->body = at;
+}
+
+const char *header_pairs_find(const struct strlist *pairs, const char *name)
+{
+    for (size_t i = 0; i < pairs->count; i += 2)
+        if (strcasecmp(pairs->items[i], name) == 0)
+            return pairs->items[i + 1];
+    return NULL;
+}
+
+bool method_only_reads(const char *method)
+{
+    return strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0 ||
+           strcmp(method, "OPTIONS") == 0;
+}
+
+bool method_takes_body(const char *method)
+{
+    return !method_only_reads(method) && strcmp(method, "DELETE") != 0;
+}
+
+bool http_is_token(const char *text)
+{
+    for (const char *at = text; *at; at++)
+        if (!isalnum((unsigned char)*at) && !strchr("-_!#$%&'*+.^`|~", *at))
+            return false;
+    return *text != '\0';
+}
+
+bool http_list_has(const char *list, const char *word)
+{
+    static const char separators[] = ", \t";
+
+    while (list && *list) {
+        size_t length = strcspn(list, separators);
+
+        if (length == strlen(word) && strncasecmp(list, word, length) == 0)
+            return true;
+        list += length;
+        list += strspn(list, separators);
+    }
+    return false;
+}
+
+int64_t http_parse_size(const char *text)
+{
+    size_t digits = text ? strspn(text, "0123456789") : 0;
+
+    if (digits == 0 || digits > MOST_SIZE_DIGITS || text[digits] != '\0')
+        return -1;
+    return strtoll(text, NULL, 10);
+}

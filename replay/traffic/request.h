@@ -1,0 +1,63 @@
+/* One captured request, whichever format it came in. It owns nothing. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "util/arena.h"
+#include "util/buffer.h"
+#include "util/strlist.h"
+
+/* A larger body counts as lost, so that memory stays bounded. */
+#define LARGEST_BODY ((size_t)16 << 20)
+
+enum { MOST_HEADERS = 256 };
+
+struct header {
+    const char *name;
+    const char *value;
+};
+
+struct request {
+    const char *method;
+    const char *target; /* path and query, byte for byte */
+    const char *host;   /* NULL if unknown */
+    struct header *headers;
+    size_t header_count;
+    const char *body; /* without chunk framing */
+    size_t body_size;
+    bool body_is_lost;
+    bool is_cache_hit; /* the browser answered it, and no server saw it */
+    int status;        /* of the captured response; 0 if unknown */
+    int64_t time_ns;   /* since the epoch; 0 if unknown */
+};
+
+/* Borrows both texts. Headers beyond MOST_HEADERS are dropped. */
+void request_add_header(struct request *request, const char *name, const char *value,
+                        struct arena *arena);
+/* The first header of that name, in any case; or NULL. */
+const char *request_header(const struct request *request, const char *name);
+void request_remove_header(struct request *request, const char *name);
+/* Content-Length; -1 if there is none, or it is no number. */
+int64_t request_declared_size(const struct request *request);
+bool request_has_type(const struct request *request, const char *part_of_content_type);
+
+/* Appends a flat copy, which only this process can read back. */
+void request_pack(const struct request *request, struct buffer *out);
+/* The request points into `packed` and the arena. */
+void request_unpack(struct request *request, const char *packed, struct arena *arena);
+
+/* In a list of name, value, name, value...: the value of that name, in any case; or NULL. */
+const char *header_pairs_find(const struct strlist *pairs, const char *name);
+
+/* GET, HEAD and OPTIONS. */
+bool method_only_reads(const char *method);
+/* Whether such a request, as a rule, carries a body. */
+bool method_takes_body(const char *method);
+/* Whether the text may be a method or a header's name. */
+bool http_is_token(const char *text);
+/* Whether a comma-separated header value, which may be NULL, holds the word in any case. */
+bool http_list_has(const char *list, const char *word);
+/* The number that is all of the text, which may be NULL; else -1. */
+int64_t http_parse_size(const char *text);
