@@ -57,8 +57,9 @@ static const char *absolute_claim(struct story *story, const json_t *finding)
     if (words->nature == COST_GROWTH)
         return story_phrase(story, "%s %s %s %s%s", subject, words->verb, amount,
                             rise < 0 ? words->less : words->more, per);
-    return story_phrase(story, "%s %s %s: %s%s%s", subject, rise < 0 ? "saves" : "adds new",
-                        words->noun, amount, per, circumstance(story, finding));
+    return story_phrase(story, "%s %s %s: %s%s%s%s", subject, rise < 0 ? "saves" : "adds new",
+                        words->noun, amount, wording_counted(story, finding), per,
+                        circumstance(story, finding));
 }
 
 const char *wording_claim(struct story *story, const json_t *finding)

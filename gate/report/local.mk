@@ -1,19 +1,52 @@
 libgate_a_SOURCES += \
+	gate/report/annotate.c \
 	gate/report/annotate.h \
+	gate/report/assets.h \
 	gate/report/claim.c \
+	gate/report/flame.c \
+	gate/report/flame.h \
+	gate/report/html.c \
+	gate/report/junit.c \
+	gate/report/line_costs.c \
+	gate/report/line_costs.h \
 	gate/report/markdown.c \
+	gate/report/markup.c \
+	gate/report/markup.h \
 	gate/report/phrase.c \
 	gate/report/phrase.h \
+	gate/report/plot.c \
+	gate/report/plot.h \
 	gate/report/renderers.h \
 	gate/report/report.c \
 	gate/report/report.h \
 	gate/report/report_command.c \
 	gate/report/result.c \
+	gate/report/scanning.c \
 	gate/report/story.c \
 	gate/report/story.h \
+	gate/report/svg.c \
 	gate/report/tell.c \
 	gate/report/tell_background.c \
 	gate/report/tell_finding.c \
 	gate/report/terminal.c \
 	gate/report/wording.c \
 	gate/report/wording.h
+
+report_assets = \
+	gate/report/page/page.css \
+	gate/report/page/page.js \
+	gate/report/page/picture.css \
+	gate/report/page/shades.css
+
+nodist_libgate_a_SOURCES = gate/report/assets.c
+CLEANFILES += gate/report/assets.c
+EXTRA_DIST += $(report_assets)
+
+gate/report/assets.c: $(report_assets)
+	$(AM_V_GEN)mkdir -p gate/report && { \
+	  echo '#include "gate/report/assets.h"'; \
+	  for asset in $(report_assets); do \
+	    echo "const unsigned char asset_$$(basename $$asset | tr . _)[] = {"; \
+	    od -An -v -tu1 "$(srcdir)/$$asset" | sed 's/[0-9][0-9]*/&,/g'; \
+	    echo '0};'; \
+	  done; } > $@.tmp && mv $@.tmp $@

@@ -1,5 +1,6 @@
 #include "gate/report/report.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,6 +43,11 @@ static const struct renderer {
     {"json", RESULT_FILE_NAME, json_render},
     {"text", "report.txt", terminal_render},
     {"markdown", "report.md", markdown_render},
+    {"html", "report.html", html_render},
+    {"svg", "flame.svg", svg_render},
+    {"junit", "junit.xml", junit_render},
+    {"codequality", "codequality.json", codequality_render},
+    {"sarif", "report.sarif", sarif_render},
 };
 
 static int find_renderer(const char *name, const struct renderer **renderer, struct error *err)
@@ -165,6 +171,17 @@ int report_save(const json_t *result, const char *folder, struct error *err)
         if (report_render(result, renderers[i].name, &plain, &report, err) < 0 ||
             file_write(path, report.data, report.length, err) < 0)
             return -1;
+    }
+    return 0;
+}
+
+int report_remove(const char *folder, struct error *err)
+{
+    for (size_t i = 0; i < ARRAY_LEN(renderers); i++) {
+        AUTO_FREE char *path = path_join(folder, renderers[i].file_name);
+
+        if (unlink(path) < 0 && errno != ENOENT)
+            return error_errno(err, "cannot remove '%s'", path);
     }
     return 0;
 }

@@ -37,6 +37,8 @@ int report_render(const json_t *result, const char *format, const struct report_
 int report_print(const json_t *result, const struct report_options *options, struct error *err);
 /* Writes result.json and every report into the folder, which is made if need be. */
 int report_save(const json_t *result, const char *folder, struct error *err);
+/* Deletes the files that report_save() writes, so that a failed run leaves no stale verdict. */
+int report_remove(const char *folder, struct error *err);
 /* Reads and validates a result.json, or the one in a folder. The caller owns `*result`. */
 int result_load(json_t **result, const char *path, struct error *err);
 /* Whether a document from outside is a result that this version understands. */

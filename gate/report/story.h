@@ -45,7 +45,8 @@ struct story {
     struct row *rows;
     size_t row_count;
     size_t row_capacity;
-    enum rank rank; /* of the rows that are added next */
+    size_t background; /* the first row after the findings and warnings */
+    enum rank rank;    /* of the rows that are added next */
     struct arena arena;
 };
 
@@ -68,6 +69,9 @@ void story_end_fold(struct story *story);
 
 /* Adds all rows. Unless `in_full`, a pass leaves out how it was measured. */
 void story_tell(struct story *story, bool in_full);
+/* Adds the headline, and the summary under it. */
+void story_tell_verdict(struct story *story);
+void story_tell_warnings(struct story *story);
 /* Adds one finding of the cleaned result: its heading and evidence. */
 void story_tell_finding(struct story *story, const json_t *finding);
 /* Adds the annotated diff of that finding. */

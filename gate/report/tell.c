@@ -122,9 +122,7 @@ static void tell_folded_findings(struct story *story, const char *kind, const ch
         if (!finding_is(finding, kind))
             continue;
 
-        const char *place = wording_place(story, json_get_text(finding, "file"),
-                                          wording_line_number(finding, "line"),
-                                          json_get_flag(finding, "in_repository"));
+        const char *place = wording_location(story, finding);
 
         story_add(story, ROW_ITEM, "%s%s%s", wording_sentence(story, finding), *place ? " " : "",
                   place);
@@ -143,7 +141,7 @@ static bool is_warned_of(const struct story *story, const char *name)
     return false;
 }
 
-static void tell_warnings(struct story *story)
+void story_tell_warnings(struct story *story)
 {
     AUTO_STRLIST warnings = {0};
     AUTO_STRLIST ignored = {0};
@@ -195,7 +193,7 @@ static void tell_next_steps(struct story *story)
         story_add(story, ROW_ITEM, "%s", trailers.items[i]);
 }
 
-void story_tell(struct story *story, bool in_full)
+void story_tell_verdict(struct story *story)
 {
     enum tone tone = TONE_NEUTRAL;
 
@@ -204,16 +202,22 @@ void story_tell(struct story *story, bool in_full)
     story_add(story, ROW_HEADLINE, "%s", wording_headline(story))->tone = tone;
     story->rank = RANK_SUMMARY;
     tell_summary(story);
+}
+
+void story_tell(struct story *story, bool in_full)
+{
+    story_tell_verdict(story);
     story_tell_calibration(story);
     tell_open_findings(story, "regression", "regressions");
     tell_open_findings(story, "suspect", "suspects");
     tell_open_findings(story, "accepted", "accepted costs");
     story->rank = RANK_WARNING;
-    tell_warnings(story);
+    story_tell_warnings(story);
+    story->background = story->row_count;
     story->rank = RANK_BACKGROUND;
     tell_folded_findings(story, "improvement", "Improvements");
     tell_folded_findings(story, "moved", "Moved cost");
-    if (tone == TONE_GOOD && !in_full)
+    if (story->rows[0].tone == TONE_GOOD && !in_full)
         return;
     story_tell_background(story);
     story->rank = RANK_SUMMARY;

@@ -31,7 +31,8 @@ static void tell_size(struct story *story, const json_t *finding)
     else if (*low && *high)
         strlist_addf(&parts, "95%% interval %s to %s", low, high);
     if (*before && *after)
-        strlist_addf(&parts, "%s → %s%s%s", before, after, wording_per(story, finding), scope);
+        strlist_addf(&parts, "%s → %s%s%s%s", before, after, wording_counted(story, finding),
+                     wording_per(story, finding), scope);
 
     AUTO_FREE char *size = strlist_join(&parts, "; ");
 
@@ -64,9 +65,7 @@ static void tell_impact(struct story *story, const json_t *finding)
 static void tell_place(struct story *story, const json_t *finding)
 {
     const json_t *touched = json_object_get(finding, "touched");
-    const char *place =
-        wording_place(story, json_get_text(finding, "file"), wording_line_number(finding, "line"),
-                      json_get_flag(finding, "in_repository"));
+    const char *place = wording_location(story, finding);
     const char *edit = json_is_true(touched)    ? "this change edits the function"
                        : json_is_false(touched) ? "this change does not edit the function"
                                                 : "";
@@ -186,20 +185,6 @@ static void tell_line(struct story *story, const json_t *finding, const json_t *
     row->tone = is_added ? TONE_GOOD : is_removed ? TONE_BAD : TONE_NEUTRAL;
 }
 
-static unsigned first_changed_line(const json_t *lines)
-{
-    unsigned latest = 0;
-    json_t *line = NULL;
-    size_t index = 0;
-
-    json_array_foreach (lines, index, line) {
-        latest = MAX_OF(latest, wording_line_number(line, "new"));
-        if (text_equal(json_get_text(line, "kind"), "+"))
-            break;
-    }
-    return latest;
-}
-
 static const char *describe_commit(struct story *story, const json_t *commit)
 {
     const char *id = json_get_text(commit, "id");
@@ -227,7 +212,7 @@ void story_tell_hunks(struct story *story, const json_t *finding)
             continue;
         story_add(
             story, ROW_HUNK, "%s%s",
-            wording_place(story, json_get_text(hunk, "file"), first_changed_line(lines), true),
+            wording_place(story, json_get_text(hunk, "file"), hunk_first_changed_line(hunk), true),
             describe_commit(story, json_object_get(hunk, "commit")));
         story_add(story, ROW_DIFF, "  line %s %s │ %s%s", cost_column(story, "before"),
                   cost_column(story, "after"), wording_cost(story, finding)->type,

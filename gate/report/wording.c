@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "gate/git/repo.h"
 #include "util/clock.h"
 #include "util/text.h"
 
 #define LONGEST_NAME_COLUMNS 100
-#define SHORT_COMMIT_LENGTH 7
 #define LARGEST_LINE_NUMBER 1e9
 
 #define CHURN "This is churn: memory that is allocated, whether or not it is freed again."
@@ -95,6 +95,20 @@ unsigned wording_line_number(const json_t *object, const char *key)
     return line >= 1 && line <= LARGEST_LINE_NUMBER ? (unsigned)line : 0;
 }
 
+unsigned hunk_first_changed_line(const json_t *hunk)
+{
+    unsigned latest = 0;
+    json_t *line = NULL;
+    size_t index = 0;
+
+    json_array_foreach (json_object_get(hunk, "lines"), index, line) {
+        latest = MAX_OF(latest, wording_line_number(line, "new"));
+        if (text_equal(json_get_text(line, "kind"), "+"))
+            break;
+    }
+    return latest;
+}
+
 struct short_text wording_change(double fraction)
 {
     struct short_text size = units_percent(fabs(fraction));
@@ -143,13 +157,26 @@ const char *wording_amount(struct story *story, const json_t *measured, double v
     return arena_strdup(&story->arena, amount.text);
 }
 
+const char *wording_counted(struct story *story, const json_t *measured)
+{
+    bool is_count =
+        text_equal(inherited(story, measured, "unit"), "count") && !is_share(story, measured);
+
+    return is_count && text_equal(wording_cost(story, measured)->noun, "CPU") ? " samples" : "";
+}
+
 const char *wording_per(struct story *story, const json_t *measured)
 {
     if (is_share(story, measured))
         return " of the service";
     if (wording_cost(story, measured)->nature == COST_LEVEL)
         return "";
-    return text_equal(inherited(story, measured, "per"), "request") ? " per request" : "";
+
+    const char *per = inherited(story, measured, "per");
+
+    return text_equal(per, "request") ? " per request"
+           : text_equal(per, "round") ? " per round"
+                                      : "";
 }
 
 /* Both ends of a long name tell: a package or class, and a method. */
@@ -180,9 +207,10 @@ const char *wording_url(struct story *story, const char *url)
     return arena_strdup(&story->arena, buffer_text(&encoded));
 }
 
-static bool stays_in_repository(const char *file)
+bool path_is_inside(const char *file)
 {
-    return file[0] != '/' && !text_starts_with(file, "../") && !strstr(file, "/../");
+    return file && file[0] && file[0] != '/' && !text_starts_with(file, "../") &&
+           !strstr(file, "/../");
 }
 
 const char *wording_place(struct story *story, const char *file, unsigned line, bool in_repository)
@@ -196,7 +224,7 @@ const char *wording_place(struct story *story, const char *file, unsigned line, 
 
     const char *label = shortened(story, line ? story_phrase(story, "%s:%u", file, line) : file);
 
-    if (!blob_url || !in_repository || !stays_in_repository(file))
+    if (!blob_url || !in_repository || !path_is_inside(file))
         return story_phrase(story, CODE("%s"), label);
     text_add_url_encoded(&path, file, "/");
     if (line)
@@ -204,11 +232,18 @@ const char *wording_place(struct story *story, const char *file, unsigned line, 
     return story_phrase(story, LINK("%s/%s", "%s"), blob_url, buffer_text(&path), label);
 }
 
+const char *wording_location(struct story *story, const json_t *located)
+{
+    return wording_place(story, json_get_text(located, "file"),
+                         wording_line_number(located, "line"),
+                         json_get_flag(located, "in_repository"));
+}
+
 const char *wording_commit(struct story *story, const char *id)
 {
-    if (!id || strspn(id, "0123456789abcdef") < SHORT_COMMIT_LENGTH)
+    if (!id || strspn(id, "0123456789abcdef") < SHORT_ID_LENGTH)
         return wording_name(story, id);
-    return story_phrase(story, CODE("%.*s"), SHORT_COMMIT_LENGTH, id);
+    return story_phrase(story, CODE("%.*s"), SHORT_ID_LENGTH, id);
 }
 
 const char *wording_baseline(struct story *story)

@@ -32,6 +32,9 @@ const struct finding_kind *wording_kind(const json_t *finding);
 bool finding_is(const json_t *finding, const char *kind);
 /* 0 if the member is no line number. */
 unsigned wording_line_number(const json_t *object, const char *key);
+unsigned hunk_first_changed_line(const json_t *hunk);
+/* Whether a path, which may be NULL, is relative and never leaves its folder. */
+bool path_is_inside(const char *file);
 
 /* "+20%", or "?" for NaN. */
 struct short_text wording_change(double fraction);
@@ -39,12 +42,16 @@ struct short_text wording_change(double fraction);
 const char *wording_interval(struct story *story, const json_t *estimate);
 /* A cost in the unit of `measured`, or as a share where that is all the result knows. */
 const char *wording_amount(struct story *story, const json_t *measured, double value);
+/* " samples" where amounts of CPU are bare counts. */
+const char *wording_counted(struct story *story, const json_t *measured);
 /* " per request" or " of the service", to follow amounts. */
 const char *wording_per(struct story *story, const json_t *measured);
 /* A name as code, shortened in the middle if it is very long. */
 const char *wording_name(struct story *story, const char *name);
 /* "src/report.c:41", a permalink if the file is in the repository and the forge is known. */
 const char *wording_place(struct story *story, const char *file, unsigned line, bool in_repository);
+/* The same for anything with a `file` and a `line`. */
+const char *wording_location(struct story *story, const json_t *located);
 const char *wording_commit(struct story *story, const char *id);
 /* The URL with nothing in it that could end a link; NULL unless it is http or https. */
 const char *wording_url(struct story *story, const char *url);

@@ -1,0 +1,307 @@
+#include "gate/report/annotate.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "gate/report/line_costs.h"
+#include "gate/report/wording.h"
+#include "util/text.h"
+
+#define MOST_HUNKS 3
+#define MOST_HUNK_LINES 24
+#define TAB_COLUMNS 4
+
+/* One finding, and what is known about the lines that might explain it. */
+struct inquiry {
+    struct change *change;
+    json_t *finding;
+    const struct line_costs *costs;
+    uint32_t watched_bit;
+    double scale[SIDE_COUNT]; /* from a line's value to the finding's unit; NaN: no costs */
+};
+
+enum relevance { UNRELATED, ON_CALL_PATH, IN_FUNCTION };
+
+/* A hunk that bears on the finding, with the changed line that does so most. */
+struct lead {
+    const struct change_file *file;
+    const struct change_hunk *hunk;
+    size_t anchor;
+    enum relevance relevance;
+    double weight;
+};
+
+static void relocate(struct change *change, json_t *located)
+{
+    const char *file = json_get_text(located, "file");
+    const char *tracked = file && *file ? change_resolve_path(change, file) : NULL;
+
+    if (tracked) {
+        json_put_text(located, "file", tracked);
+        json_put_flag(located, "in_repository", true);
+    }
+}
+
+static void relocate_all(struct change *change, const json_t *list)
+{
+    json_t *located = NULL;
+    size_t index = 0;
+
+    json_array_foreach (list, index, located) {
+        relocate(change, located);
+        relocate_all(change, json_object_get(located, "path"));
+    }
+}
+
+static struct line_cost cost_of(const struct inquiry *inquiry, enum side side,
+                                const struct change_file *file, const struct change_line *line)
+{
+    uint32_t number = side == SIDE_BASELINE ? line->old_line : line->new_line;
+    struct line_cost cost = line_costs_get(inquiry->costs, side, file, number);
+
+    cost.value = number ? cost.value * inquiry->scale[side] : (double)NAN;
+    return cost;
+}
+
+/* Whether a frame's function stands in that file, around that line of the candidate. */
+static bool function_holds(struct change *change, const json_t *frame,
+                           const struct change_file *file, uint32_t line)
+{
+    const char *function = json_get_text(frame, "function");
+    struct line_range range = {0};
+
+    return function && text_equal(json_get_text(frame, "file"), file->path) &&
+           change_function_range(change, file->path, function, wording_line_number(frame, "line"),
+                                 &range) &&
+           line >= range.first && line <= range.last;
+}
+
+static enum relevance relevance_of(const struct inquiry *inquiry, const struct change_file *file,
+                                   uint32_t line, bool is_sampled_with_finding)
+{
+    json_t *frame = NULL;
+    size_t index = 0;
+
+    if (function_holds(inquiry->change, inquiry->finding, file, line))
+        return IN_FUNCTION;
+    if (is_sampled_with_finding)
+        return ON_CALL_PATH;
+    json_array_foreach (json_object_get(inquiry->finding, "path"), index, frame)
+        if (function_holds(inquiry->change, frame, file, line))
+            return ON_CALL_PATH;
+    return UNRELATED;
+}
+
+static int compare_leads(const void *a, const void *b)
+{
+    const struct lead *first = a;
+    const struct lead *second = b;
+
+    if (first->relevance != second->relevance)
+        return first->relevance > second->relevance ? -1 : 1;
+    return (first->weight < second->weight) - (first->weight > second->weight);
+}
+
+static struct lead examine_hunk(const struct inquiry *inquiry, const struct change_file *file,
+                                const struct change_hunk *hunk)
+{
+    struct lead best = {.file = file, .hunk = hunk};
+    uint32_t position = 1; /* in the candidate's file, where a removed line has no number */
+
+    for (size_t i = 0; i < hunk->line_count; i++) {
+        const struct change_line *line = &hunk->lines[i];
+        bool is_added = line->kind == '+';
+
+        position = MAX_OF(position, line->new_line);
+        if (line->kind == ' ')
+            continue;
+
+        struct line_cost cost =
+            cost_of(inquiry, is_added ? SIDE_CANDIDATE : SIDE_BASELINE, file, line);
+        struct lead lead = {
+            .file = file,
+            .hunk = hunk,
+            .anchor = i,
+            .relevance = relevance_of(inquiry, file, position, cost.watched & inquiry->watched_bit),
+            .weight = is_added ? fmax(cost.value, 0) : -1,
+        };
+
+        if (compare_leads(&lead, &best) < 0)
+            best = lead;
+    }
+    return best;
+}
+
+static void put_source(json_t *object, const char *text)
+{
+    AUTO_BUFFER expanded = {0};
+
+    for (; *text; text++) {
+        if (*text == '\t')
+            buffer_printf(&expanded, "%*s", (int)(TAB_COLUMNS - expanded.length % TAB_COLUMNS), "");
+        else
+            buffer_add_char(&expanded, *text);
+    }
+    json_put_text(object, "text", buffer_text(&expanded));
+}
+
+static json_t *describe_line(const struct inquiry *inquiry, const struct change_file *file,
+                             const struct change_line *line)
+{
+    json_t *object = json_object();
+
+    json_put_text(object, "kind", (const char[]){line->kind, '\0'});
+    json_put_number(object, "old", line->old_line ? line->old_line : (double)NAN);
+    json_put_number(object, "new", line->new_line ? line->new_line : (double)NAN);
+    put_source(object, line->text);
+    json_put_number(object, "before", cost_of(inquiry, SIDE_BASELINE, file, line).value);
+    json_put_number(object, "after", cost_of(inquiry, SIDE_CANDIDATE, file, line).value);
+    return object;
+}
+
+/* Removed lines have no commit of their own, and their neighbours' would blame the innocent. */
+static json_t *describe_commit(struct change *change, const struct lead *lead)
+{
+    uint32_t line = lead->hunk->lines[lead->anchor].new_line;
+    struct commit_summary commit = {0};
+
+    if (!line ||
+        !change_last_commit(change, lead->file->path, (struct line_range){line, line}, &commit))
+        return json_null();
+
+    json_t *object = json_object();
+
+    json_put_text(object, "id", commit.id.hex);
+    json_put_text(object, "author", commit.author);
+    json_put_text(object, "subject", commit.subject);
+    return object;
+}
+
+static json_t *describe_hunk(const struct inquiry *inquiry, const struct lead *lead)
+{
+    size_t count = MIN_OF(lead->hunk->line_count, MOST_HUNK_LINES);
+    size_t first =
+        MIN_OF(lead->anchor - MIN_OF(lead->anchor, count / 2), lead->hunk->line_count - count);
+    json_t *object = json_object();
+
+    json_put_text(object, "file", lead->file->path);
+    json_object_set_new(object, "commit", describe_commit(inquiry->change, lead));
+    for (size_t i = first; i < first + count; i++)
+        json_array_append_new(json_ensure_array(object, "lines"),
+                              describe_line(inquiry, lead->file, &lead->hunk->lines[i]));
+    return object;
+}
+
+static void add_hunks(const struct inquiry *inquiry)
+{
+    AUTO_FREE struct lead *leads = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+
+    for (size_t f = 0; f < inquiry->change->file_count; f++) {
+        const struct change_file *file = &inquiry->change->files[f];
+
+        for (size_t h = 0; h < file->hunk_count; h++) {
+            struct lead lead = examine_hunk(inquiry, file, &file->hunks[h]);
+
+            if (lead.relevance != UNRELATED)
+                *ARRAY_PUSH(leads, count, capacity) = lead;
+        }
+    }
+    if (count == 0)
+        return;
+    qsort(leads, count, sizeof(*leads), compare_leads);
+
+    json_t *hunks = json_array();
+    uint32_t line = leads[0].hunk->lines[leads[0].anchor].new_line;
+
+    for (size_t i = 0; i < MIN_OF(count, MOST_HUNKS); i++)
+        json_array_append_new(hunks, describe_hunk(inquiry, &leads[i]));
+    json_object_set_new(inquiry->finding, "hunks", hunks);
+    if (leads[0].relevance == IN_FUNCTION && line)
+        json_put_number(inquiry->finding, "line", line);
+}
+
+static double scale_of(const struct line_costs *costs, const json_t *measure, enum side side)
+{
+    const char *per = json_get_text(measure, "per");
+    double service_cost = json_get_number(json_object_get(measure, "cost"),
+                                          side == SIDE_BASELINE ? "baseline" : "candidate");
+
+    if (text_equal(per, "request") && !costs->in_other_unit && costs->requests[side] > 0)
+        return 1 / costs->requests[side];
+    return (text_equal(per, "share") && isnan(service_cost) ? 1 : service_cost) /
+           costs->total[side];
+}
+
+/* The service's total repeats what the findings on functions say, unless it comes first. */
+static bool wants_hunks(const json_t *finding, size_t index)
+{
+    return !finding_is(finding, "moved") && !finding_is(finding, "improvement") &&
+           (json_get_text(finding, "function") || index == 0);
+}
+
+static int annotate_measure(const json_t *findings, struct change *change, const json_t *measure,
+                            const struct measurement *measurement, struct error *err)
+{
+    const char *type = json_get_text(measure, "type");
+    struct line_costs costs = {.change = change};
+    json_t *chosen[LINE_COSTS_MOST_WATCHED];
+    json_t *finding = NULL;
+    size_t index = 0;
+
+    json_array_foreach (findings, index, finding) {
+        if (!wants_hunks(finding, index) || !text_equal(json_get_text(finding, "type"), type) ||
+            costs.watched_count == LINE_COSTS_MOST_WATCHED)
+            continue;
+        chosen[costs.watched_count] = finding;
+        costs.watched[costs.watched_count++] = json_get_text(finding, "function");
+    }
+
+    size_t count = costs.watched_count;
+    int status =
+        count ? line_costs_read(&costs, measurement, type, json_get_text(measure, "unit"), err) : 0;
+
+    for (size_t i = 0; status == 0 && i < count; i++)
+        add_hunks(&(struct inquiry){
+            .change = change,
+            .finding = chosen[i],
+            .costs = &costs,
+            .watched_bit = 1U << i,
+            .scale = {scale_of(&costs, measure, SIDE_BASELINE),
+                      scale_of(&costs, measure, SIDE_CANDIDATE)},
+        });
+    line_costs_release(&costs);
+    return status;
+}
+
+/* A leak is a slope and no profile's type, so its lines are shown without costs. */
+static void annotate_without_costs(const json_t *findings, struct change *change)
+{
+    const struct line_costs no_costs = {.change = change};
+    json_t *finding = NULL;
+    size_t index = 0;
+
+    json_array_foreach (findings, index, finding)
+        if (wants_hunks(finding, index) && !json_object_get(finding, "hunks"))
+            add_hunks(&(struct inquiry){
+                .change = change, .finding = finding, .costs = &no_costs, .scale = {NAN, NAN}});
+}
+
+int annotate_result(json_t *result, struct change *change, const struct measurement *measurements,
+                    size_t count, struct error *err)
+{
+    const json_t *findings = json_object_get(result, "findings");
+    const json_t *measures = json_object_get(result, "measures");
+
+    relocate_all(change, findings);
+    relocate_all(change, json_object_get(result, "functions"));
+    relocate_all(change, json_object_get(json_object_get(result, "production"), "missed"));
+    for (size_t i = 0; i < MIN_OF(count, json_array_size(measures)); i++)
+        if (annotate_measure(findings, change, json_array_get(measures, i), &measurements[i], err) <
+            0)
+            return error_wrap(err, "cannot put costs on the changed lines");
+    annotate_without_costs(findings, change);
+    return 0;
+}

@@ -1,0 +1,39 @@
+/*
+ * A result's flame graph, checked and laid out. Each stack is as wide as on the side where it costs
+ * more, so that removed code keeps its place.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "gate/report/story.h"
+
+struct flame_function {
+    const char *name;
+    int trend; /* 1 or -1 where its cost rose or fell significantly, else 0 */
+    bool is_blamed;
+    bool is_removed;
+};
+
+struct flame_node {
+    size_t parent;
+    size_t function;
+    size_t depth;
+    double own_baseline, own_candidate;
+    double baseline, candidate; /* with its callees */
+    double left, width;         /* on the scale of the costs */
+};
+
+/* Node 0 is a root over all stacks, and parents come first. All lives as long as the story. */
+struct flame {
+    struct flame_function *functions;
+    size_t function_count;
+    struct flame_node *nodes;
+    size_t node_count;
+};
+
+/* False if the result has no graph, or one that is not well formed. */
+bool flame_read(struct flame *flame, struct story *story);
+/* The graph for the page's script. The caller owns it. */
+json_t *flame_to_json(const struct flame *flame);
