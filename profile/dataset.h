@@ -20,16 +20,22 @@ enum side { SIDE_BASELINE, SIDE_CANDIDATE, SIDE_COUNT };
 enum function_kind {
     FUNCTION_NAMED,
     FUNCTION_UNNAMED, /* only a module or an address is known */
-    FUNCTION_KERNEL,  /* PROFILE_KERNEL_FRAME, which also stands for named kernel frames */
+    FUNCTION_KERNEL,  /* PROFILE_KERNEL_FRAME; once it occurs, named kernel frames too */
     FUNCTION_CUT,     /* PROFILE_CUT_FRAME, or a store's "other" node */
 };
 
 struct dataset_function {
-    const char *name;   /* cleaned and demangled, for people */
+    const char *name;   /* cleaned and demangled; may repeat, with another file or line */
     const char *file;   /* the candidate's where it knows one; "" if unknown */
     const char *module; /* "" if unknown */
     uint32_t start_line;
     enum function_kind kind;
+};
+
+/* A stack is the number of its leaf node. Node 0 is the empty stack; parents precede children. */
+struct dataset_node {
+    uint32_t parent;
+    uint32_t function;
 };
 
 struct dataset_cost {
@@ -44,8 +50,9 @@ struct replicate {
     struct dataset_cost *costs; /* a stack may occur more than once */
     size_t cost_count;
     double total;
-    double samples;  /* behind `total`: as counted, else a lower bound from the values, else 0 */
-    double requests; /* 0 if unknown */
+    double samples;   /* behind `total`: as counted, else a lower bound from the values, else 0 */
+    double unsampled; /* the part of `total` that came from accounting, with no samples behind it */
+    double requests;  /* 0 if unknown */
     int64_t duration_ns; /* 0 if unknown */
     const char *sampler; /* NULL if unknown */
 };
@@ -55,11 +62,17 @@ struct dataset {
     const char *unit;
     struct dataset_function *functions;
     size_t function_count;
-    size_t stack_count;
+    struct dataset_node *nodes;
+    size_t stack_count;        /* of nodes */
     const char **label_values; /* of `by_label`; the first is "", for samples without it */
     size_t label_value_count;
     struct replicate *replicates[SIDE_COUNT]; /* in name order */
     size_t replicate_count[SIDE_COUNT];
+    /* Some profiles hold bare counts and others time: only shares compare, never totals. */
+    bool has_mixed_units;
+    /* The sides look like different programs, or one lacks names: say so instead of judging. */
+    bool shares_few_functions;
+    double shared_cost[SIDE_COUNT]; /* the fraction spent in functions that both sides have */
     struct strlist warnings;
     struct dataset_storage *storage;
 };
@@ -72,6 +85,7 @@ struct selection {
     struct strlist ignore;  /* patterns: drop stacks with such a function */
     struct strlist renames; /* pattern, new name, pattern, new name... */
     const char *by_label;
+    bool is_raw; /* names, frames and units stay as the files have them */
 };
 
 /* Appends the replicates of one side: the file itself, or each file and subfolder of a folder. */
