@@ -6,16 +6,24 @@
 #pragma once
 
 #include "profile/record/sampler.h"
+#include "profile/record/symbols/cache.h"
+
+/* Low enough for production, and out of step with timers that tick 100 times a second. */
+#define RECORDER_USUAL_RATE_HZ 99
 
 struct recorder;
 
 /* Every sampler; ends in NULL. */
 extern const struct sampler *const samplers[];
 
-struct symbol_cache *symbol_cache_new(void);
-void symbol_cache_free(struct symbol_cache *cache);
+/* Fails for an unknown name, and lists the known ones. Fits `struct option`'s check. */
+int recorder_check_sampler_name(const char *name, struct error *err);
 
-/* Adds to `environment` what the service needs; NULL for a process that is already running. */
+/*
+ * Unless the settings name a sampler, takes the runtime's own, or else the first native one that
+ * works here. A rate of 0 is RECORDER_USUAL_RATE_HZ, and one too high for the sampler is lowered.
+ * Adds to `environment` what the service needs; NULL for a process that is already running.
+ */
 int recorder_new(struct recorder **recorder, const struct record_settings *settings,
                  struct strlist *environment, struct error *err);
 const struct sampler *recorder_sampler(const struct recorder *recorder);

@@ -17,6 +17,8 @@
 
 /* Symbols and unwind rules by build id, kept from one session to the next. */
 struct symbol_cache;
+struct process;
+struct runtime;
 
 struct record_settings {
     const char *sampler; /* a name in the table; NULL picks one */
@@ -26,13 +28,16 @@ struct record_settings {
     const char
         *pprof_path;     /* where Go's endpoints are under the target's URL; NULL: /debug/pprof */
     const char *command; /* for the "command" sampler */
-    struct symbol_cache *symbols; /* may be NULL */
+    struct symbol_cache *symbols;  /* may be NULL */
+    const struct runtime *runtime; /* guides the pick; NULL counts as native code */
 };
 
 struct record_target {
     const struct pid_list *pids; /* the whole family as it is now; may be NULL with a URL */
     const char *url;             /* NULL if unknown */
     int64_t expected_ns;         /* how long the window will be, for profilers that must be told */
+    /* If we started the family: then members that end still count in the total. May be NULL. */
+    struct process *launched;
 };
 
 struct sampler {
@@ -40,6 +45,9 @@ struct sampler {
     const char *summary;
     const char *const *types; /* that it can record; ends in NULL */
     int64_t highest_rate_hz;  /* above which it distorts or cannot go */
+    bool is_native;           /* serves any machine code, and can begin before the program's exec */
+    /* Its samples are true CPU time, so what they leave is the kernel's. Others are only shares. */
+    bool measures_cpu_time;
     /* Whether it can work on this machine; the error's hint says what would mend it. May be NULL.
      */
     int (*probe)(struct error *err);

@@ -1,0 +1,52 @@
+#include "profile/record/cpu_total.h"
+
+#include "profile/measure.h"
+#include "util/text.h"
+
+/*
+ * The sampling clock also runs while a hypervisor has taken the CPU away, so samples may exceed
+ * the charge. By more than this, it is the charge that is wrong: it has lost ended processes.
+ */
+#define MOST_EXCESS 2.0
+
+/* -1 if the profile has no CPU time in nanoseconds. */
+static int find_time(const struct profile *profile)
+{
+    int type = profile_find_type(profile, "cpu");
+
+    return type >= 0 && text_equal(profile->types[type].unit, UNIT_NANOSECONDS) ? type : -1;
+}
+
+void cpu_total_scale(struct profile *profile, double charged_ns)
+{
+    int type = find_time(profile);
+    double sampled_ns = type < 0 ? 0 : profile_total(profile, (size_t)type);
+
+    for (size_t i = 0; sampled_ns > 0 && i < profile->sample_count; i++)
+        profile->values[i * profile->type_count + (size_t)type] *= charged_ns / sampled_ns;
+}
+
+void cpu_total_add_kernel(struct profile *profile, double time_ns)
+{
+    int type = find_time(profile);
+
+    if (type < 0 || time_ns <= 0)
+        return;
+
+    struct profile_function kernel = {.name = PROFILE_KERNEL_FRAME};
+    uint32_t frame = profile_add_frame(
+        profile, (struct profile_frame){.function = profile_add_function(profile, &kernel)});
+
+    profile_add_sample(profile, &frame, 1, 0)[type] = time_ns;
+}
+
+void cpu_total_fill(struct profile *profile, double charged_ns)
+{
+    int type = find_time(profile);
+    double sampled_ns = type < 0 ? 0 : profile_total(profile, (size_t)type);
+
+    if (sampled_ns <= charged_ns)
+        cpu_total_add_kernel(profile, charged_ns - sampled_ns);
+    else if (sampled_ns < MOST_EXCESS * charged_ns)
+        cpu_total_scale(profile, charged_ns);
+}

@@ -1,0 +1,10 @@
+/*
+ * The samplers of machine code. They need pids, and nothing in the service's environment. `end`
+ * gives the window's profile, and names generated code from the /tmp/perf-PID.map of that moment.
+ */
+#pragma once
+
+#include "profile/record/sampler.h"
+
+/* CPU time by perf_event_open, in all threads and children. */
+extern const struct sampler perf_sampler;

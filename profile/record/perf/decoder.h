@@ -1,0 +1,24 @@
+/* Reads perf records, given in order of time: follows the mappings, and tallies the samples. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "profile/record/stack_tally.h"
+
+/* Each record has its time at this offset if it is a sample, and else in its last word. */
+enum { SAMPLE_TIME_OFFSET = 16 };
+
+struct decoder {
+    struct code_map *code;
+    struct stack_tally *tally; /* each sample has the weight 1 */
+    size_t longest_chain;      /* at which the kernel stops following frame pointers */
+    uint64_t samples;
+    uint64_t lost;
+    bool was_throttled;
+    uint64_t lost_when_maps_were_read;
+};
+
+/* Asks for records of the kinds and the layout that the decoder reads. */
+void decoder_describe_records(struct perf_event_attr *attributes);
+/* `record` is aligned to 8 bytes. One that is cut short or of another kind is ignored. */
+void decoder_take(struct decoder *decoder, const void *record, size_t size);

@@ -1,0 +1,155 @@
+#include "profile/record/stack_tally.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "profile/record/symbols/namer.h"
+
+#define NOTABLE_CUT_SHARE 0.05
+
+/* A root has no parent, and in place of an address tells what kind of stacks hang from it. */
+#define NO_PARENT INTERN_ABSENT
+enum { ROOT_IS_CUT = 1, ROOT_IN_KERNEL = 2 };
+
+struct node {
+    uint32_t parent;
+    uint32_t module;
+    uint64_t address;
+};
+
+struct amount {
+    double samples;
+    double weight;
+};
+
+struct stack_tally {
+    struct intern_table nodes;
+    struct amount *amounts; /* by node: of the stacks that end there */
+    size_t capacity;
+    uint32_t last_path[DEEPEST_STACK + 1]; /* root first; most stacks begin like the one before */
+    size_t last_length;
+};
+
+struct stack_tally *stack_tally_new(void)
+{
+    return xcalloc(1, sizeof(struct stack_tally));
+}
+
+void stack_tally_free(struct stack_tally *tally)
+{
+    if (!tally)
+        return;
+    intern_release(&tally->nodes);
+    free(tally->amounts);
+    free(tally);
+}
+
+static const struct node *node_at(const struct stack_tally *tally, uint32_t number)
+{
+    return (const void *)tally->nodes.keys[number].bytes;
+}
+
+static uint32_t descend(struct stack_tally *tally, size_t level, struct node node)
+{
+    if (level < tally->last_length &&
+        memcmp(node_at(tally, tally->last_path[level]), &node, sizeof(node)) == 0)
+        return tally->last_path[level];
+
+    size_t known = tally->nodes.count;
+    uint32_t number = intern_add(&tally->nodes, &node, sizeof(node));
+
+    if (number == known)
+        *ARRAY_PUSH(tally->amounts, known, tally->capacity) = (struct amount){0};
+    tally->last_path[level] = number;
+    tally->last_length = level + 1;
+    return number;
+}
+
+void stack_tally_add(struct stack_tally *tally, const struct raw_stack *stack, bool in_kernel,
+                     double weight)
+{
+    uint64_t kind =
+        (stack->end == STACK_WHOLE ? 0 : ROOT_IS_CUT) | (in_kernel ? ROOT_IN_KERNEL : 0);
+    uint32_t at = descend(tally, 0, (struct node){NO_PARENT, 0, kind});
+
+    for (size_t level = 1; level <= stack->depth; level++) {
+        const struct code_address *frame = &stack->frames[stack->depth - level];
+
+        at = descend(tally, level, (struct node){at, frame->module, frame->address});
+    }
+    tally->amounts[at].samples++;
+    tally->amounts[at].weight += weight;
+}
+
+static struct named_stack name_node(const struct stack_tally *tally, uint32_t number,
+                                    struct namer *namer)
+{
+    const struct node *node = node_at(tally, number);
+    struct raw_stack stack;
+
+    for (stack.depth = 0; node->parent != NO_PARENT; node = node_at(tally, node->parent))
+        stack.frames[stack.depth++] = (struct code_address){node->module, node->address};
+    stack.end = node->address & ROOT_IS_CUT ? STACK_CUT : STACK_WHOLE;
+    return namer_name(namer, &stack, node->address & ROOT_IN_KERNEL, tally->amounts[number].weight);
+}
+
+static bool is_excluded(const struct profile *profile, struct named_stack stack,
+                        const struct tally_terms *terms)
+{
+    for (size_t i = 0; terms->excludes && i < stack.depth; i++)
+        if (terms->excludes(profile->functions[profile->frames[stack.frames[i]].function].name))
+            return true;
+    return false;
+}
+
+/* Many addresses share a line, and so one sample of the profile. */
+static double *values_of(struct profile *profile, struct intern_table *seen,
+                         struct named_stack stack)
+{
+    uint32_t number = intern_add(seen, stack.frames, stack.depth * sizeof(*stack.frames));
+
+    if (number == profile->sample_count)
+        return profile_add_sample(profile, stack.frames, stack.depth, 0);
+    return &profile->values[number * profile->type_count];
+}
+
+struct profile *stack_tally_to_profile(const struct stack_tally *tally, const struct code_map *code,
+                                       const struct tally_terms *terms)
+{
+    struct profile *profile = profile_new();
+    uint32_t samples = profile_add_type(profile, "samples", "count");
+    uint32_t time = profile_add_type(profile, terms->type, "nanoseconds");
+    struct namer *namer = namer_new(code, profile);
+    struct intern_table seen = {0};
+
+    profile->period_type = profile->types[time];
+    profile->period = terms->period_ns;
+    profile->default_type = profile->types[time].name;
+    profile->origin.sampler = arena_strdup(&profile->arena, terms->sampler);
+    for (uint32_t node = 0; node < tally->nodes.count; node++) {
+        const struct amount *amount = &tally->amounts[node];
+
+        if (!amount->samples)
+            continue;
+
+        struct named_stack stack = name_node(tally, node, namer);
+
+        if (is_excluded(profile, stack, terms))
+            continue;
+
+        double *values = values_of(profile, &seen, stack);
+
+        values[samples] += amount->samples;
+        values[time] += amount->weight * terms->scale;
+        if (stack.is_cut)
+            profile->origin.cut_stacks += amount->samples;
+    }
+    namer_finish(namer);
+    if (profile->origin.cut_stacks > NOTABLE_CUT_SHARE * profile_total(profile, samples))
+        strlist_add(&profile->warnings,
+                    "over 5% of the stacks were too deep or had no unwind rules, and start at "
+                    "" PROFILE_CUT_FRAME ": build with -fno-omit-frame-pointer, or lower the rate");
+    namer_free(namer);
+    intern_release(&seen);
+    return profile;
+}
