@@ -72,6 +72,8 @@ static const struct member {
     {"waiting", FAMILY_WAITING},
     {"off?cpu", FAMILY_WAITING},
     {"delay", FAMILY_WAITING},
+    {"block", FAMILY_WAITING},
+    {"mutex", FAMILY_WAITING},
     {"lock?time", FAMILY_WAITING},
     {"jdk.JavaMonitorEnter", FAMILY_WAITING},
     {"jdk.ThreadPark", FAMILY_WAITING, true},
@@ -243,4 +245,10 @@ int measure_find(struct measure *measure, const struct profile *profile, const c
     if (family != FAMILY_OTHER && find_family(measure, profile, family))
         return 0;
     return fail_missing(profile, wanted, err);
+}
+
+void measure_keep_raw(struct measure *measure, const struct profile *profile)
+{
+    measure->unit = profile->types[measure->columns[0]].unit;
+    measure->scale = 1;
 }

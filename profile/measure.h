@@ -54,6 +54,8 @@ const char *measure_default_type(const struct profile *profile);
 /* `wanted` is a family or a type; a type that is absent may be met by another of its family. */
 int measure_find(struct measure *measure, const struct profile *profile, const char *wanted,
                  struct error *err);
+/* Undoes the conversion of units. */
+void measure_keep_raw(struct measure *measure, const struct profile *profile);
 bool measure_is_memory(enum measure_family family);
 
 static inline double measure_value(const struct measure *measure, const struct profile *profile,

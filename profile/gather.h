@@ -1,0 +1,34 @@
+/*
+ * The first half of loading a dataset: reads every file, takes the selected values, and joins the
+ * stacks into one tree whose nodes still name symbols, as each producer spelt them.
+ */
+#pragma once
+
+#include "profile/call_tree.h"
+#include "profile/identity/symbols.h"
+#include "profile/measure.h"
+
+/* Each replicate's `costs` are filled; these go with them. */
+struct gathered_replicate {
+    struct replicate *replicate;
+    enum side side;
+    const char *unit;
+    float *sample_counts; /* by cost */
+    size_t file_count;
+};
+
+struct gathered {
+    enum measure_family family;
+    struct call_tree tree;
+    struct symbol_table symbols;
+    struct intern_table label_values;
+    struct gathered_replicate *replicates; /* of both sides */
+    size_t replicate_count;
+    bool has_any_values; /* before filtering */
+};
+
+/* Also sets the dataset's type, replicates and warnings, with text in `arena`. */
+int gather(struct gathered *gathered, struct dataset *dataset, struct arena *arena,
+           const struct strlist replicates[SIDE_COUNT], const struct selection *selection,
+           struct error *err);
+void gathered_release(struct gathered *gathered);
