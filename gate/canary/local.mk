@@ -1,2 +1,19 @@
 libgate_a_SOURCES += \
-	gate/canary/canary_command.c
+	gate/canary/canary_command.c \
+	gate/canary/counter.c \
+	gate/canary/counter.h \
+	gate/canary/fleet.c \
+	gate/canary/fleet.h \
+	gate/canary/instances.c \
+	gate/canary/instances.h \
+	gate/canary/sides.c \
+	gate/canary/sides.h
+
+check_PROGRAMS += tests/unit/counter_test tests/unit/instances_test
+
+canarytemplatesdir = $(pkgdatadir)/canary
+dist_canarytemplates_DATA = ci-templates/canary/argo-rollouts.yml ci-templates/canary/flagger.yml
+collecttemplatesdir = $(pkgdatadir)/collect
+dist_collecttemplates_DATA = \
+	ci-templates/collect/cronjob.yml \
+	ci-templates/collect/profduel-collect.service

@@ -6,7 +6,6 @@
 #include "profile/format/format.h"
 #include "util/clock.h"
 #include "util/http.h"
-#include "util/secret.h"
 #include "util/text.h"
 
 #define USUAL_PATH "/debug/pprof"
@@ -59,7 +58,8 @@ int go_endpoint_fetch(struct profile **profile, const char *base, const char *re
                       int64_t wait_ns, struct error *err)
 {
     AUTO_FREE char *url = xasprintf("%s%s", base, resource);
-    const char *token = secret_from_environment("PROFDUEL_PPROF_TOKEN");
+    /* A secret by its name already, and secret_from_environment() is not for threads. */
+    const char *token = getenv("PROFDUEL_PPROF_TOKEN");
     AUTO_STRLIST headers = {0};
     /* A second attempt would describe another stretch of time. */
     struct http_request request = {.url = url,
@@ -69,7 +69,7 @@ int go_endpoint_fetch(struct profile **profile, const char *base, const char *re
                                    .no_proxy = true};
     struct http_reply reply = {0};
 
-    if (token)
+    if (token && *token)
         strlist_addf(&headers, "Authorization: Bearer %s", token);
 
     int status = http_send(&request, &reply, err);

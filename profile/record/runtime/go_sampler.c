@@ -13,6 +13,8 @@
 #define GO_RATE_HZ 100
 /* Go sends nothing until a CPU profile ends, so only a refusal can be waited for. */
 #define REFUSAL_WAIT_NS (20 * NS_PER_MS)
+/* A caller that is a moment late with the end does not get a whole second more. */
+#define LATE_END_POLLS 10
 #define SLEEPER_PERIOD_NS (20 * NS_PER_MS)
 
 struct session;
@@ -39,6 +41,7 @@ struct session {
     struct blend window;
     pthread_t watcher;
     bool is_watching;
+    bool saw_samples; /* in any reading, kept or not */
     atomic_bool window_ended;
     atomic_bool watch_failed;
     struct error watch_error;
@@ -50,11 +53,27 @@ static bool is_service_work(const struct profile *profile, const struct profile_
            !sample_has_function(profile, sample, "runtime/pprof.profileWriter");
 }
 
+/* Waits elsewhere are mostly idle: a pool with no work, a ticker, a connection between requests. */
+static bool is_in_handler(const struct profile *profile, const struct profile_sample *sample)
+{
+    return (sample_has_function(profile, sample, "*.ServeHTTP") ||
+            sample_has_function(profile, sample, "google.golang.org/grpc.(*Server).process*")) &&
+           is_service_work(profile, sample);
+}
+
 /* The mutex profile has a lock's waits too, and charges them to its holder. */
 static bool is_wait_without_lock(const struct profile *profile, const struct profile_sample *sample)
 {
-    return is_service_work(profile, sample) &&
+    return is_in_handler(profile, sample) &&
            !sample_has_function(profile, sample, "sync.(*Mutex).*Lock");
+}
+
+/* The runtime's own locks follow the machine's load more than the service's code. */
+static bool is_service_lock(const struct profile *profile, const struct profile_sample *sample)
+{
+    return sample_has_function(profile, sample, "sync.*") && is_service_work(profile, sample) &&
+           !sample_has_function(profile, sample, "sync.(*Pool).*") &&
+           !sample_has_function(profile, sample, "runtime.unlock");
 }
 
 /* The block profile sees neither a sleep nor a wait for the network. */
@@ -62,7 +81,7 @@ static bool is_handler_asleep(const struct profile *profile, const struct profil
 {
     return (sample_has_function(profile, sample, "time.Sleep") ||
             sample_has_function(profile, sample, "internal/poll.runtime_pollWait")) &&
-           sample_has_function(profile, sample, "*.ServeHTTP") && is_service_work(profile, sample);
+           is_in_handler(profile, sample);
 }
 
 static int add_reading(struct session *session, const struct reading *reading, int64_t wait_ns,
@@ -76,6 +95,7 @@ static int add_reading(struct session *session, const struct reading *reading, i
     struct blend_rule rule = blend_rule_by_name(&session->window, profile, factor);
     bool fits = rule.sources[0] >= 0;
 
+    session->saw_samples |= profile->sample_count > 0;
     rule.keeps_sample = reading->keeps_sample;
     blend_add(&session->window, profile, &rule);
     profile_free(profile);
@@ -85,20 +105,26 @@ static int add_reading(struct session *session, const struct reading *reading, i
     return 0;
 }
 
+static int add_cpu_profile(struct session *session, int64_t seconds, struct error *err)
+{
+    AUTO_FREE char *resource = xasprintf("profile?seconds=%" PRId64, seconds);
+
+    return add_reading(session, &(struct reading){resource, is_service_work},
+                       seconds * NS_PER_SECOND, 1, err);
+}
+
 /* Go must be told the length in whole seconds. A window that runs over gets one more at a time. */
 static int watch_cpu(struct session *session, struct error *err)
 {
-    int64_t seconds = MAX_OF((session->expected_ns + NS_PER_SECOND - 1) / NS_PER_SECOND, 1);
-
-    do {
-        AUTO_FREE char *resource = xasprintf("profile?seconds=%" PRId64, seconds);
-
-        if (add_reading(session, &(struct reading){resource, is_service_work},
-                        seconds * NS_PER_SECOND, 1, err) < 0 ||
-            clock_sleep(2 * REFUSAL_WAIT_NS, err) < 0)
+    if (session->expected_ns > 0) {
+        if (add_cpu_profile(session, (session->expected_ns - 1) / NS_PER_SECOND + 1, err) < 0)
             return -1;
-        seconds = 1;
-    } while (!session->window_ended);
+        for (int i = 0; i < LATE_END_POLLS && !session->window_ended; i++)
+            clock_sleep(REFUSAL_WAIT_NS, err);
+    }
+    while (!session->window_ended)
+        if (add_cpu_profile(session, 1, err) < 0)
+            return -1;
     return 0;
 }
 
@@ -144,7 +170,7 @@ static const struct method methods[] = {
      .is_cumulative = false},
     {"waiting",
      DELAYS,
-     {{"block", is_wait_without_lock}, {"mutex", is_service_work}},
+     {{"block", is_wait_without_lock}, {"mutex", is_service_lock}},
      .is_cumulative = true,
      .watch = watch_sleepers},
     {"block", DELAYS, {{"block", is_service_work}}, .is_cumulative = true},
@@ -234,11 +260,9 @@ static int end(void *state, struct profile_list *windows, struct error *err)
     if (stop_watcher(session, err) < 0 || add_readings(session, 1, err) < 0)
         return -1;
 
-    /* Counters that run from the start keep their stacks, even those that did not grow. */
-    bool is_silent = session->window.profile->sample_count == 0;
     struct profile *window = blend_finish(&session->window);
 
-    if (is_silent && profile_find_type(window, "delay") >= 0)
+    if (!session->saw_samples && profile_find_type(window, "delay") >= 0)
         strlist_add(&window->warnings,
                     "Go has recorded no waits since the service started: it does so only after "
                     "runtime.SetBlockProfileRate and runtime.SetMutexProfileFraction");

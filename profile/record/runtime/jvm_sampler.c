@@ -188,6 +188,27 @@ static int add_recording(const struct session *session, const struct recording *
     return 0;
 }
 
+/* "new byte[]" for the JVM's "[B", and "new java.lang.String[]" for "[Ljava.lang.String;". */
+static char *name_allocation(const char *class_name)
+{
+    static const char *const primitives[] = {"Bbyte", "Cchar", "Ddouble", "Ffloat",
+                                             "Iint",  "Jlong", "Sshort",  "Zboolean"};
+    size_t dimensions = strspn(class_name, "[");
+    const char *element = class_name + dimensions;
+    struct buffer name = {0};
+
+    if (dimensions && *element == 'L')
+        element++;
+    else
+        for (size_t i = 0; dimensions && i < ARRAY_LEN(primitives); i++)
+            if (class_name[dimensions] == primitives[i][0])
+                element = primitives[i] + 1;
+    buffer_printf(&name, "new %.*s", (int)strcspn(element, "; "), element);
+    while (dimensions--)
+        buffer_add_text(&name, "[]");
+    return buffer_detach(&name);
+}
+
 /* The JVM does not know which method made a live object, so the class stands in for one. */
 static int add_class_histogram(pid_t pid, struct blend *window, struct error *err)
 {
@@ -211,9 +232,7 @@ static int add_class_histogram(pid_t pid, struct blend *window, struct error *er
         double objects = strtod(field + 1, &field);
         double bytes = strtod(field, &field);
 
-        field = text_trim(field);
-
-        AUTO_FREE char *name = xasprintf("new %.*s", (int)strcspn(field, " "), field);
+        AUTO_FREE char *name = name_allocation(text_trim(field));
         uint32_t function = profile_add_function(classes, &(struct profile_function){.name = name});
         uint32_t frame = profile_add_frame(classes, (struct profile_frame){.function = function});
         double *values = profile_add_sample(classes, &frame, 1, 0);

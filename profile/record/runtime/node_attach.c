@@ -64,7 +64,8 @@ static int evaluate(pid_t pid, const char *port, const char *source, const char 
     return process_run(&spec, EVALUATE_TIMEOUT_NS, NULL, err);
 }
 
-int node_attach(pid_t pid, const char *source, const char *folder, struct error *err)
+/* Gives the port of the process's inspector, to be freed. */
+static int open_inspector(pid_t pid, char **port, struct error *err)
 {
     AUTO_STRLIST known = {0};
 
@@ -74,22 +75,24 @@ int node_attach(pid_t pid, const char *source, const char *folder, struct error 
                           pid);
     }
     procfs_listening_ports(pid, &known);
-    if (strlist_has(&known, USUAL_INSPECTOR_PORT))
-        return evaluate(pid, USUAL_INSPECTOR_PORT, source, folder, err);
+    if (strlist_has(&known, USUAL_INSPECTOR_PORT)) {
+        *port = xstrdup(USUAL_INSPECTOR_PORT);
+        return 0;
+    }
     if (!procfs_catches(pid, SIGUSR1))
         return error_set(err, "it does not take SIGUSR1, which opens Node's inspector");
     if (kill(pid, SIGUSR1) < 0)
         return error_errno(err, "cannot signal it");
-
-    AUTO_FREE char *port = await_new_port(pid, &known);
-    /* The port closes first, so that the next worker of a cluster finds it free. */
-    AUTO_FREE char *closing = xasprintf(
-        "((require) => setImmediate(() => { require('inspector').close(); %s }))(require); 0",
-        source);
-
-    if (port)
-        return evaluate(pid, port, closing, folder, err);
+    if ((*port = await_new_port(pid, &known)))
+        return 0;
     error_set(err, "it did not open its inspector on SIGUSR1");
     return error_hint(err, "port " USUAL_INSPECTOR_PORT " may be taken, or the service handles "
                            "SIGUSR1 itself");
+}
+
+int node_attach(pid_t pid, const char *source, const char *folder, struct error *err)
+{
+    AUTO_FREE char *port = NULL;
+
+    return open_inspector(pid, &port, err) < 0 ? -1 : evaluate(pid, port, source, folder, err);
 }

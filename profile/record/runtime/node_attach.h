@@ -7,6 +7,6 @@
 
 /*
  * Has the process open its inspector (SIGUSR1), evaluate `source`, in which `require` works, and
- * close the inspector again. Working files go in `folder`.
+ * close the inspector again unless it was started with one. Working files go in `folder`.
  */
 int node_attach(pid_t pid, const char *source, const char *folder, struct error *err);

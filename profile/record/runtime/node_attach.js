@@ -23,7 +23,17 @@ function evaluate(id) {
     'Sec-WebSocket-Key': crypto.randomBytes(16).toString('base64'),
     'Sec-WebSocket-Version': 13,
   };
-  const params = { expression: fs.readFileSync(file, 'utf8'), includeCommandLineAPI: true };
+  // The port closes first, so that the next worker of a cluster finds it free.
+  const expression = `void ((require) => setImmediate(() => {
+    const flags = process.execArgv + process.env.NODE_OPTIONS;
+    try {
+      if (!flags.includes('--inspect')) require('inspector').close();
+      ${fs.readFileSync(file, 'utf8')}
+    } catch (error) {
+      console.error('profduel:', error);
+    }
+  }))(require)`;
+  const params = { expression, includeCommandLineAPI: true };
   http.get({ ...address, path: `/${id}`, headers }).on('upgrade', (_, socket) => {
     socket.write(frame(JSON.stringify({ id: 1, method: 'Runtime.evaluate', params })));
     socket.once('data', (answer) => {

@@ -1,0 +1,200 @@
+"""Each runtime's sampler, through `record`, on real services."""
+
+import os
+import shutil
+import signal
+import subprocess
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+import news
+from harness import (
+    PROFDUEL,
+    free_port,
+    is_listening,
+    profduel,
+    profduel_json,
+    require,
+    run,
+    started,
+    unprivileged,
+    wait_until,
+)
+
+BUSY_SCRIPTS = {
+    "node": (
+        "busy.js",
+        """function spin() { let x = 0; for (let i = 0; i < 1e6; i++) x += Math.sqrt(i); return x; }
+        const end = Date.now() + 700;
+        (function next() { spin(); if (Date.now() < end) setImmediate(next); })();""",
+    ),
+    "python3": (
+        "busy.py",
+        "import time\ndef spin():\n  while time.process_time() < 1: sum(range(999))\nspin()\n",
+    ),
+    "java": (
+        "Busy.java",
+        """class Busy {
+          static double spin() { double x = 0; for (int i = 0; i < 1e6; i++) x += i % 7; return x; }
+          public static void main(String[] a) {
+            for (long end = System.nanoTime() + (long) 2e9; System.nanoTime() < end;) spin(); } }""",
+    ),
+}
+
+
+def functions(profile, *flags):
+    top = profduel_json("top", profile, "--limit", "0", *flags)
+    return {row["name"]: row["total"] for row in top["functions"]}
+
+
+def record(path, *flags, seconds=1, **options):
+    profduel("record", "-o", path, "--duration", f"{seconds}s", *flags, **options)
+    return path
+
+
+@pytest.fixture(scope="module")
+def go_service(tmp_path_factory):
+    return news.build("go", tmp_path_factory.mktemp("go"))
+
+
+@pytest.mark.parametrize(
+    ("language", "kind", "expected"),
+    [
+        ("python", "cpu", "rank_articles"),
+        ("jvm", "cpu", "News.rankArticles"),
+        ("jvm", "alloc", "News.renderArticle"),
+        ("jvm", "heap", "new News$Article"),
+    ],
+)
+def test_attaching_names_the_services_own_functions(tmp_path, language, kind, expected):
+    with news.serving(news.build(language, tmp_path)) as service, news.traffic(service.port):
+        flags = ["--pid", service.pid, "--type", kind, "--rate", 999]
+        names = functions(record(tmp_path / "p", *flags, seconds=2))
+        assert service.poll() is None
+    assert any(name.startswith(expected) for name in names), names
+    assert not [name for name in names if "PyEval" in name or name.startswith("process ")]
+    assert not list(Path("/tmp").glob(f"profduel-*-{service.pid}.*"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"), [("cpu", "rankArticles"), ("alloc", "renderArticle")]
+)
+def test_attaching_to_a_node_cluster_closes_the_inspector_again(tmp_path, kind, expected):
+    port = free_port()
+    with (
+        news.serving(
+            news.build("node", tmp_path), WORKERS=1, NODE_OPTIONS=f"--inspect-port={port}"
+        ) as service,
+        news.traffic(service.port),
+    ):
+        names = functions(
+            record(tmp_path / "p", "--pid", service.pid, "--type", kind, "--rate", 999)
+        )
+        assert expected in names
+        assert "(idle)" not in names
+        assert not is_listening(port)
+        assert urllib.request.urlopen(service.url + "/health").status == 200
+
+
+@pytest.mark.parametrize("program", BUSY_SCRIPTS)
+def test_a_command_is_recorded_to_its_end_without_privilege(open_path, program):
+    require(program, *(["py-spy"] if program == "python3" else []))
+    name, source = BUSY_SCRIPTS[program]
+    (open_path / name).write_text(source)
+    (open_path / "tmp").mkdir(mode=0o777)
+    (open_path / "tmp").chmod(0o777)
+    interpreter = "/usr/bin/python3" if program == "python3" else shutil.which(program)
+    command = [open_path / "bin/profduel", "record", "-o", "p", "--", interpreter, name]
+    run(*unprivileged(), *command, cwd=open_path, env={"TMPDIR": open_path / "tmp"})
+    assert [name for name in functions(open_path / "p") if "spin" in name]
+    assert not list((open_path / "tmp").iterdir())
+
+
+def test_the_users_own_node_options_and_sitecustomize_stay(tmp_path):
+    require("node", "py-spy")
+    (tmp_path / "mine.js").write_text("console.log('preloaded')")
+    (tmp_path / "sitecustomize.py").write_text("print('customized')")
+    env = {"NODE_OPTIONS": "--require ./mine.js", "PYTHONPATH": tmp_path}
+    for program, interpreter, words in [
+        ("node", "node", "preloaded"),
+        ("python3", "/usr/bin/python3", "customized"),
+    ]:
+        name, source = BUSY_SCRIPTS[program]
+        (tmp_path / name).write_text(source)
+        done = profduel("record", "--", interpreter, name, cwd=tmp_path, env=env)
+        assert words in done.stdout + done.stderr
+
+
+def test_a_jvm_outlives_a_killed_recorder(tmp_path):
+    with news.serving(news.build("jvm", tmp_path)) as service:
+        require("jcmd")
+        with started(PROFDUEL, "record", "--pid", service.pid, cwd=tmp_path) as recorder:
+            listing = ["jcmd", service.pid, "JFR.check"]
+            wait_until(lambda: "(running)" in run(*listing, code=None).stdout, "the recording")
+            recorder.send_signal(signal.SIGKILL)
+        assert "duration=" in run(*listing).stdout, "it must end by itself"
+        assert urllib.request.urlopen(service.url + "/health").status == 200
+
+
+@pytest.mark.parametrize(
+    ("kind", "change", "expected"),
+    [
+        ("cpu", None, "main.entityTag"),
+        ("alloc", None, "main.renderArticle"),
+        ("heap", None, "main.writeArticles"),
+        ("waiting", "sleep", "main.buildFeed"),
+        ("goroutine", "goroutine-leak", "main.reportUsage"),
+    ],
+)
+def test_go_endpoints(tmp_path, go_service, kind, change, expected):
+    folder = news.build("go", tmp_path, change) if change else go_service
+    with news.serving(folder) as service, news.traffic(service.port):
+        names = functions(record(tmp_path / "p", "--url", service.url, "--type", kind, seconds=2))
+    assert names.get(expected, 0) > 0, names
+    assert not [name for name in names if name.startswith("net/http/pprof")]
+    if kind == "alloc":
+        assert "main.writeArticles" not in names, "it ran before the window"
+
+
+def test_go_refusals_are_explained(tmp_path, go_service):
+    with news.serving(go_service) as service:
+        flags = ["record", "-o", tmp_path / "p", "--duration", "1s", "--url"]
+        assert "net/http/pprof" in profduel(*flags, service.url + "/else", code=2).stderr
+        long_flags = ["record", "-o", tmp_path / "q", "--url", service.url + "/debug/pprof/"]
+        with started(PROFDUEL, *long_flags):
+            goroutines = service.url + "/debug/pprof/goroutine?debug=1"
+            wait_until(lambda: b"pprof.Profile" in urllib.request.urlopen(goroutines).read(), "it")
+            assert "one CPU profile at a time" in profduel(*flags, service.url, code=2).stderr
+    assert not (tmp_path / "p").exists()
+
+
+def test_an_interpreter_without_a_profiler_gets_a_recipe(tmp_path):
+    require("perl")
+    done = profduel("record", "--", "perl", "-e", "1", cwd=tmp_path, code=2)
+    assert "perl" in done.stderr and "profiler:" in done.stderr
+    done = profduel(
+        "record", "--", "/usr/bin/python3", "-V", cwd=tmp_path, code=2, env={"PATH": ""}
+    )
+    assert "pip install py-spy" in done.stderr
+
+
+def test_a_profiler_command_is_stopped_and_its_file_read(tmp_path):
+    profiler = 'sleep 60; echo "main;pid$PID;rate$RATE;for$DURATION 7" > "$OUTPUT"'
+    with started("sleep", 60, stdout=subprocess.DEVNULL) as target:
+        names = functions(record(tmp_path / "p", "--pid", target.pid, "--profiler", profiler))
+    assert {f"pid{target.pid}", "rate99", "for2"} <= set(names)
+
+
+@pytest.mark.parametrize(
+    ("profiler", "words"),
+    [
+        ("echo no licence >&2; exit 4", "no licence"),
+        ("sleep 60", "wrote no $OUTPUT"),
+        ('echo nonsense > "$OUTPUT"', "unknown format"),
+    ],
+)
+def test_a_failing_profiler_command_is_an_error(tmp_path, profiler, words):
+    flags = ["--pid", os.getpid(), "--duration", "100ms", "--profiler", profiler]
+    assert words in profduel("record", *flags, cwd=tmp_path, code=2).stderr
