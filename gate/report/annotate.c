@@ -23,6 +23,16 @@ struct inquiry {
 
 enum relevance { UNRELATED, ON_CALL_PATH, IN_FUNCTION };
 
+/* Where the finding's function, and then those on its call path, stand in one file. */
+struct extents {
+    struct extent {
+        struct line_range lines;
+        enum relevance relevance;
+    } * items;
+    size_t count;
+    size_t capacity;
+};
+
 /* A hunk that bears on the finding, with the changed line that does so most. */
 struct lead {
     const struct change_file *file;
@@ -64,33 +74,40 @@ static struct line_cost cost_of(const struct inquiry *inquiry, enum side side,
     return cost;
 }
 
-/* Whether a frame's function stands in that file, around that line of the candidate. */
-static bool function_holds(struct change *change, const json_t *frame,
-                           const struct change_file *file, uint32_t line)
+/* Where the profile names no file, any changed file may be the one that defines the function. */
+static void add_extent(struct extents *extents, struct change *change,
+                       const struct change_file *file, const json_t *frame,
+                       enum relevance relevance)
 {
     const char *function = json_get_text(frame, "function");
-    struct line_range range = {0};
+    const char *path = json_get_text(frame, "file");
+    bool may_be_there = path && *path ? text_equal(path, file->path) : relevance == IN_FUNCTION;
+    struct extent extent = {.relevance = relevance};
 
-    return function && text_equal(json_get_text(frame, "file"), file->path) &&
-           change_function_range(change, file->path, function, wording_line_number(frame, "line"),
-                                 &range) &&
-           line >= range.first && line <= range.last;
+    if (function && may_be_there &&
+        change_function_range(change, file->path, function, wording_line_number(frame, "line"),
+                              &extent.lines))
+        *ARRAY_PUSH(extents->items, extents->count, extents->capacity) = extent;
 }
 
-static enum relevance relevance_of(const struct inquiry *inquiry, const struct change_file *file,
-                                   uint32_t line, bool is_sampled_with_finding)
+static void list_extents(const struct inquiry *inquiry, const struct change_file *file,
+                         struct extents *extents)
 {
     json_t *frame = NULL;
     size_t index = 0;
 
-    if (function_holds(inquiry->change, inquiry->finding, file, line))
-        return IN_FUNCTION;
-    if (is_sampled_with_finding)
-        return ON_CALL_PATH;
+    add_extent(extents, inquiry->change, file, inquiry->finding, IN_FUNCTION);
     json_array_foreach (json_object_get(inquiry->finding, "path"), index, frame)
-        if (function_holds(inquiry->change, frame, file, line))
-            return ON_CALL_PATH;
-    return UNRELATED;
+        add_extent(extents, inquiry->change, file, frame, ON_CALL_PATH);
+}
+
+static enum relevance relevance_of(const struct extents *extents, uint32_t line,
+                                   bool is_sampled_with_finding)
+{
+    for (size_t i = 0; i < extents->count; i++)
+        if (line >= extents->items[i].lines.first && line <= extents->items[i].lines.last)
+            return extents->items[i].relevance;
+    return is_sampled_with_finding ? ON_CALL_PATH : UNRELATED;
 }
 
 static int compare_leads(const void *a, const void *b)
@@ -104,7 +121,7 @@ static int compare_leads(const void *a, const void *b)
 }
 
 static struct lead examine_hunk(const struct inquiry *inquiry, const struct change_file *file,
-                                const struct change_hunk *hunk)
+                                const struct change_hunk *hunk, const struct extents *extents)
 {
     struct lead best = {.file = file, .hunk = hunk};
     uint32_t position = 1; /* in the candidate's file, where a removed line has no number */
@@ -123,7 +140,7 @@ static struct lead examine_hunk(const struct inquiry *inquiry, const struct chan
             .file = file,
             .hunk = hunk,
             .anchor = i,
-            .relevance = relevance_of(inquiry, file, position, cost.watched & inquiry->watched_bit),
+            .relevance = relevance_of(extents, position, cost.watched & inquiry->watched_bit),
             .weight = is_added ? fmax(cost.value, 0) : -1,
         };
 
@@ -201,13 +218,16 @@ static void add_hunks(const struct inquiry *inquiry)
 
     for (size_t f = 0; f < inquiry->change->file_count; f++) {
         const struct change_file *file = &inquiry->change->files[f];
+        struct extents extents = {0};
 
+        list_extents(inquiry, file, &extents);
         for (size_t h = 0; h < file->hunk_count; h++) {
-            struct lead lead = examine_hunk(inquiry, file, &file->hunks[h]);
+            struct lead lead = examine_hunk(inquiry, file, &file->hunks[h], &extents);
 
             if (lead.relevance != UNRELATED)
                 *ARRAY_PUSH(leads, count, capacity) = lead;
         }
+        free(extents.items);
     }
     if (count == 0)
         return;
@@ -219,8 +239,11 @@ static void add_hunks(const struct inquiry *inquiry)
     for (size_t i = 0; i < MIN_OF(count, MOST_HUNKS); i++)
         json_array_append_new(hunks, describe_hunk(inquiry, &leads[i]));
     json_object_set_new(inquiry->finding, "hunks", hunks);
-    if (leads[0].relevance == IN_FUNCTION && line)
+    if (leads[0].relevance == IN_FUNCTION && line) {
+        json_put_text(inquiry->finding, "file", leads[0].file->path);
+        json_put_flag(inquiry->finding, "in_repository", true);
         json_put_number(inquiry->finding, "line", line);
+    }
 }
 
 static double scale_of(const struct line_costs *costs, const json_t *measure, enum side side)

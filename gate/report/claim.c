@@ -49,16 +49,20 @@ static const char *absolute_claim(struct story *story, const json_t *finding)
     double before = json_get_number(finding, "baseline");
     double rise = json_get_number(finding, "candidate") - (isnan(before) ? 0 : before);
     const char *subject = wording_subject(story, finding);
-    const char *amount = wording_amount(story, finding, fabs(rise));
+    const char *amount = story_phrase(story, "%s%s", wording_amount(story, finding, fabs(rise)),
+                                      wording_counted(story, finding));
     const char *per = wording_per(story, finding);
+    const char *verb = rise < 0 ? "saves" : "adds";
 
     if (isnan(rise))
         return story_phrase(story, "%s changed in %s", subject, words->noun);
     if (words->nature == COST_GROWTH)
-        return story_phrase(story, "%s %s %s %s%s", subject, words->verb, amount,
-                            rise < 0 ? words->less : words->more, per);
-    return story_phrase(story, "%s %s %s: %s%s%s%s", subject, rise < 0 ? "saves" : "adds new",
-                        words->noun, amount, wording_counted(story, finding), per,
+        return story_phrase(story, "%s %s %s%s%s", subject, words->verb, amount,
+                            rise < 0 ? " less" : "", per);
+    if (text_equal(per, OF_THE_SERVICE))
+        return story_phrase(story, "%s %s %s of the service's %s", subject, verb, amount,
+                            words->noun);
+    return story_phrase(story, "%s %s %s of %s%s%s", subject, verb, amount, words->noun, per,
                         circumstance(story, finding));
 }
 

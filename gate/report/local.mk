@@ -32,6 +32,8 @@ libgate_a_SOURCES += \
 	gate/report/wording.c \
 	gate/report/wording.h
 
+check_PROGRAMS += tests/unit/annotate_test
+
 report_assets = \
 	gate/report/page/page.css \
 	gate/report/page/page.js \

@@ -113,14 +113,6 @@ static void add_prose(struct buffer *out, const char *text, size_t length, bool 
     }
 }
 
-void report_add_markdown_text(struct buffer *out, const char *text)
-{
-    AUTO_BUFFER line = {0};
-
-    text_add_printable(&line, text, strlen(text));
-    add_prose(out, buffer_text(&line), line.length, false);
-}
-
 static void add_phrase(struct buffer *out, const char *phrase, bool in_table)
 {
     for (struct span span; phrase_next(&phrase, &span);) {

@@ -20,13 +20,20 @@
 void json_add_loggable(struct buffer *out, const json_t *value)
 {
     AUTO_BUFFER document = {0};
-    const char *at = NULL;
 
     json_add_document(&document, value);
-    at = buffer_text(&document);
-    for (const char *command; (command = strstr(at, "##[")); at = command + strlen("##["))
-        buffer_printf(out, "%.*s##\\u005b", (int)(command - at), at);
-    buffer_add_text(out, at);
+    for (size_t at = 0; at < document.length;) {
+        uint32_t code = 0;
+        size_t size = text_decode_utf8(document.data + at, document.length - at, &code);
+        bool ends_command =
+            code == '[' && at >= 2 && text_starts_with(document.data + at - 2, "##");
+
+        if (ends_command || (code >= 0x7F && code <= 0xFFFF))
+            buffer_printf(out, "\\u%04x", code);
+        else
+            buffer_add(out, document.data + at, size);
+        at += size;
+    }
 }
 
 static void json_render(struct story *story, UNUSED const struct report_style *style,
@@ -49,6 +56,11 @@ static const struct renderer {
     {"codequality", "codequality.json", codequality_render},
     {"sarif", "report.sarif", sarif_render},
 };
+
+const char *report_format_name(size_t index)
+{
+    return index < ARRAY_LEN(renderers) ? renderers[index].name : NULL;
+}
 
 static int find_renderer(const char *name, const struct renderer **renderer, struct error *err)
 {

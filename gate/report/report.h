@@ -30,6 +30,8 @@ struct report_style {
     size_t size_limit; /* of Markdown, in bytes, met by dropping whole rows; 0: none */
 };
 
+/* The formats, from 0 on; NULL after the last. */
+const char *report_format_name(size_t index);
 /* Appends the report. `format` is "text", "markdown", "json", "html" and so on. */
 int report_render(const json_t *result, const char *format, const struct report_style *style,
                   struct buffer *out, struct error *err);
@@ -51,5 +53,3 @@ char *report_finding_sentence(const json_t *result, const json_t *finding);
 char *report_finding_markdown(const json_t *result, const json_t *finding);
 /* Names the finding by what it is about, not by its numbers, so that a rerun gives the same. */
 char *report_finding_fingerprint(const json_t *result, const json_t *finding);
-/* Appends anybody's text as one line of Markdown that shows just that text. */
-void report_add_markdown_text(struct buffer *out, const char *text);

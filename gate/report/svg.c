@@ -13,15 +13,17 @@
 #define GRAPH_WIDTH (PICTURE_WIDTH - 2 * MARGIN)
 #define GRAPH_TOP 60
 #define FRAME_HEIGHT 18
+#define FRAME_GAP 1
 #define TEXT_INSET 4
 #define TEXT_BASELINE 13
 #define CHARACTER_WIDTH 6.7
 #define FEWEST_LABEL_COLUMNS 3
-#define NARROWEST_FRAME 0.5
+#define NARROWEST_FRAME 1.0
 #define HEADLINE_COLUMNS 125
 #define LEGEND_TOP 34
 #define LEGEND_STEP 200
 /* The same steps as in page.js. */
+#define SLIGHT_CHANGE 0.01
 #define CLEAR_CHANGE 0.05
 #define STRONG_CHANGE 0.15
 
@@ -41,7 +43,7 @@ static const char *shade(const struct flame_function *function, const struct fla
     double rise = node->candidate - node->baseline;
     double size = fabs(rise) / fmin(node->baseline, node->candidate);
 
-    if (function->trend * rise <= 0)
+    if (function->trend * rise <= 0 || size < SLIGHT_CHANGE)
         return "same";
     return shades[rise > 0][(size >= CLEAR_CHANGE) + (size >= STRONG_CHANGE)];
 }
@@ -67,8 +69,8 @@ static void add_frame(struct buffer *out, const struct flame *flame, const struc
     buffer_printf(out, ": %s → %s of the baseline</title>",
                   units_percent(node->baseline / whole).text,
                   units_percent(node->candidate / whole).text);
-    buffer_printf(out, "<rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\"/>", x, y, width,
-                  FRAME_HEIGHT - 1);
+    buffer_printf(out, "<rect x=\"%.1f\" y=\"%zu\" width=\"%.1f\" height=\"%d\"/>", x, y,
+                  width > 2 * FRAME_GAP ? width - FRAME_GAP : width, FRAME_HEIGHT - FRAME_GAP);
     if (columns >= FEWEST_LABEL_COLUMNS) {
         buffer_printf(out, "<text x=\"%.1f\" y=\"%zu\">", x + TEXT_INSET, y + TEXT_BASELINE);
         add_clipped(out, function->name, (size_t)columns);
@@ -90,7 +92,8 @@ static void add_legend(struct buffer *out)
                       "<g class=\"%s\"><rect x=\"%zu\" y=\"%d\" width=\"%d\" height=\"%d\"/></g>"
                       "<text x=\"%zu\" y=\"%d\">%s</text>\n",
                       entries[i][0], MARGIN + i * LEGEND_STEP, LEGEND_TOP, FRAME_HEIGHT,
-                      FRAME_HEIGHT - 1, MARGIN + i * LEGEND_STEP + FRAME_HEIGHT + TEXT_INSET,
+                      FRAME_HEIGHT - FRAME_GAP,
+                      MARGIN + i * LEGEND_STEP + FRAME_HEIGHT + TEXT_INSET,
                       LEGEND_TOP + TEXT_BASELINE, entries[i][1]);
 }
 

@@ -45,6 +45,7 @@ static void tell_summary(struct story *story)
 {
     const char *skipped = json_get_text(story->result, "skipped");
     const char *reason = json_get_text(story->result, "reason");
+    const char *mode = json_get_text(member(story, "run"), "mode");
     double detectable = json_get_number(story->result, "detectable");
     double more_data = json_get_number(story->result, "more_data");
     double coverage = json_get_number(member(story, "production"), "coverage");
@@ -61,6 +62,9 @@ static void tell_summary(struct story *story)
     if (detectable > 0)
         add_sentence(&summary, story_phrase(story, "The smallest rise this run could see is %s.",
                                             units_percent(detectable).text));
+    if (mode && !text_equal(mode, "turns"))
+        add_sentence(&summary, "The builds were measured one after the other, which is less "
+                               "sensitive than short turns.");
     add_sentence(&summary, wording_baseline(story));
     if (coverage >= 0)
         add_sentence(&summary, story_phrase(story, "The replay covers %s of its CPU.",

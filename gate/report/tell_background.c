@@ -23,10 +23,8 @@ static const struct explanation designs[] = {
 
 static const struct explanation modes[] = {
     {"turns", "The builds took short turns, so that the machine's drift hit both alike."},
-    {"whole rounds", "Each build served whole rounds instead of short turns, which is less "
-                     "sensitive: the machine's drift counts as noise."},
-    {"command", "The load came from a command, run against one build at a time, which is less "
-                "sensitive than short turns."},
+    {"whole rounds", "Each build served whole rounds, so the machine's drift counts as noise."},
+    {"command", "The load came from a command, run against one build at a time."},
     {NULL, NULL},
 };
 

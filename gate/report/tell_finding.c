@@ -17,19 +17,17 @@ static void tell_size(struct story *story, const json_t *finding)
     const char *interval = wording_interval(story, finding);
     const char *before = wording_amount(story, finding, json_get_number(finding, "baseline"));
     const char *after = wording_amount(story, finding, json_get_number(finding, "candidate"));
-    const char *low = wording_amount(story, finding, json_get_number(finding, "rise_low"));
-    const char *high = wording_amount(story, finding, json_get_number(finding, "rise_high"));
+    double change = json_get_number(finding, "change");
     const char *measure = json_get_text(finding, "measure");
     const char *scope = text_equal(measure, "inclusive") ? ", with its callees"
                         : text_equal(measure, "self")    ? ", in its own code"
                                                          : "";
     AUTO_STRLIST parts = {0};
 
-    if (*interval && wording_cost(story, finding)->nature != COST_GROWTH)
-        strlist_addf(&parts, "%s (95%% interval %s)",
-                     wording_change(json_get_number(finding, "change")).text, interval);
-    else if (*low && *high)
-        strlist_addf(&parts, "95%% interval %s to %s", low, high);
+    if (*interval && !isnan(change) && wording_cost(story, finding)->nature != COST_GROWTH)
+        strlist_addf(&parts, "%s (95%% interval %s)", wording_change(change).text, interval);
+    else if (*interval)
+        strlist_addf(&parts, "95%% interval %s", interval);
     if (*before && *after)
         strlist_addf(&parts, "%s → %s%s%s%s", before, after, wording_counted(story, finding),
                      wording_per(story, finding), scope);

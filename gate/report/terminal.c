@@ -23,6 +23,7 @@ struct page {
     struct buffer *out;
     const struct report_style *style;
     size_t column;
+    bool in_fold;
 };
 
 static void add_spaces(struct page *page, size_t count)
@@ -186,6 +187,7 @@ static void add_row(struct page *page, const struct row *row)
     AUTO_FREE char *heading_color = xasprintf(BOLD "%s", tone_colors[row->tone]);
     size_t width = page->style->width;
 
+    page->in_fold = row->kind == ROW_FOLD || (page->in_fold && row->kind != ROW_FOLD_END);
     switch (row->kind) {
     case ROW_HEADLINE:
     case ROW_FINDING:
@@ -208,7 +210,8 @@ static void add_row(struct page *page, const struct row *row)
         end_line(page);
         break;
     case ROW_PARAGRAPH:
-        add_wrapped(page, "", row->phrase, 0);
+        add_spaces(page, page->in_fold ? INDENT : 0);
+        add_wrapped(page, "", row->phrase, page->column);
         break;
     default:
         break;
@@ -222,7 +225,7 @@ static bool needs_blank_line(enum row_kind previous, enum row_kind next)
     if (next == ROW_WARNING)
         return previous != next;
     if (next == ROW_PARAGRAPH || next == ROW_TABLE_HEAD)
-        return previous != ROW_HEADLINE && previous != ROW_FOLD && previous != ROW_PARAGRAPH;
+        return previous != ROW_HEADLINE && previous != ROW_FOLD && previous != next;
     return false;
 }
 

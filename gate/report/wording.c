@@ -11,6 +11,8 @@
 
 #define LONGEST_NAME_COLUMNS 100
 #define LARGEST_LINE_NUMBER 1e9
+#define SMALLEST_PERCENTAGE 0.0001
+#define LARGEST_PERCENTAGE 10
 
 #define CHURN "This is churn: memory that is allocated, whether or not it is freed again."
 #define RETENTION "This is retention: memory that is still live after the same work."
@@ -111,11 +113,14 @@ unsigned hunk_first_changed_line(const json_t *hunk)
 
 struct short_text wording_change(double fraction)
 {
-    struct short_text size = units_percent(fabs(fraction));
+    struct short_text size =
+        units_percent(fabs(fraction) < SMALLEST_PERCENTAGE ? 0 : fabs(fraction));
     struct short_text out = {"?"};
     const char *sign = text_equal(size.text, "0%") ? "" : fraction < 0 ? "-" : "+";
 
-    if (isfinite(fraction))
+    if (fraction >= LARGEST_PERCENTAGE)
+        snprintf(out.text, sizeof(out.text), "×%s", units_count(fraction + 1).text);
+    else if (isfinite(fraction))
         snprintf(out.text, sizeof(out.text), "%s%s", sign, size.text);
     return out;
 }
@@ -124,9 +129,11 @@ const char *wording_interval(struct story *story, const json_t *estimate)
 {
     double low = json_get_number(estimate, "low");
     double high = json_get_number(estimate, "high");
+    const char *least = wording_amount(story, estimate, json_get_number(estimate, "rise_low"));
+    const char *most = wording_amount(story, estimate, json_get_number(estimate, "rise_high"));
 
-    if (isnan(low) || isnan(high))
-        return "";
+    if (isnan(low) || isnan(high) || wording_cost(story, estimate)->nature == COST_GROWTH)
+        return *least && *most ? story_phrase(story, "%s to %s", least, most) : "";
     return story_phrase(story, "%s to %s", wording_change(low).text, wording_change(high).text);
 }
 
@@ -162,13 +169,15 @@ const char *wording_counted(struct story *story, const json_t *measured)
     bool is_count =
         text_equal(inherited(story, measured, "unit"), "count") && !is_share(story, measured);
 
+    if (is_count && text_equal(wording_cost(story, measured)->type, "goroutine_leak"))
+        return " goroutines";
     return is_count && text_equal(wording_cost(story, measured)->noun, "CPU") ? " samples" : "";
 }
 
 const char *wording_per(struct story *story, const json_t *measured)
 {
     if (is_share(story, measured))
-        return " of the service";
+        return OF_THE_SERVICE;
     if (wording_cost(story, measured)->nature == COST_LEVEL)
         return "";
 

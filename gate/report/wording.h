@@ -8,6 +8,8 @@
 #include "gate/report/story.h"
 #include "util/units.h"
 
+#define OF_THE_SERVICE " of the service"
+
 /* How one type of cost is spoken of: SUBJECT `verb` 20% `more`. */
 struct cost_words {
     const char *type;
@@ -36,15 +38,15 @@ unsigned hunk_first_changed_line(const json_t *hunk);
 /* Whether a path, which may be NULL, is relative and never leaves its folder. */
 bool path_is_inside(const char *file);
 
-/* "+20%", or "?" for NaN. */
+/* "+20%", "×40" for a huge rise, or "?" for NaN. */
 struct short_text wording_change(double fraction);
-/* "+17% to +23%", from `low` and `high`. */
+/* "+17% to +23%", or in amounts where a percentage says nothing. */
 const char *wording_interval(struct story *story, const json_t *estimate);
 /* A cost in the unit of `measured`, or as a share where that is all the result knows. */
 const char *wording_amount(struct story *story, const json_t *measured, double value);
-/* " samples" where amounts of CPU are bare counts. */
+/* " samples" or " goroutines", where amounts are bare counts. */
 const char *wording_counted(struct story *story, const json_t *measured);
-/* " per request" or " of the service", to follow amounts. */
+/* " per request" or OF_THE_SERVICE, to follow amounts. */
 const char *wording_per(struct story *story, const json_t *measured);
 /* A name as code, shortened in the middle if it is very long. */
 const char *wording_name(struct story *story, const char *name);

@@ -20,6 +20,7 @@ const ROW_HEIGHT = 19;
 const NARROWEST_FRAME = 0.001;
 const NARROWEST_LABEL = 0.02;
 // The same steps as in svg.c.
+const SLIGHT_CHANGE = 0.01;
 const CLEAR_CHANGE = 0.05;
 const STRONG_CHANGE = 0.15;
 const HINT = "Click a frame to zoom in, and one above it to zoom out.";
@@ -92,7 +93,8 @@ function lineage(frame) {
  * @param {Frame} frame
  */
 function isSignificant({ func: [, trend], baseline, candidate }) {
-  return trend * (candidate - baseline) > 0;
+  const rise = trend * (candidate - baseline);
+  return rise > 0 && rise >= SLIGHT_CHANGE * Math.min(baseline, candidate);
 }
 
 /** @param {Frame} frame */
