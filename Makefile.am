@@ -31,6 +31,7 @@ include util/local.mk
 include profile/local.mk
 include profile/format/local.mk
 include profile/record/local.mk
+include profile/record/memory/local.mk
 include profile/record/runtime/local.mk
 include stats/local.mk
 include replay/local.mk

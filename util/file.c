@@ -207,6 +207,26 @@ const char *path_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+char *path_normalize(const char *path)
+{
+    AUTO_FREE char *rest = xstrdup(path);
+    AUTO_STRLIST names = {0};
+    char *state = NULL;
+
+    for (char *name = strtok_r(rest, "/", &state); name; name = strtok_r(NULL, "/", &state)) {
+        bool can_climb = names.count > 0 && strcmp(names.items[names.count - 1], "..") != 0;
+
+        if (strcmp(name, "..") == 0 && can_climb)
+            free(names.items[--names.count]);
+        else if (strcmp(name, ".") != 0)
+            strlist_add(&names, name);
+    }
+
+    AUTO_FREE char *joined = strlist_join(&names, "/");
+
+    return path[0] == '/' ? xasprintf("/%s", joined) : xstrdup(*joined ? joined : ".");
+}
+
 char *path_absolute(const char *path)
 {
     char *resolved = realpath(path, NULL);

@@ -32,6 +32,8 @@ char *path_join(const char *folder, const char *name);
 char *path_folder(const char *path);
 /* Borrowed from `path`. */
 const char *path_name(const char *path);
+/* Without ".", ".." and doubled slashes, by its text alone. */
+char *path_normalize(const char *path);
 /* Without links if it exists. */
 char *path_absolute(const char *path);
 /* The program of that name on PATH, or NULL. */

@@ -9,6 +9,7 @@
 
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/units.h"
 
 /* Numbered as in proc(5). */
 enum {
@@ -33,6 +34,22 @@ void pid_list_add(struct pid_list *list, pid_t pid)
 {
     if (!pid_list_has(list, pid))
         *ARRAY_PUSH(list->pids, list->count, list->capacity) = pid;
+}
+
+int pid_list_parse(struct pid_list *list, const char *text, struct error *err)
+{
+    AUTO_FREE char *words = xstrdup(text);
+    char *rest = words;
+
+    for (const char *word; (word = strtok_r(rest, " ,\t\r\n", &rest));) {
+        int64_t pid = 0;
+
+        if (units_parse_count(word, &pid, err) < 0 || pid > INT32_MAX ||
+            !proctree_is_alive((pid_t)pid))
+            return error_set(err, "'%s' is not the id of a running process", word);
+        pid_list_add(list, (pid_t)pid);
+    }
+    return list->count ? 0 : error_set(err, "no process id is given");
 }
 
 bool pid_list_has(const struct pid_list *list, pid_t pid)

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "util/error.h"
+
 struct pid_list {
     pid_t *pids;
     size_t count;
@@ -14,6 +16,8 @@ struct pid_list {
 
 /* Adds the pid unless the list has it. */
 void pid_list_add(struct pid_list *list, pid_t pid);
+/* Adds the pids in a text, parted by commas or white space. Each must be running. */
+int pid_list_parse(struct pid_list *list, const char *text, struct error *err);
 bool pid_list_has(const struct pid_list *list, pid_t pid);
 void pid_list_release(struct pid_list *list);
 

@@ -12,6 +12,8 @@
 #define LARGEST_CONFIG ((size_t)1 << 20)
 enum { LONGEST_SERVICE_NAME = 100 };
 
+static const char *const file_names[] = {CONFIG_FILE_NAME, ".profduel.yaml"};
+
 static int check_service_name(const char *name, struct error *err)
 {
     size_t length = strlen(name);
@@ -52,12 +54,19 @@ static struct config *config_new(const char *path)
     return config;
 }
 
-int config_parse(struct config **out, const char *path, const void *text, size_t size,
+int config_parse(struct config **out, const char *path, const void *bytes, size_t size,
                  struct error *err)
 {
     struct config *config = config_new(path);
+    struct input *input = NULL;
+    AUTO_BUFFER text = {0};
+    int status = input_open_memory(&input, bytes, size, err);
 
-    if (yaml_keys_read(text, size, config_keys, config, &config->arena, config->written, err) < 0) {
+    if (status == 0)
+        status = input_read_all(input, LARGEST_CONFIG, &text, err);
+    input_close(input);
+    if (status < 0 || yaml_keys_read(buffer_text(&text), text.length, config_keys, config,
+                                     &config->arena, config->written, err) < 0) {
         config_free(config);
         return error_wrap(err, "%s", path);
     }
@@ -65,17 +74,24 @@ int config_parse(struct config **out, const char *path, const void *text, size_t
     return 0;
 }
 
-static char *find_nearest(void)
+const char *config_other_name(const char *name)
 {
-    static const char *const names[] = {CONFIG_FILE_NAME, ".profduel.yaml"};
-    AUTO_FREE char *folder = path_absolute(".");
+    for (size_t i = 0; i < ARRAY_LEN(file_names); i++)
+        if (strcmp(name, file_names[i]) == 0)
+            return file_names[1 - i];
+    return NULL;
+}
 
-    for (;;) {
-        for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-            AUTO_FREE char *path = path_join(folder, names[i]);
+char *config_find(const char *start)
+{
+    AUTO_FREE char *folder = path_absolute(start);
+
+    for (bool is_start = true;; is_start = false) {
+        for (size_t i = 0; i < ARRAY_LEN(file_names); i++) {
+            AUTO_FREE char *path = path_join(folder, file_names[i]);
 
             if (file_exists(path))
-                return xstrdup(path);
+                return xstrdup(is_start && strcmp(start, ".") == 0 ? file_names[i] : path);
         }
 
         AUTO_FREE char *git = path_join(folder, ".git");
@@ -89,7 +105,7 @@ static char *find_nearest(void)
 
 int config_load(struct config **config, const char *path, struct error *err)
 {
-    AUTO_FREE char *found = path ? xstrdup(path) : find_nearest();
+    AUTO_FREE char *found = path ? xstrdup(path) : config_find(".");
     AUTO_BUFFER text = {0};
 
     if (!found) {

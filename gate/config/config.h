@@ -31,13 +31,15 @@ struct config {
 
 extern const struct option config_keys[];
 
-/*
- * Reads `path`. If that is NULL: the nearest CONFIG_FILE_NAME from the current folder up to the
- * top of the repository, or else all defaults.
- */
+/* The nearest config from `start` up to the top of its repository, or NULL. The caller frees it. */
+char *config_find(const char *start);
+/* ".profduel.yaml" for ".profduel.yml" and the other way round; else NULL. */
+const char *config_other_name(const char *name);
+
+/* Reads `path`. If that is NULL: the nearest config, or else all defaults. */
 int config_load(struct config **config, const char *path, struct error *err);
 /* Reads a config out of memory, as if it were the file at `path`. */
-int config_parse(struct config **config, const char *path, const void *text, size_t size,
+int config_parse(struct config **config, const char *path, const void *bytes, size_t size,
                  struct error *err);
 void config_free(struct config *config);
 

@@ -1,0 +1,19 @@
+libprofile_a_SOURCES += \
+	profile/record/memory/growth.c \
+	profile/record/memory/growth.h \
+	profile/record/memory/ledger.h \
+	profile/record/memory/shim_sampler.c \
+	profile/record/memory/shim_sampler.h
+
+# Loaded into users' programs, so it has no sanitizer and needs only libc and libm. The program
+# looks for it in ../lib/profduel, whatever libdir is.
+shimdir = $(exec_prefix)/lib/profduel
+shim_PROGRAMS = libprofduel-alloc.so
+libprofduel_alloc_so_SOURCES = \
+	profile/record/memory/shim.c \
+	profile/record/memory/shim_books.c \
+	profile/record/memory/shim_books.h
+libprofduel_alloc_so_CFLAGS = -std=c11 -pthread $(STRICT_CFLAGS) -fPIC -fvisibility=hidden \
+	-fno-builtin -fasynchronous-unwind-tables
+libprofduel_alloc_so_LDFLAGS = -shared -static-libgcc -Wl,--as-needed,-z,now,--exclude-libs,ALL
+libprofduel_alloc_so_LDADD =

@@ -1,0 +1,24 @@
+/* The shim's slow path: what it does with a sampled allocation. Nothing here calls malloc. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { WATCH_SLOTS = 1 << 18, ALLOCATION_ALIGNMENT_BITS = 4 };
+
+/* How many live samples have an address in each slot, so that free() rarely looks further. */
+extern _Atomic uint16_t books_watched[WATCH_SLOTS] __attribute__((visibility("hidden")));
+
+static inline _Atomic uint16_t *books_slot(const void *memory)
+{
+    return &books_watched[((uintptr_t)memory >> ALLOCATION_ALIGNMENT_BITS) % WATCH_SLOTS];
+}
+
+void books_open(bool is_bypassed);
+void books_close(void);
+/* Enters the caller's stack for an allocation that was sampled with that probability. */
+void books_enter(const void *memory, size_t size, double probability);
+/* Does nothing for memory that was not entered. */
+void books_strike(const void *memory);

@@ -1,0 +1,70 @@
+#include "replay/pacing.h"
+
+#include <math.h>
+
+#include "util/clock.h"
+
+/* Short enough that the machine's drift falls on both builds alike. */
+#define TURN_NS (4 * NS_PER_MS)
+#define SHORTEST_MEASURING_NS (100 * NS_PER_MS)
+/* Counting noise in a function with 0.2% of these is 5%; less would be lost in other noise. */
+#define WANTED_SAMPLES 200e3
+/* A sample costs about 13 µs: 7% of the service's time at the top rate. */
+enum { LOWEST_RATE_HZ = 499, HIGHEST_RATE_HZ = 4999 };
+/* Each round is a degree of freedom, and up to ten they are worth half of the budget. */
+enum { PRECIOUS_ROUNDS = 10 };
+/* Only a plain command of a few milliseconds gets this far. */
+enum { MOST_ROUNDS = 500 };
+/* The least number of rounds is worth overrunning the budget by this much. */
+#define OVERRUN 0.5
+
+size_t pacing_turn_requests(double request_ns, size_t connections)
+{
+    size_t fitting = (size_t)((double)TURN_NS / MAX_OF(request_ns, (double)NS_PER_US));
+
+    return MAX_OF(fitting, 2 * connections);
+}
+
+int64_t pacing_rate_hz(int64_t budget_ns, double busy_cores)
+{
+    double side_cpu_seconds = clock_seconds(budget_ns) / 2 * MAX_OF(busy_cores, 0.001);
+    double rate = CLAMP(WANTED_SAMPLES / side_cpu_seconds, LOWEST_RATE_HZ, HIGHEST_RATE_HZ);
+
+    /* Off the round numbers, so that it cannot lock step with a timer in the service. */
+    return llround(rate / 100) * 100 - 1;
+}
+
+int64_t pacing_lower_rate_hz(int64_t rate_hz)
+{
+    return MAX_OF(rate_hz / 2, MIN_OF(rate_hz, LOWEST_RATE_HZ));
+}
+
+static int64_t planned_rounds(const struct pacing *pacing, int64_t overhead_ns)
+{
+    int64_t affordable = pacing->budget_ns / MAX_OF(overhead_ns, NS_PER_MS);
+    int64_t rounds = MAX_OF(MIN_OF(affordable / 2, PRECIOUS_ROUNDS), affordable / 4);
+
+    return CLAMP(rounds, PACING_LEAST_ROUNDS, (int64_t)pacing->most_rounds);
+}
+
+int64_t pacing_measuring_ns(const struct pacing *pacing, int64_t overhead_ns, int64_t now_ns)
+{
+    int64_t still_needed = MAX_OF(PACING_LEAST_ROUNDS - (int64_t)pacing->rounds_done, 1);
+    int64_t planned_ns = pacing->budget_ns / planned_rounds(pacing, overhead_ns);
+    int64_t possible_ns = (pacing->deadline_ns - now_ns + overhead_ns) / still_needed;
+    int64_t shortest_ns = MAX_OF(SHORTEST_MEASURING_NS, overhead_ns / 4);
+    /* A last round that is cut short would be noisier than its fellows; it overruns instead. */
+    int64_t round_ns = still_needed > 1 ? MIN_OF(planned_ns, possible_ns) : planned_ns;
+
+    return MAX_OF(round_ns - overhead_ns, shortest_ns);
+}
+
+bool pacing_has_room(const struct pacing *pacing, int64_t last_round_ns, int64_t now_ns)
+{
+    int64_t left_ns = pacing->deadline_ns - now_ns;
+
+    if (pacing->rounds_done < PACING_LEAST_ROUNDS)
+        return pacing->rounds_done < 2 || !pacing->is_strict ||
+               last_round_ns < left_ns + (int64_t)(OVERRUN * (double)pacing->budget_ns);
+    return left_ns > last_round_ns / 2 && pacing->rounds_done < MOST_ROUNDS;
+}

@@ -1,0 +1,12 @@
+/*
+ * Rounds in which the command itself is the workload. Two commands take turns too: one is
+ * stopped while the other runs, so that the machine's drift falls on both alike.
+ */
+#pragma once
+
+#include "replay/entrant.h"
+
+/* Records each held entrant from its exec to its end, which must be exit code 0. */
+int plain_commands_run(struct entrant *entrants, size_t count, struct error *err);
+/* Fails unless the entrant's command, which has ended, exited 0. */
+int plain_command_check_end(const struct entrant *entrant, struct error *err);

@@ -1,0 +1,154 @@
+#include "replay/round.h"
+
+#include "replay/plain_command.h"
+#include "replay/turns.h"
+#include "util/clock.h"
+
+/* Ends the replay before a profiler that was told its duration stops by itself. */
+#define WHOLE_SECONDS_MARGIN_NS (50 * NS_PER_MS)
+
+/* The builds that run at the same time: both, or one in an exclusive round. */
+struct heat {
+    const struct round_spec *spec;
+    struct pacing *pacing;
+    size_t heats_in_round;
+    int64_t start_ns;
+    struct entrant entrants[SIDE_COUNT];
+    struct outcome *outcomes[SIDE_COUNT];
+    size_t count;
+    /* The first heat of a round sets these, and a second repeats them. */
+    size_t lead_in_requests;
+    size_t window_requests;
+    int64_t window_ns;
+};
+
+static void plan_windows(struct heat *heat)
+{
+    const struct pacing *pacing = heat->pacing;
+    int64_t heats = (int64_t)heat->heats_in_round;
+    int64_t now_ns = clock_now_ns();
+    int64_t overhead_ns = (now_ns - heat->start_ns + pacing->stopping_ns) * heats;
+
+    heat->window_ns =
+        pacing_measuring_ns(pacing, overhead_ns, now_ns) / heats / (int64_t)pacing->windows;
+    if (pacing->whole_seconds)
+        heat->window_ns = MAX_OF(heat->window_ns / NS_PER_SECOND, 1) * NS_PER_SECOND;
+}
+
+static int record_window(struct heat *heat, struct turns *turns, struct error *err)
+{
+    int64_t playing_ns =
+        heat->window_ns - (heat->pacing->whole_seconds ? WHOLE_SECONDS_MARGIN_NS : 0);
+    size_t first = turns->position;
+
+    for (size_t i = 0; i < heat->count; i++)
+        if (entrant_begin_window(&heat->entrants[i], heat->window_ns, err) < 0)
+            return -1;
+    if (turns_play(turns, heat->window_requests, playing_ns, heat->outcomes, err) < 0)
+        return -1;
+    heat->window_requests = turns->position - first;
+    for (size_t i = 0; i < heat->count; i++)
+        if (entrant_end_window(&heat->entrants[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+static int lead_in(struct heat *heat, struct turns *turns, struct error *err)
+{
+    struct pacing *pacing = heat->pacing;
+    bool is_second_heat = heat->window_requests > 0;
+
+    if (is_second_heat)
+        return heat->lead_in_requests ? turns_play(turns, heat->lead_in_requests, 0, NULL, err) : 0;
+    if (turns_warm_up(turns, &pacing->warmup, err) < 0)
+        return -1;
+    if (pacing->rounds_done == 0 && turns_check_sampled_processes(turns, err) < 0)
+        return -1;
+    heat->lead_in_requests = turns->position - pacing->position;
+    plan_windows(heat);
+    return 0;
+}
+
+static int replay_traffic(struct heat *heat, struct error *err)
+{
+    struct turns turns = {
+        .entrants = heat->entrants,
+        .count = heat->count,
+        .turn_requests = heat->pacing->turn_requests,
+        .position = heat->pacing->position,
+    };
+
+    for (size_t i = 0; i < heat->count; i++) {
+        heat->outcomes[i]->tally = tally_new(heat->spec->stage->playlist);
+        if (entrant_connect(&heat->entrants[i], err) < 0)
+            return -1;
+    }
+    if (lead_in(heat, &turns, err) < 0)
+        return -1;
+    for (size_t window = 0; window < heat->pacing->windows; window++)
+        if (record_window(heat, &turns, err) < 0)
+            return -1;
+    for (size_t i = 0; i < heat->count && heat->pacing->rounds_done == 0; i++)
+        entrant_list_files(&heat->entrants[i], heat->outcomes[i]);
+    return 0;
+}
+
+static int run_commands(struct heat *heat, struct error *err)
+{
+    for (size_t i = 0; i < heat->count; i++)
+        heat->outcomes[i]->requests = 1;
+    return plain_commands_run(heat->entrants, heat->count, err);
+}
+
+static int run_heat(struct heat *heat, const enum side *sides, struct outcome outcomes[SIDE_COUNT],
+                    struct error *err)
+{
+    const struct round_spec *spec = heat->spec;
+    int status = 0;
+
+    heat->start_ns = clock_now_ns();
+    for (size_t i = 0; i < heat->count && status == 0; i++) {
+        heat->outcomes[i] = &outcomes[sides[i]];
+        status = entrant_start(&heat->entrants[i], spec->stage, spec->recipes[sides[i]],
+                               &spec->record, err);
+    }
+    if (status == 0)
+        status = spec->stage->playlist ? replay_traffic(heat, err) : run_commands(heat, err);
+
+    int64_t stop_ns = clock_now_ns();
+
+    for (size_t i = 0; i < heat->count; i++) {
+        if (status == 0)
+            status = entrant_finish(&heat->entrants[i], heat->outcomes[i], err);
+        entrant_release(&heat->entrants[i]);
+    }
+    heat->pacing->stopping_ns = clock_now_ns() - stop_ns;
+    return status;
+}
+
+int round_run(const struct round_spec *spec, struct pacing *pacing,
+              struct outcome outcomes[SIDE_COUNT], struct error *err)
+{
+    bool is_paired = spec->recipes[SIDE_BASELINE] != NULL;
+    bool base_leads = is_paired && pacing->rounds_done % 2 == 0;
+    const enum side order[] = {base_leads ? SIDE_BASELINE : SIDE_CANDIDATE,
+                               base_leads ? SIDE_CANDIDATE : SIDE_BASELINE};
+    struct heat heat = {
+        .spec = spec,
+        .pacing = pacing,
+        .heats_in_round = is_paired && spec->is_exclusive ? SIDE_COUNT : 1,
+        .count = is_paired && !spec->is_exclusive ? SIDE_COUNT : 1,
+    };
+
+    for (size_t i = 0; i < heat.heats_in_round; i++)
+        if (run_heat(&heat, order + i, outcomes, err) < 0)
+            return -1;
+    pacing->rounds_done++;
+    /* Successive rounds work their way through a long capture. */
+    if (!spec->has_state)
+        pacing->position += outcomes[SIDE_CANDIDATE].requests;
+    /* A service that was already running stays warm. */
+    if (!spec->recipes[SIDE_CANDIDATE]->run)
+        pacing->warmup.requests = 0;
+    return 0;
+}

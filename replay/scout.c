@@ -1,0 +1,92 @@
+#include "replay/scout.h"
+
+#include "replay/plain_command.h"
+#include "replay/turns.h"
+#include "util/clock.h"
+
+#define GLANCE_NS (50 * NS_PER_MS)
+#define FIRST_LOOK_NS (5 * NS_PER_MS)
+
+static const struct runtime *detect_runtime(const struct entrant *entrant)
+{
+    AUTO_PID_LIST family = {0};
+
+    service_list_processes(entrant->service, &family);
+    return runtime_detect(&family);
+}
+
+static int scout_traffic(struct entrant *entrant, struct scouting *found, struct error *err)
+{
+    struct turns turns = {.entrants = entrant,
+                          .count = 1,
+                          .turn_requests = pacing_turn_requests(
+                              NS_PER_MS, (size_t)entrant->stage->player->connections)};
+    int64_t launch_ns = clock_now_ns();
+
+    if (entrant_connect(entrant, err) < 0)
+        return -1;
+    found->start_ns = clock_now_ns() - launch_ns;
+    /* The very first requests open connections and load code. */
+    if (turns_play(&turns, 0, GLANCE_NS, NULL, err) < 0)
+        return -1;
+
+    size_t first = turns.position;
+    int64_t start_cpu_ns = service_cpu_ns(entrant->service);
+    int64_t start_ns = clock_now_ns();
+
+    if (turns_play(&turns, 0, GLANCE_NS, NULL, err) < 0)
+        return -1;
+
+    double elapsed_ns = (double)(clock_now_ns() - start_ns);
+
+    found->request_ns = elapsed_ns / (double)(turns.position - first);
+    found->busy_cores = (double)(service_cpu_ns(entrant->service) - start_cpu_ns) / elapsed_ns;
+    found->runtime = detect_runtime(entrant);
+    return 0;
+}
+
+static int scout_command(struct entrant *entrant, int64_t patience_ns, struct scouting *found,
+                         struct error *err)
+{
+    struct process *process = service_process(entrant->service);
+    int64_t start_ns = clock_now_ns();
+
+    found->runtime = detect_runtime(entrant);
+    if (process_resume(process, err) < 0)
+        return -1;
+    /* Ever rarer looks, of which the last falls in the command's main work. */
+    for (int64_t wait_ns = FIRST_LOOK_NS; !process_has_ended(process, wait_ns);
+         wait_ns = MIN_OF(2 * wait_ns, NS_PER_SECOND)) {
+        if (interrupt_check(err) < 0)
+            return -1;
+        if (clock_now_ns() - start_ns > patience_ns) {
+            error_set(err, "the %s build's command had not ended after %s", entrant->recipe->side,
+                      units_duration((double)patience_ns).text);
+            error_hint(err, "a service needs a 'traffic' key; without one, 'run' must do its work "
+                            "and exit, several times within the budget");
+            return process_attach_log(process, err);
+        }
+
+        const struct runtime *runtime = detect_runtime(entrant);
+
+        if (!process_has_ended(process, 0))
+            found->runtime = runtime;
+    }
+    found->start_ns = clock_now_ns() - start_ns;
+    found->request_ns = (double)found->start_ns;
+    found->busy_cores = (double)process_family_cpu_ns(process) / found->request_ns;
+    return plain_command_check_end(entrant, err);
+}
+
+int scout_service(struct stage *stage, const struct service_recipe *recipe, int64_t patience_ns,
+                  struct scouting *found, struct error *err)
+{
+    struct entrant entrant;
+    int status = entrant_start(&entrant, stage, recipe, NULL, err);
+
+    if (status == 0)
+        status = stage->playlist ? scout_traffic(&entrant, found, err)
+                                 : scout_command(&entrant, patience_ns, found, err);
+    entrant_release(&entrant);
+    return status;
+}

@@ -1,0 +1,339 @@
+#include "replay/service.h"
+
+#include <curl/curl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "replay/port.h"
+#include "util/clock.h"
+#include "util/file.h"
+
+#define TEARDOWN_TIMEOUT_NS (2 * NS_PER_MINUTE)
+#define SHORTEST_POLL_NS (2 * NS_PER_MS)
+#define LONGEST_POLL_NS (100 * NS_PER_MS)
+/* A crash resets the connection a moment before the process can be reaped. */
+#define DYING_NS (300 * NS_PER_MS)
+enum { FIRST_ERROR_STATUS = 400 };
+
+struct service {
+    const struct service_recipe *recipe;
+    char *url;
+    int port; /* 0 if it is on another machine */
+    char *log_path;
+    struct strlist environment;
+    struct process *setup; /* kept, since it may have started a database */
+    struct process *process;
+    struct pid_list named; /* by the recipe or its pid command */
+    bool needs_teardown;
+};
+
+static struct process_spec spec_for(const struct service *service, const char *script)
+{
+    return (struct process_spec){
+        .script = script, .folder = service->recipe->folder, .environment = &service->environment};
+}
+
+static int loopback_port_of(const char *url)
+{
+    CURLU *parsed = curl_url();
+    char *host = NULL;
+    char *port = NULL;
+    int number = 0;
+
+    curl_url_set(parsed, CURLUPART_URL, url, 0);
+    curl_url_get(parsed, CURLUPART_HOST, &host, 0);
+    curl_url_get(parsed, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT);
+    if (host && port &&
+        (strcmp(host, "localhost") == 0 || strcmp(host, "127.0.0.1") == 0 ||
+         strcmp(host, "[::1]") == 0))
+        number = (int)strtol(port, NULL, 10);
+    curl_free(host);
+    curl_free(port);
+    curl_url_cleanup(parsed);
+    return number;
+}
+
+static int choose_address(struct service *service, unsigned *port_cursor, struct error *err)
+{
+    const struct service_recipe *recipe = service->recipe;
+
+    service->port = recipe->url ? loopback_port_of(recipe->url) : recipe->port;
+    if (!recipe->url && !recipe->port && port_choose(port_cursor, &service->port, err) < 0)
+        return -1;
+    service->url = recipe->url ? xstrdup(recipe->url)
+                               : xasprintf("http%s://127.0.0.1:%d", recipe->uses_tls ? "s" : "",
+                                           service->port);
+    if (!recipe->run || !service->port || !port_is_listening(service->port))
+        return 0;
+    error_set(err, "port %d is taken before the %s build has started", service->port, recipe->side);
+    return error_hint(err, "stop what listens there, or let the service take its port from $PORT");
+}
+
+static int prepare(struct service *service, const char *folder, unsigned *port_cursor,
+                   struct error *err)
+{
+    const struct service_recipe *recipe = service->recipe;
+    AUTO_FREE char *state = path_join(folder, "state");
+    struct process_spec setup = spec_for(service, recipe->setup);
+
+    if (folder_make(state, err) < 0 || choose_address(service, port_cursor, err) < 0)
+        return -1;
+    service->log_path = path_join(folder, "output.log");
+    if (service->port)
+        strlist_addf(&service->environment, "PORT=%d", service->port);
+    strlist_addf(&service->environment, "PROFDUEL_SIDE=%s", recipe->side);
+    strlist_addf(&service->environment, "STATE_DIR=%s", state);
+    for (size_t i = 0; i < recipe->running.count; i++)
+        pid_list_add(&service->named, recipe->running.pids[i]);
+    service->needs_teardown = recipe->teardown != NULL;
+    if (recipe->setup && process_run_and_keep(&service->setup, &setup, 0, err) < 0)
+        return error_wrap(err, "the %s build's setup failed", recipe->side);
+    return 0;
+}
+
+int service_new(struct service **out, const struct service_recipe *recipe, const char *folder,
+                const struct strlist *environment, unsigned *port_cursor, struct error *err)
+{
+    struct service *service = xcalloc(1, sizeof(*service));
+
+    service->recipe = recipe;
+    strlist_add_all(&service->environment, environment);
+    if (prepare(service, folder, port_cursor, err) < 0) {
+        service_free(service);
+        return -1;
+    }
+    *out = service;
+    return 0;
+}
+
+int service_start(struct service *service, const struct strlist *environment, bool held,
+                  struct error *err)
+{
+    AUTO_STRLIST all = {0};
+    struct process_spec spec = spec_for(service, service->recipe->run);
+
+    if (!spec.script)
+        return 0;
+    strlist_add_all(&all, &service->environment);
+    strlist_add_all(&all, environment);
+    spec.environment = &all;
+    spec.log_path = service->log_path;
+    spec.held = held;
+    if (process_start(&service->process, &spec, err) < 0)
+        return error_wrap(err, "cannot start the %s build", service->recipe->side);
+    return 0;
+}
+
+/* A `run` that exits 0 may have left a daemon, or a container that the pid command finds. */
+static bool run_has_failed(struct service *service, int64_t wait_ns)
+{
+    if (!service->process || !process_has_ended(service->process, wait_ns))
+        return false;
+    if (process_exit_code(service->process) != 0)
+        return true;
+    return !service->recipe->pid_command &&
+           process_family_has_ended(service->process, MAX_OF(wait_ns, SHORTEST_POLL_NS));
+}
+
+static bool named_processes_are_gone(const struct service *service)
+{
+    for (size_t i = 0; i < service->named.count; i++)
+        if (proctree_is_alive(service->named.pids[i]))
+            return false;
+    return service->named.count > 0;
+}
+
+static int attach_log(const struct service *service, struct error *err)
+{
+    return service->process ? process_attach_log(service->process, err) : -1;
+}
+
+static int check_alive(struct service *service, int64_t wait_ns, const char *when,
+                       struct error *err)
+{
+    const char *side = service->recipe->side;
+
+    if (run_has_failed(service, wait_ns))
+        error_set(err, "the %s build %s %s", side, process_describe_end(service->process).text,
+                  when);
+    else if (named_processes_are_gone(service))
+        error_set(err, "the %s build's process %d is gone %s", side, service->named.pids[0], when);
+    else
+        return 0;
+    error_hint(
+        err, "it must keep serving until it gets SIGTERM; start it by hand to see why it does not");
+    return attach_log(service, err);
+}
+
+int service_check_alive(struct service *service, struct error *err)
+{
+    return check_alive(service, 0, "during the replay", err);
+}
+
+int service_explain(struct service *service, struct error *err)
+{
+    if (err->kind == ERROR_INTERRUPTED ||
+        check_alive(service, DYING_NS, "during the replay", err) < 0)
+        return -1;
+    error_wrap(err, "the %s build", service->recipe->side);
+    return attach_log(service, err);
+}
+
+static int run_pid_command(struct service *service, struct error *err)
+{
+    struct process_spec spec = spec_for(service, service->recipe->pid_command);
+    AUTO_BUFFER output = {0};
+
+    if (process_run(&spec, service->recipe->ready_timeout_ns, &output, err) < 0)
+        return -1;
+    return pid_list_parse(&service->named, buffer_text(&output), err);
+}
+
+static enum port_owner find_port_owner(const struct service *service)
+{
+    AUTO_PID_LIST family = {0};
+
+    service_list_processes(service, &family);
+    return port_find_owner(service->port, &family);
+}
+
+bool service_owns_port(const struct service *service)
+{
+    return find_port_owner(service) == PORT_OWNER_FAMILY;
+}
+
+static int find_processes(struct service *service, struct error *err)
+{
+    const struct service_recipe *recipe = service->recipe;
+
+    if (recipe->pid_command && run_pid_command(service, err) < 0)
+        return error_wrap(err, "the %s build's pid command failed", recipe->side);
+    if (service->named.count || find_port_owner(service) != PORT_OWNER_STRANGER)
+        return 0;
+    error_set(err,
+              "port %d is served by a process that the %s build's 'run' did not start, so its work "
+              "would go unmeasured",
+              service->port, recipe->side);
+    error_hint(err, "for a container or a system service, add a 'pid' command that prints the "
+                    "processes to sample");
+    return attach_log(service, err);
+}
+
+static int give_up_waiting(const struct service *service, struct error *err)
+{
+    const struct service_recipe *recipe = service->recipe;
+
+    error_wrap(err, "the %s build was not ready after %s", recipe->side,
+               units_duration((double)recipe->ready_timeout_ns).text);
+    error_hint(err,
+               "it must listen at %s (the port is in $PORT; a fixed one goes in the 'port' key) "
+               "and answer the 'ready' path; 'ready_timeout' allows it longer",
+               service->url);
+    return attach_log(service, err);
+}
+
+int service_await_ready(struct service *service, const struct player_options *options,
+                        struct error *err)
+{
+    const struct service_recipe *recipe = service->recipe;
+    int64_t start_ns = clock_now_ns();
+
+    for (;;) {
+        int status = 0;
+
+        if (check_alive(service, 0, "before it was ready", err) < 0)
+            return -1;
+        if (player_probe(service->url, recipe->ready ? recipe->ready : "/", options, &status,
+                         err) == 0) {
+            if (!recipe->ready || status < FIRST_ERROR_STATUS)
+                return find_processes(service, err);
+            error_set(err, "%s answers %d", recipe->ready, status);
+        }
+
+        int64_t waited_ns = clock_now_ns() - start_ns;
+
+        if (waited_ns > recipe->ready_timeout_ns)
+            return give_up_waiting(service, err);
+        if (clock_sleep(CLAMP(waited_ns / 10, SHORTEST_POLL_NS, LONGEST_POLL_NS), err) < 0)
+            return -1;
+    }
+}
+
+/* Runs after a stop signal too, so it does not look for one. */
+static int tear_down(struct service *service, struct error *err)
+{
+    AUTO_FREE char *log_path = xasprintf("%s.teardown", service->log_path);
+    struct process_spec spec = spec_for(service, service->recipe->teardown);
+    struct process *teardown = NULL;
+
+    service->needs_teardown = false;
+    spec.log_path = log_path;
+    if (process_start(&teardown, &spec, err) < 0)
+        return -1;
+
+    bool has_ended = process_has_ended(teardown, TEARDOWN_TIMEOUT_NS);
+    int status = 0;
+
+    if (!has_ended || process_exit_code(teardown) != 0) {
+        error_set(err, "the %s build's teardown %s", service->recipe->side,
+                  has_ended ? process_describe_end(teardown).text : "did not end");
+        status = process_attach_log(teardown, err);
+    }
+    process_free(teardown);
+    return status;
+}
+
+int service_stop(struct service *service, int64_t grace_ns, struct error *err)
+{
+    if (service->process)
+        process_stop(service->process, SIGTERM, grace_ns);
+    process_free(service->process);
+    service->process = NULL;
+    return service->needs_teardown ? tear_down(service, err) : 0;
+}
+
+void service_free(struct service *service)
+{
+    struct error ignored;
+
+    if (!service)
+        return;
+    service_stop(service, NS_PER_SECOND, &ignored);
+    if (service->setup)
+        process_stop(service->setup, SIGTERM, NS_PER_SECOND);
+    process_free(service->setup);
+    pid_list_release(&service->named);
+    strlist_release(&service->environment);
+    free(service->log_path);
+    free(service->url);
+    free(service);
+}
+
+const char *service_url(const struct service *service)
+{
+    return service->url;
+}
+
+struct process *service_process(const struct service *service)
+{
+    return service->process;
+}
+
+void service_list_processes(const struct service *service, struct pid_list *list)
+{
+    for (size_t i = 0; i < service->named.count; i++)
+        pid_list_add(list, service->named.pids[i]);
+    if (service->named.count)
+        proctree_add_descendants(list);
+    else if (service->process)
+        process_list_family(service->process, list);
+}
+
+int64_t service_cpu_ns(const struct service *service)
+{
+    AUTO_PID_LIST family = {0};
+
+    service_list_processes(service, &family);
+    return proctree_cpu_ns(&family);
+}

@@ -1,0 +1,26 @@
+/* Gives the builds the same requests in short turns, so that the machine's drift falls on both
+ * alike. */
+#pragma once
+
+#include "replay/entrant.h"
+#include "replay/pacing.h"
+
+struct turns {
+    struct entrant *entrants;
+    size_t count;
+    size_t turn_requests;
+    size_t position; /* in the playlist, counted on past its end */
+    size_t taken;
+};
+
+/*
+ * Plays `requests` to each entrant, or for `duration_ns` if that is 0. `outcomes` may be NULL;
+ * else each gets the answers and their number.
+ */
+int turns_play(struct turns *turns, size_t requests, int64_t duration_ns,
+               struct outcome *const *outcomes, struct error *err);
+/* Plays the known warm-up, or finds it: until CPU per request is flat on every side. */
+int turns_warm_up(struct turns *turns, struct warmup *warmup, struct error *err);
+/* Fails if an entrant's sampled processes neither hold its port nor work harder under its requests.
+ */
+int turns_check_sampled_processes(struct turns *turns, struct error *err);
