@@ -4,6 +4,9 @@
 #include "gate/baseline/settings.h"
 #include "gate/git/repo.h"
 
+/* Fetched files are named PREFIX0001-cpu.pb.gz and so on. */
+#define BASELINE_FILE_PREFIX "production-"
+
 struct baseline_query {
     const struct baseline_settings *settings;
     const char *service;
@@ -30,3 +33,6 @@ struct baseline {
 int baseline_fetch(struct baseline *baseline, const struct baseline_query *query,
                    const char *folder, struct error *err);
 void baseline_release(struct baseline *baseline);
+
+/* For `doctor`: appends a line on what the store has for any commit. It fails like the above. */
+int baseline_probe(const struct baseline_query *query, struct buffer *summary, struct error *err);

@@ -1,9 +1,11 @@
-#include "gate/cli/command.h"
-
-static int run(UNUSED struct invocation *call, struct error *err)
-{
-    return error_set(err, "this command is not built yet");
-}
+#include "gate/baseline/session.h"
 
 const struct command baseline_command = {
-    .name = "baseline", .summary = "Not built yet", .run = run};
+    .name = "baseline",
+    .summary = "Keep production's profiles by service and commit",
+    .description = "A baseline is the profiles of one deployed commit. `check` fetches that of the "
+                   "base commit, or of its nearest ancestor that has one.",
+    .subcommands =
+        (const struct command *const[]){&baseline_put_command, &baseline_get_command,
+                                        &baseline_list_command, &baseline_prune_command, NULL},
+};

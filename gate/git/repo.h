@@ -22,6 +22,8 @@ struct commit_id {
 
 /* Takes a whole id, SHA-1 or SHA-256, that ends after `length` bytes. */
 bool commit_id_parse(struct commit_id *commit, const char *text, size_t length);
+/* Whether it could be an id, or enough of the start of one. */
+bool commit_id_is_abbreviation(const char *name);
 
 /* For a "%.*s" that shows a commit to people. */
 enum { SHORT_ID_LENGTH = 10 };
@@ -70,6 +72,11 @@ bool repo_is_cut_at(const struct repo *repo, const struct strlist *commits);
 /* Fetches more of a shallow clone's history; more for each `round`, which counts from 0. */
 int repo_deepen(struct repo *repo, int round, struct error *err);
 enum { DEEPEN_ROUNDS = 4 };
+/*
+ * Appends each tag's name and commit: the clone's own, even if it then fails, and its remote's,
+ * which a CI checkout lacks.
+ */
+int repo_tags(struct repo *repo, struct strlist *names, struct strlist *commits, struct error *err);
 /* The value of a git config key, or NULL. The caller frees it. */
 char *repo_config(struct repo *repo, const char *key);
 /* "origin", else the first remote; NULL if there is none. Borrowed. */

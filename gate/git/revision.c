@@ -94,7 +94,7 @@ static int deepen_until_found(struct repo *repo, const char *revision, struct co
     return 0;
 }
 
-static bool is_abbreviation(const char *name)
+bool commit_id_is_abbreviation(const char *name)
 {
     return strlen(name) >= SHORTEST_ABBREVIATION && !name[strspn(name, "0123456789abcdef")];
 }
@@ -114,7 +114,7 @@ static int fetch_revision(struct repo *repo, const char *revision, struct commit
     else if (status < 0)
         status = fetch_name(repo, &remote, name, &start, err);
     /* Servers hand out no abbreviated id, and old ones no id at all. */
-    if (status < 0 && is_abbreviation(name) && repo_is_shallow(repo) &&
+    if (status < 0 && commit_id_is_abbreviation(name) && repo_is_shallow(repo) &&
         (err->kind == ERROR_FAILED || err->kind == ERROR_NOT_FOUND))
         return deepen_until_found(repo, revision, commit, err);
     if (status < 0)
@@ -252,4 +252,38 @@ int repo_list_files(struct repo *repo, const struct commit_id *commit, struct st
         .words = GIT_WORDS("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit->hex)};
 
     return repo_run_lines(repo, &call, paths, err);
+}
+
+/* An annotated tag is followed by a line for its commit, "NAME^{}". */
+static void add_tags(const struct named_ids *refs, struct strlist *names, struct strlist *commits)
+{
+    for (size_t i = 0; i < refs->count; i++) {
+        const char *name = text_after(refs->items[i].name, "refs/tags/");
+
+        if (!name || (i + 1 < refs->count && text_ends_with(refs->items[i + 1].name, "^{}")))
+            continue;
+        strlist_take(names, xstrndup(name, strcspn(name, "^")));
+        strlist_add(commits, refs->items[i].id.hex);
+    }
+}
+
+int repo_tags(struct repo *repo, struct strlist *names, struct strlist *commits, struct error *err)
+{
+    struct remote remote = {.name = repo_remote(repo)};
+    AUTO_NAMED_IDS own = {0};
+    AUTO_NAMED_IDS theirs = {0};
+    AUTO_STRLIST lines = {0};
+    struct git_call call = {
+        .words = GIT_WORDS("for-each-ref",
+                           "--format=%(objectname) %(refname)%0a%(*objectname) %(refname)^{}",
+                           "refs/tags/")};
+
+    if (repo_run_lines(repo, &call, &lines, err) < 0)
+        return -1;
+    named_ids_add_lines(&own, &lines);
+    add_tags(&own, names, commits);
+    if (remote.name && remote_list_refs(repo, &remote, GIT_WORDS("refs/tags/*"), &theirs, err) < 0)
+        return -1;
+    add_tags(&theirs, names, commits);
+    return 0;
 }
