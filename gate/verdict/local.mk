@@ -1,5 +1,14 @@
 libgate_a_SOURCES += \
+	gate/verdict/accept.c \
+	gate/verdict/accept.h \
 	gate/verdict/compare_command.c \
+	gate/verdict/document.c \
+	gate/verdict/document.h \
+	gate/verdict/policy.c \
+	gate/verdict/policy.h \
+	gate/verdict/production.c \
+	gate/verdict/production.h \
 	gate/verdict/settings.c \
 	gate/verdict/settings.h \
+	gate/verdict/verdict.c \
 	gate/verdict/verdict.h

@@ -6,7 +6,7 @@
 
 #include "gate/cli/command.h"
 #include "gate/verdict/settings.h"
-#include "stats/judge.h"
+#include "stats/design.h"
 #include "util/json.h"
 
 /* The replicates (files, or folders of one process's windows) for one type. */
@@ -33,6 +33,16 @@ struct verdict_request {
 
 /* Makes a result with the verdict, findings and all else that profiles can tell. */
 int verdict_reach(const struct verdict_request *request, json_t **result, struct error *err);
+
+/* Whether the result has no regression, but rises that fresh rounds could make one. */
+bool verdict_has_suspects(const json_t *result);
+/*
+ * Tests the result's suspects, and nothing else, on the rounds of `fresh`, which the result must
+ * not have seen. Those that rise again become regressions. stats/schedule.h has the reasoning.
+ */
+int verdict_confirm(const struct verdict_request *fresh, json_t *result, struct error *err);
+/* Makes the verdict inconclusive, and its regressions suspects. `more_data` may be NaN. */
+void verdict_withhold(json_t *result, const char *reason, double more_data);
 
 /* The result's exit code, once `inconclusive` and `warn_only` are applied. Notes them in it. */
 enum exit_code verdict_exit_code(json_t *result, const struct policy_settings *policy);

@@ -1,0 +1,17 @@
+/* The value of a Profduel-Accept trailer: "FUNCTION +25% reason", "total +3% reason", or a route.
+ */
+#pragma once
+
+#include "stats/judge.h"
+
+struct accepts {
+    struct allowance *allowances; /* for functions and the total */
+    const char **texts;           /* of each, as written */
+    size_t count;
+    struct allowance *routes; /* the pattern is the route */
+    size_t route_count;
+};
+
+/* All lives in `arena`. `values` may be NULL. A malformed value is skipped, with a warning. */
+struct accepts accepts_parse(const struct strlist *values, struct arena *arena,
+                             struct strlist *warnings);

@@ -1,0 +1,157 @@
+#include "stats/alibi.h"
+
+#include "util/alloc.h"
+
+/* The p-values at which a fall is believed, and a rise of the whole group is certain. */
+static const double NOMINAL = 0.025, CERTAIN = 0.001;
+static const double ANY_CUT = 0.002;
+static const double TRACE = 0.05;
+
+/* The subject's stacks, and the functions around them. */
+struct surroundings {
+    const struct study *study;
+    struct subject subject;
+    bool *own;         /* a set of stacks */
+    bool *is_caller;   /* direct */
+    bool *is_callee;   /* direct */
+    bool *is_ancestor; /* any caller */
+};
+
+static void surroundings_fill(struct surroundings *around, struct view *view)
+{
+    const struct calltree *tree = &view->study->tree;
+    uint32_t function = around->subject.function;
+
+    view_slice(view, (struct subject){function, MEASURE_INCLUSIVE});
+    calltree_select(tree, around->subject, around->own);
+    for (uint32_t node = 1; node < tree->count; node++) {
+        struct dataset_node frame = tree->nodes[node];
+        uint32_t caller = tree->nodes[frame.parent].function;
+
+        if (frame.function == function && caller != NO_FUNCTION)
+            around->is_caller[caller] = true;
+        if (caller == function && around->subject.measure == MEASURE_INCLUSIVE)
+            around->is_callee[frame.function] = true;
+    }
+    for (size_t other = 0; other < tree->function_count; other++)
+        around->is_ancestor[other] = costs_larger(view->slice[other][MEASURE_INCLUSIVE]) > 0;
+}
+
+/* Where the cost is when the function's callees were inlined into it, or are no longer. */
+static void select_callees(const struct surroundings *around, bool *set)
+{
+    calltree_select(&around->study->tree,
+                    (struct subject){around->subject.function, MEASURE_INCLUSIVE}, set);
+}
+
+/* Where the cost is when the function is inlined: in its callers, and in their calls of its
+ * callees. */
+static void select_callers(const struct surroundings *around, bool *set)
+{
+    const struct calltree *tree = &around->study->tree;
+
+    set[0] = false;
+    for (uint32_t node = 1; node < tree->count; node++) {
+        struct dataset_node frame = tree->nodes[node];
+
+        set[node] = set[frame.parent] || (frame.parent && around->is_callee[frame.function] &&
+                                          around->is_caller[tree->nodes[frame.parent].function]);
+    }
+    for (uint32_t node = 1; node < tree->count; node++)
+        set[node] |= around->is_caller[tree->nodes[node].function];
+}
+
+/* Stacks that lost their root, and what a store lumped together beneath one of the callers. */
+static void select_cut(const struct surroundings *around, bool *set)
+{
+    const struct study *study = around->study;
+    const struct calltree *tree = &study->tree;
+    bool is_any_cut = costs_larger(study->cut) >= ANY_CUT;
+
+    set[0] = false;
+    for (uint32_t node = 1; node < tree->count; node++) {
+        struct dataset_node frame = tree->nodes[node];
+
+        set[node] = set[frame.parent] ||
+                    (is_any_cut && study->dataset->functions[frame.function].kind == FUNCTION_CUT &&
+                     (!frame.parent || around->is_ancestor[tree->nodes[frame.parent].function]));
+    }
+}
+
+static const struct origin {
+    void (*select)(const struct surroundings *around, bool *set);
+    enum finding_kind kind;
+    const char *reason;
+    bool hides_new_code; /* a function that seems new could have been cut out of it unnoticed */
+} origins[] = {
+    {select_callees, FINDING_MOVED, "its callees' cost fell by as much"},
+    {select_callers, FINDING_MOVED, "its caller's own cost fell by as much", true},
+    {select_cut, FINDING_SUSPECT, "the baseline's cut stacks could hold this cost"},
+};
+
+static double p_of_rise(const struct trial *trial, const struct moments *moments, double beyond)
+{
+    struct shift shift = trial_shift(trial, moments->mean);
+
+    return uncertainty_p(trial_uncertainty(trial, NO_FUNCTION, moments),
+                         shift.to - shift.from - beyond);
+}
+
+static bool try_origin(const struct trial *trial, const struct view *view,
+                       const struct surroundings *around, const struct origin *origin,
+                       struct finding *finding)
+{
+    uint32_t count = view->study->tree.count;
+    AUTO_FREE bool *set = xcalloc(count, sizeof(*set));
+    struct shift own = trial_shift(trial, view_costs(view, around->subject));
+
+    origin->select(around, set);
+    for (uint32_t node = 0; node < count; node++)
+        set[node] &= !around->own[node];
+
+    struct moments source = view_measure(view, set);
+    struct shift lost = trial_shift(trial, source.mean);
+
+    for (uint32_t node = 0; node < count; node++)
+        set[node] |= around->own[node];
+
+    struct moments group = view_measure(view, set);
+    bool is_offset = lost.from - lost.to >= (own.to - own.from) / 2;
+    bool is_fall_real = 1 - p_of_rise(trial, &source, 0) < NOMINAL;
+    double margin = trial_threshold(trial, around->subject, own.from) / 2;
+
+    if (is_offset && is_fall_real && p_of_rise(trial, &group, margin) > CERTAIN) {
+        finding->kind = origin->kind;
+        finding->reason = origin->reason;
+        return true;
+    }
+    if (origin->hides_new_code && own.from < TRACE * own.to && lost.from >= own.to / 2 &&
+        p_of_rise(trial, &group, 0) > NOMINAL) {
+        finding->kind = FINDING_SUSPECT;
+        finding->reason = "it is new, but may have been split off its caller";
+        finding->wants_confirming = true;
+        return true;
+    }
+    return false;
+}
+
+bool alibi_find(const struct trial *trial, struct view *view, struct finding *finding)
+{
+    const struct study *study = view->study;
+    size_t count = study->tree.function_count;
+    AUTO_FREE bool *own = xcalloc(study->tree.count, sizeof(*own));
+    AUTO_FREE bool *marks = xcalloc(3 * count, sizeof(*marks));
+    struct surroundings around = {study, finding->subject, own,
+                                  marks, marks + count,    marks + 2 * count};
+
+    if (study_names_differ(study)) {
+        finding->kind = FINDING_SUSPECT;
+        finding->reason = "the baseline's unnamed frames could hold this cost";
+        return true;
+    }
+    surroundings_fill(&around, view);
+    for (size_t i = 0; i < ARRAY_LEN(origins); i++)
+        if (try_origin(trial, view, &around, &origins[i], finding))
+            return true;
+    return false;
+}

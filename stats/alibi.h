@@ -1,0 +1,11 @@
+/*
+ * Other explanations for a function's rise than new work: the same cost was booked next door on
+ * the other side, because of inlining, a cut stack or missing symbols.
+ */
+#pragma once
+
+#include "stats/trial.h"
+#include "stats/view.h"
+
+/* If there is one, makes the finding moved or a suspect, gives the reason, and returns true. */
+bool alibi_find(const struct trial *trial, struct view *view, struct finding *finding);

@@ -1,0 +1,284 @@
+#include "stats/blame.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "util/alloc.h"
+#include "util/text.h"
+
+/* The part of a rise that a function must hold to stand for it. */
+static const double MOST_OF_RISE = 0.7;
+static const double PART_OF_RISE = 0.15;
+/* In standard errors. */
+static const double CLEAR = 3, LIKELY = 2;
+/* Work whose relative rise is under this part of the suspect's has stayed flat. */
+static const double FLAT = 0.25;
+/* A caller with this much flat work, in callees or in all, has not just repeated itself. */
+static const double FLAT_IN_CALLEES = 0.15, FLAT_IN_ALL = 0.6;
+static const double SHARED = 0.1;
+enum { MOST_STEPS = 12 };
+
+struct inquiry {
+    const struct trial *trial;
+    struct view *view;
+    const bool *is_settled;
+};
+
+static double rise_of(const struct inquiry *inquiry, struct costs costs)
+{
+    struct shift shift = trial_shift(inquiry->trial, costs);
+
+    return shift.to - shift.from;
+}
+
+/* Relative, and at most a doubling, so that new work has a finite one. */
+static double growth_of(const struct inquiry *inquiry, struct costs costs)
+{
+    struct shift shift = trial_shift(inquiry->trial, costs);
+
+    return shift.from > 0 ? fmin(shift.to / shift.from - 1, 1) : shift.to > 0;
+}
+
+static double cost_before(const struct inquiry *inquiry, struct costs costs)
+{
+    return trial_shift(inquiry->trial, costs).from;
+}
+
+/* Whether the function's other calls would clearly have risen, had it become slower itself. */
+static bool is_confined(const struct inquiry *inquiry, struct costs whole, struct costs under)
+{
+    struct costs elsewhere = costs_without(whole, under);
+    double growth = growth_of(inquiry, under), before = cost_before(inquiry, elsewhere);
+    double error = sqrt(noise_expected(&inquiry->view->study->noise, elsewhere, 1));
+
+    return before >= SHARED * cost_before(inquiry, whole) && before > 0 &&
+           growth_of(inquiry, elsewhere) < FLAT * growth &&
+           growth * before - rise_of(inquiry, elsewhere) >= CLEAR * error;
+}
+
+/* Whether much of the caller's work stayed as it was, so that its callees are separate causes. */
+static bool has_flat_work(const struct inquiry *inquiry, struct subject caller, double growth)
+{
+    const struct view *view = inquiry->view;
+    const struct calltree *tree = &view->study->tree;
+    AUTO_FREE struct node_costs *subtrees = xcalloc(tree->count, sizeof(*subtrees));
+    AUTO_FREE struct costs *branches = xcalloc(tree->function_count, sizeof(*branches));
+    double whole = cost_before(inquiry, view_costs(view, caller)), flat = 0;
+
+    memcpy(subtrees, view->own, tree->count * sizeof(*subtrees));
+    calltree_accumulate(tree, subtrees);
+    for (uint32_t node = 1; node < tree->count; node++) {
+        struct dataset_node frame = tree->nodes[node];
+
+        if (tree->nodes[frame.parent].function == caller.function &&
+            frame.function != caller.function)
+            costs_add(&branches[frame.function], subtrees[node]);
+    }
+    for (size_t function = 0; function < tree->function_count; function++)
+        if (growth_of(inquiry, branches[function]) < FLAT * growth)
+            flat += cost_before(inquiry, branches[function]);
+    if (flat >= FLAT_IN_CALLEES * whole)
+        return true;
+    if (caller.function == NO_FUNCTION)
+        return false;
+
+    struct costs self = view->ledger[caller.function][MEASURE_SELF].mean;
+
+    return growth_of(inquiry, self) < FLAT * growth &&
+           flat + cost_before(inquiry, self) >= FLAT_IN_ALL * whole;
+}
+
+static bool has_risen_too(const struct inquiry *inquiry, struct costs rest, double growth)
+{
+    double score = trial_score(inquiry->trial, rest), own = growth_of(inquiry, rest);
+
+    return (score >= CLEAR && own >= FLAT * growth) || (score >= LIKELY && own >= growth / 2);
+}
+
+static bool is_library(const struct dataset_function *function)
+{
+    static const char *const files[] = {
+        "/usr/*",         "*/node_modules/*", "node:*",    "*-packages/*",
+        "*/lib/python3*", "*/pkg/mod/*",      "*vendor/*", "*/.cargo/*",
+        "/rustc/*",       "*/go/src/*",       "<frozen *",
+    };
+    static const char *const names[] = {"runtime.*", "java.*", "java/*", "jdk.*", "std::*"};
+
+    for (size_t i = 0; i < ARRAY_LEN(files); i++)
+        if (text_matches(files[i], function->file))
+            return true;
+    for (size_t i = 0; i < ARRAY_LEN(names); i++)
+        if (text_matches(names[i], function->name))
+            return true;
+    return text_matches("*lib*.so*", function->module);
+}
+
+/* `under` is the part of the suspect's cost that is also the caller's. */
+static bool caller_is_cause(const struct inquiry *inquiry, struct subject caller,
+                            struct subject suspect, struct costs under)
+{
+    const struct study *study = inquiry->view->study;
+    struct costs whole = view_costs(inquiry->view, suspect);
+    struct costs all = view_costs(inquiry->view, caller);
+    double growth = growth_of(inquiry, under);
+
+    if (rise_of(inquiry, under) < MOST_OF_RISE * rise_of(inquiry, whole) ||
+        trial_score(inquiry->trial, all) < LIKELY)
+        return false;
+    if (caller.function != suspect.function) {
+        bool is_edited = study_is_touched(study, suspect.function);
+
+        if (is_edited && !study_is_touched(study, caller.function))
+            return false;
+        if (is_confined(inquiry, whole, under))
+            return true;
+        /* Nobody edits a library, and code that nobody edited runs anew because of its caller. */
+        if (!is_edited &&
+            (is_library(&study->dataset->functions[suspect.function]) ||
+             cost_before(inquiry, whole) == 0) &&
+            study_is_touched(study, caller.function))
+            return true;
+    }
+    return has_risen_too(inquiry, costs_without(all, under), growth) &&
+           !has_flat_work(inquiry, caller, growth);
+}
+
+static bool can_be_blamed(const struct inquiry *inquiry, uint32_t function)
+{
+    return inquiry->view->study->dataset->functions[function].kind == FUNCTION_NAMED &&
+           !inquiry->is_settled[function];
+}
+
+void blame_mark_callees(const struct view *view, bool *is_callee)
+{
+    const struct calltree *tree = &view->study->tree;
+
+    for (uint32_t node = 1; node < tree->count; node++)
+        if (view->set[tree->nodes[node].parent])
+            is_callee[tree->nodes[node].function] = true;
+}
+
+/* The part of the subject's work that stands out most: its own code or a function below it. */
+static struct subject find_strongest_part(const struct inquiry *inquiry, struct subject subject)
+{
+    const struct view *view = inquiry->view;
+    size_t count = view->study->tree.function_count;
+    AUTO_FREE bool *is_callee = xcalloc(count, sizeof(*is_callee));
+    double least_rise = PART_OF_RISE * rise_of(inquiry, view_costs(view, subject));
+    struct subject best = subject;
+    double best_score = CLEAR;
+
+    blame_mark_callees(view, is_callee);
+    is_callee[subject.function] = true;
+    for (uint32_t function = 0; function < count; function++) {
+        if (!is_callee[function] || !can_be_blamed(inquiry, function))
+            continue;
+        for (enum measure measure = 0; measure < FUNCTION_MEASURES; measure++) {
+            struct costs costs = view->slice[function][measure];
+            double score = trial_score(inquiry->trial, costs);
+
+            if (score > best_score && rise_of(inquiry, costs) >= least_rise &&
+                (function != subject.function || measure == MEASURE_SELF)) {
+                best = (struct subject){function, measure};
+                best_score = score;
+            }
+        }
+    }
+    return best;
+}
+
+static bool is_same(struct subject a, struct subject b)
+{
+    return a.function == b.function && a.measure == b.measure;
+}
+
+static struct subject step_down(const struct inquiry *inquiry, struct subject subject)
+{
+    if (subject.measure != MEASURE_INCLUSIVE)
+        return subject;
+    view_slice(inquiry->view, subject);
+
+    struct subject part = find_strongest_part(inquiry, subject);
+    struct costs all = view_costs(inquiry->view, subject);
+    struct costs under = inquiry->view->slice[part.function][part.measure];
+    struct costs whole = view_costs(inquiry->view, part);
+
+    if (is_same(part, subject) || caller_is_cause(inquiry, subject, part, under) ||
+        trial_score(inquiry->trial, whole) < CLEAR ||
+        rise_of(inquiry, whole) <=
+            trial_threshold(inquiry->trial, part, cost_before(inquiry, whole)))
+        return subject;
+    if (rise_of(inquiry, under) >= MOST_OF_RISE * rise_of(inquiry, all) ||
+        has_flat_work(inquiry, subject, growth_of(inquiry, under)))
+        return part;
+    return subject;
+}
+
+uint32_t blame_main_node(const struct trial *trial, const struct view *view, uint32_t function)
+{
+    const struct calltree *tree = &view->study->tree;
+    uint32_t best = 0;
+    double largest = -INFINITY;
+
+    for (uint32_t node = 1; node < tree->count; node++) {
+        if (tree->nodes[node].function != function || !tree->is_outermost[node])
+            continue;
+
+        struct costs costs = {0};
+
+        costs_add(&costs, view->subtrees[node]);
+
+        struct shift shift = trial_shift(trial, costs);
+
+        if (shift.to - shift.from > largest) {
+            best = node;
+            largest = shift.to - shift.from;
+        }
+    }
+    return best;
+}
+
+static struct subject step_up(const struct inquiry *inquiry, struct subject subject)
+{
+    struct view *view = inquiry->view;
+    const struct calltree *tree = &view->study->tree;
+    struct subject total = {NO_FUNCTION, MEASURE_TOTAL};
+
+    if (subject.measure == MEASURE_TOTAL)
+        return subject;
+    view_slice(view, subject);
+    for (uint32_t node = blame_main_node(inquiry->trial, view, subject.function); node;
+         node = tree->nodes[node].parent) {
+        struct subject caller = {tree->nodes[node].function, MEASURE_INCLUSIVE};
+
+        if (!is_same(caller, subject) && can_be_blamed(inquiry, caller.function) &&
+            caller_is_cause(inquiry, caller, subject,
+                            view->slice[caller.function][MEASURE_INCLUSIVE]))
+            return caller;
+    }
+    if (study_has_total(view->study) && view->study->traits->is_never_zero &&
+        caller_is_cause(inquiry, total, subject, view_costs(view, subject)))
+        return total;
+    return subject;
+}
+
+static struct subject walk(const struct inquiry *inquiry, struct subject subject,
+                           struct subject (*step)(const struct inquiry *, struct subject))
+{
+    for (int steps = 0; steps < MOST_STEPS; steps++) {
+        struct subject next = step(inquiry, subject);
+
+        if (is_same(next, subject))
+            break;
+        subject = next;
+    }
+    return subject;
+}
+
+struct subject blame_find(const struct trial *trial, struct view *view, struct subject lead,
+                          const bool *is_settled)
+{
+    struct inquiry inquiry = {trial, view, is_settled};
+
+    return walk(&inquiry, walk(&inquiry, lead, step_down), step_up);
+}

@@ -1,0 +1,219 @@
+#include "stats/doubt.h"
+
+#include <math.h>
+
+#include "stats/trial.h"
+#include "util/text.h"
+#include "util/units.h"
+
+static const double MOSTLY = 0.5;
+static const double NOTABLE_CUT = 0.05;
+static const double FEW_SAMPLES = 100;
+/* A rise that is not certain gets certain at about twice its interval. */
+static const double MARGINS_TO_PROVE = 2;
+static const double LEAST_MORE_DATA = 1.5, MOST_MORE_DATA = 1000;
+
+/* A rise, and the two parts of its interval's margin. */
+struct bound {
+    double rise;
+    double margin; /* in all */
+    double fixed;  /* that no amount of data removes */
+};
+
+/* The factor of data that shrinks the margin to `room`; infinite if none does. */
+static double data_to_fit(struct bound bound, double room)
+{
+    if (room <= bound.fixed)
+        return INFINITY;
+    return (pow(bound.margin, 2) - pow(bound.fixed, 2)) / (room * room - pow(bound.fixed, 2));
+}
+
+static void give_up(struct judgement *judgement, const char *reason, double more_data)
+{
+    static const double tenths = 10;
+
+    judgement->verdict = VERDICT_INCONCLUSIVE;
+    judgement->reason = reason;
+    judgement->more_data = more_data <= MOST_MORE_DATA
+                               ? ceil(fmax(more_data, LEAST_MORE_DATA) * tenths) / tenths
+                               : NAN;
+}
+
+/* Enough to rule the limit out or to prove the rise, whichever comes first. */
+static double data_to_settle(struct bound bound, double limit)
+{
+    return fmin(data_to_fit(bound, limit - fmax(bound.rise, 0)),
+                data_to_fit(bound, (bound.rise - limit / 4) / MARGINS_TO_PROVE));
+}
+
+static void weigh_total(const struct study *study, struct judgement *judgement, double limit)
+{
+    struct estimate total = judgement->total;
+    double rise = total.candidate - total.baseline;
+    struct bound bound = {rise - judgement->allowed, total.rise_high - rise,
+                          study->totals.is_paired ? 0 : 2 * study->total_spread * total.baseline};
+
+    if (bound.rise + bound.margin <= limit)
+        return;
+    give_up(judgement,
+            arena_printf(
+                &judgement->arena, "the data cannot rule out that the service rose by %s%s",
+                units_percent(judgement->resolution).text,
+                study->load_allowance > judgement->resolution
+                    ? "; the candidate had far less load, which raises the cost of each request"
+                    : ""),
+            data_to_settle(bound, limit));
+}
+
+static struct bound bound_of(const struct view *view, struct subject subject)
+{
+    const struct study *study = view->study;
+    const struct moments *moments = &view->ledger[subject.function][subject.measure];
+    const double *mean = moments->mean.side;
+    /* Callees' differences cancel in their sum. */
+    double spread = subject.measure == MEASURE_SELF ? study->measured_spread : 0;
+    double fixed = spread * spread * mean[SIDE_BASELINE] * mean[SIDE_CANDIDATE];
+    struct uncertainty uncertainty =
+        uncertainty_add(noise_moderated(&study->noise, moments, 1), fixed);
+
+    return (struct bound){mean[SIDE_CANDIDATE] - mean[SIDE_BASELINE],
+                          uncertainty_margin(uncertainty), 2 * sqrt(fixed)};
+}
+
+static bool has_moved(const struct judgement *judgement, uint32_t function)
+{
+    for (size_t i = 0; i < judgement->finding_count; i++)
+        if (judgement->findings[i].kind == FINDING_MOVED &&
+            judgement->findings[i].subject.function == function)
+            return true;
+    return false;
+}
+
+static void weigh_functions(const struct view *view, struct judgement *judgement, double limit)
+{
+    const struct study *study = view->study;
+    const struct dataset *dataset = study->dataset;
+    /* A function that was never sampled may still have three samples' worth. */
+    double unseen = 3 / scale_samples(study->scale, SIDE_CANDIDATE, 1);
+    double more_data = unseen > limit ? unseen / limit : 0, highest = limit;
+    const char *name = "a function";
+
+    for (uint32_t function = 0; function < dataset->function_count; function++) {
+        for (enum measure measure = 0; measure < FUNCTION_MEASURES; measure++) {
+            const double *mean = view->ledger[function][measure].mean.side;
+
+            /* A function with most of the service sets the level, and cannot be held against it. */
+            if (mean[SIDE_CANDIDATE] < limit / 4 || has_moved(judgement, function) ||
+                (measure == MEASURE_INCLUSIVE &&
+                 mean[SIDE_BASELINE] > MOSTLY * judgement->cost[SIDE_BASELINE]))
+                continue;
+
+            struct bound bound = bound_of(view, (struct subject){function, measure});
+            double high = bound.rise + bound.margin;
+
+            if (high <= fmax(limit, study->question->policy->tolerance * mean[SIDE_BASELINE]))
+                continue;
+            more_data = fmax(more_data, data_to_settle(bound, limit));
+            if (high > highest) {
+                highest = high;
+                name = dataset->functions[function].name;
+            }
+        }
+    }
+    if (more_data > 0 || highest > limit)
+        give_up(judgement,
+                arena_printf(&judgement->arena,
+                             "the data cannot rule out that %s rose by %s of the service", name,
+                             units_percent(judgement->resolution).text),
+                more_data);
+}
+
+static void weigh_suspects(const struct study *study, struct judgement *judgement, double limit)
+{
+    for (size_t i = 0; i < judgement->finding_count; i++) {
+        const struct finding *finding = &judgement->findings[i];
+
+        if (finding->kind == FINDING_SUSPECT && finding->subject.function != NO_FUNCTION &&
+            finding->estimate.candidate - finding->estimate.baseline > limit)
+            give_up(judgement,
+                    arena_printf(&judgement->arena, "%s rose by over %s of the service, but %s",
+                                 study->dataset->functions[finding->subject.function].name,
+                                 units_percent(judgement->resolution).text, finding->reason),
+                    NAN);
+    }
+}
+
+void doubt_weigh(const struct view *view, struct judgement *judgement)
+{
+    const struct study *study = view->study;
+    size_t pairs = study->totals.sides[SIDE_BASELINE].count;
+    double limit =
+        fmax(judgement->resolution * judgement->cost[SIDE_BASELINE], trial_least_rise(study));
+
+    if (study_is_of_strangers(study)) {
+        give_up(judgement, "the two sides share too few functions to be compared", NAN);
+    } else if (study->totals.is_paired && pairs < LEAST_PAIRS) {
+        give_up(
+            judgement,
+            arena_printf(
+                &judgement->arena,
+                "%zu pair%s of processes cannot show how much processes differ; a pass needs %d",
+                pairs, text_plural(pairs), LEAST_PAIRS),
+            (double)LEAST_PAIRS / (double)pairs);
+    } else if (judgement->has_total) {
+        weigh_total(study, judgement, limit);
+    } else if (costs_larger(study->unnamed) > MOSTLY || study_names_differ(study)) {
+        give_up(judgement, "too many frames have no name; record with symbols", NAN);
+    } else if (study->cut.side[SIDE_CANDIDATE] > MOSTLY) {
+        give_up(judgement, "most of the candidate's stacks are cut short", NAN);
+    } else {
+        weigh_functions(view, judgement, limit);
+        weigh_suspects(study, judgement, limit);
+    }
+}
+
+static void warn_of_frames(const struct study *study, struct strlist *warnings)
+{
+    const char *type = study->dataset->type;
+
+    if (costs_larger(study->unnamed) > MOSTLY || study_names_differ(study))
+        strlist_addf_once(
+            warnings,
+            "Unnamed frames hold %s of the baseline's %s and %s of the candidate's, and "
+            "are charged to their callers. Build with symbols to get better names.",
+            units_percent(study->unnamed.side[SIDE_BASELINE]).text, type,
+            units_percent(study->unnamed.side[SIDE_CANDIDATE]).text);
+    if (costs_larger(study->cut) > NOTABLE_CUT)
+        strlist_addf_once(
+            warnings,
+            "Truncated stacks and 'other' nodes hold %s of the baseline's %s and %s of "
+            "the candidate's; a function in there cannot be named.",
+            units_percent(study->cut.side[SIDE_BASELINE]).text, type,
+            units_percent(study->cut.side[SIDE_CANDIDATE]).text);
+}
+
+void doubt_warn(const struct study *study, struct strlist *warnings)
+{
+    const struct scaled_side *sides = study->totals.sides;
+    double samples = fmin(
+        scale_samples(study->scale, SIDE_BASELINE, study->noise.service.side[SIDE_BASELINE]),
+        scale_samples(study->scale, SIDE_CANDIDATE, study->noise.service.side[SIDE_CANDIDATE]));
+
+    if (study->dataset->has_mixed_units)
+        strlist_addf_once(warnings,
+                          "Some profiles hold counts and others time, so only shares are compared, "
+                          "unpaired, and a slowdown of everything alike is invisible.");
+    else if (study->question->design == DESIGN_INDEPENDENT && !study_has_total(study))
+        strlist_addf_once(warnings,
+                          "Without request counts, a slowdown of everything alike is invisible.");
+    if (study->question->design == DESIGN_ACROSS)
+        strlist_addf_once(warnings,
+                          "Across environments, a slowdown of everything alike is invisible.");
+    if (sides[SIDE_BASELINE].count == 1 && sides[SIDE_CANDIDATE].count == 1)
+        strlist_addf_once(warnings, "One profile a side cannot show how much runs differ, so only "
+                                    "large changes count. Five a side would see far more.");
+    if (study->traits->is_never_zero && samples < FEW_SAMPLES)
+        strlist_addf_once(warnings, "One side has only about %s %s samples; record for longer.",
+                          units_count(round(samples)).text, study->dataset->type);
+    warn_of_frames(study, warnings);
+}

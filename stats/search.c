@@ -1,0 +1,472 @@
+#include "stats/search.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "stats/alibi.h"
+#include "stats/blame.h"
+#include "stats/evidence.h"
+#include "util/alloc.h"
+#include "util/text.h"
+#include "util/units.h"
+
+enum { MOST_REGRESSIONS = 12, MOST_IMPROVEMENTS = 5, MOST_SUSPECTS = 3, LEADS_FOR_EACH = 3 };
+/* A function stands for the service if it holds nearly all of it, or most of it and rose little. */
+static const double NEARLY_ALL = 0.9, MOST = 0.65, LITTLE = 0.1;
+static const double SELF_CARRIES = 0.7;
+static const struct subject TOTAL = {NO_FUNCTION, MEASURE_TOTAL};
+
+struct lead {
+    struct subject subject;
+    struct outcome outcome;
+};
+
+void search_init(struct search *search, const struct study *study, enum direction direction,
+                 struct judgement *judgement)
+{
+    *search = (struct search){
+        .judgement = judgement,
+        .is_settled = xcalloc(study->dataset->function_count, sizeof(*search->is_settled)),
+        .service_q = 1,
+    };
+    trial_init(&search->trial, study, direction);
+    view_init(&search->view, study);
+}
+
+void search_release(struct search *search)
+{
+    trial_release(&search->trial);
+    view_release(&search->view);
+    free(search->is_settled);
+}
+
+struct finding *judgement_add(struct judgement *judgement, struct finding finding)
+{
+    struct finding *added =
+        ARRAY_PUSH(judgement->findings, judgement->finding_count, judgement->finding_capacity);
+
+    *added = finding;
+    return added;
+}
+
+static double rise_of(struct estimate estimate)
+{
+    return estimate.candidate - estimate.baseline;
+}
+
+static enum finding_kind certain_kind(const struct search *search)
+{
+    return search->trial.direction == RISE ? FINDING_REGRESSION : FINDING_IMPROVEMENT;
+}
+
+static struct finding describe(const struct search *search, struct subject subject, double q)
+{
+    const struct study *study = search->view.study;
+
+    return (struct finding){
+        .kind = certain_kind(search),
+        .subject = subject,
+        .label = search->view.filter.label,
+        .estimate = estimate_function(study, subject.function,
+                                      &search->view.ledger[subject.function][subject.measure]),
+        .q = q,
+        .moved_from = NO_FUNCTION,
+        .is_touched = study_is_touched(study, subject.function),
+    };
+}
+
+/* The rewritten stacks hide a function that was split off, though the new work may be its own. */
+static void credit_move(const struct study *study, struct finding *finding, struct arena *arena)
+{
+    for (const struct move *move = study->moves.items;
+         move < study->moves.items + study->moves.count; move++) {
+        const double *costs = move->costs.side;
+
+        if (move->heir != finding->subject.function || move->from == NO_FUNCTION)
+            continue;
+        if (move->to == move->heir) {
+            finding->moved_from = move->from;
+        } else if (rise_of(finding->estimate) > 0 &&
+                   costs[SIDE_CANDIDATE] - costs[SIDE_BASELINE] >=
+                       SELF_CARRIES * rise_of(finding->estimate)) {
+            uint32_t *path = arena_alloc(arena, finding->path_length + 1, sizeof(*path));
+
+            for (size_t i = 0; i < finding->path_length; i++)
+                path[i] = finding->path[i];
+            path[finding->path_length++] = move->to;
+            finding->path = path;
+            finding->moved_from = move->from;
+            finding->subject = (struct subject){move->to, MEASURE_INCLUSIVE};
+            finding->estimate = estimate_rebased(finding->estimate, costs[SIDE_BASELINE]);
+            finding->is_touched = study_is_touched(study, move->to);
+            finding->rounds[SIDE_BASELINE] = finding->rounds[SIDE_CANDIDATE] = NULL;
+            return;
+        }
+    }
+}
+
+/* The cost that an allowance covers. A new function has no cost of its own, so the service's
+ * counts. */
+static double limit_of(const struct search *search, const struct allowance *allowance,
+                       struct estimate estimate)
+{
+    return allowance->limit *
+           (estimate.baseline > 0 ? estimate.baseline : search->judgement->cost[SIDE_BASELINE]);
+}
+
+/* A limit that was copied from one run must hold in the next, so only a clear excess breaks it. */
+static bool allow(struct search *search, const struct allowance *allowance,
+                  struct estimate estimate)
+{
+    double limit = limit_of(search, allowance, estimate);
+
+    if (estimate.baseline > 0 ? estimate.low > allowance->limit
+                              : limit > 0 && estimate.rise_low > limit)
+        return false;
+    search->judgement->allowed += fmax(rise_of(estimate), fmin(limit, estimate.rise_high));
+    return true;
+}
+
+static void apply_accept(struct search *search, const struct allowance *accept,
+                         struct finding *finding)
+{
+    struct judgement *judgement = search->judgement;
+
+    judgement->accept_used[accept - search->view.study->question->policy->accepts] = true;
+    if (allow(search, accept, finding->estimate)) {
+        finding->kind = FINDING_ACCEPTED;
+        finding->reason = accept->reason;
+    } else {
+        finding->reason = arena_printf(&judgement->arena, "more than the accepted +%s",
+                                       units_percent(accept->limit).text);
+    }
+}
+
+/* Of several trailers for one function, the most generous counts. */
+static const struct allowance *accept_for(const struct study *study, uint32_t function)
+{
+    const struct policy *policy = study->question->policy;
+    const struct allowance *best = NULL;
+
+    for (const struct allowance *accept = policy->accepts;
+         accept < policy->accepts + policy->accept_count; accept++)
+        if (allowance_find(accept, 1, study->dataset->functions[function].name) &&
+            (!best || accept->limit > best->limit))
+            best = accept;
+    return best;
+}
+
+static void settle(struct search *search, struct subject subject)
+{
+    search->is_settled[subject.function] = true;
+    view_exclude(&search->view, subject);
+}
+
+/* A trailer that spells a function out holds even where the search would name its neighbour. */
+void search_accepted(struct search *search)
+{
+    const struct study *study = search->view.study;
+
+    for (uint32_t function = 0; function < study->dataset->function_count; function++) {
+        const struct allowance *accept = accept_for(study, function);
+
+        if (!accept || !text_equal(accept->pattern, study->dataset->functions[function].name))
+            continue;
+
+        struct finding self = describe(search, (struct subject){function, MEASURE_SELF}, NAN);
+        struct finding whole = describe(search, (struct subject){function, MEASURE_INCLUSIVE}, NAN);
+        struct finding finding =
+            rise_of(self.estimate) >= SELF_CARRIES * rise_of(whole.estimate) ? self : whole;
+
+        if (rise_of(finding.estimate) <=
+            trial_threshold(&search->trial, finding.subject, finding.estimate.baseline))
+            continue;
+        apply_accept(search, accept, &finding);
+        if (finding.kind == FINDING_ACCEPTED) {
+            evidence_gather(&search->trial, &search->view, &finding, &search->judgement->arena);
+            judgement_add(search->judgement, finding);
+            settle(search, finding.subject);
+        }
+    }
+}
+
+/* Once the total has failed the run, less proof is needed to name what carries its rise. */
+static double needed_q(const struct search *search, struct costs costs)
+{
+    struct shift shift = trial_shift(&search->trial, costs);
+    bool explains_total = search->certain_rise > 0 && search->causes == 0 &&
+                          shift.to - shift.from >= search->certain_rise / 2;
+
+    return explains_total ? SUSPECT_RATE : FALSE_ALARM_RATE;
+}
+
+static bool find_lead(const struct search *search, bool wants_suspect, struct lead *lead)
+{
+    const struct view *view = &search->view;
+
+    lead->outcome.score = -INFINITY;
+    for (uint32_t function = 0; function < view->study->dataset->function_count; function++) {
+        for (enum measure measure = 0; measure < FUNCTION_MEASURES && !search->is_settled[function];
+             measure++) {
+            struct subject subject = {function, measure};
+            const struct moments *moments = &view->ledger[function][measure];
+            struct outcome outcome = trial_function(&search->trial, subject, moments);
+
+            if (outcome.q <= (wants_suspect ? SUSPECT_RATE : needed_q(search, moments->mean)) &&
+                outcome.score > lead->outcome.score)
+                *lead = (struct lead){subject, outcome};
+        }
+    }
+    return lead->outcome.score > -INFINITY;
+}
+
+static bool stands_for_service(const struct search *search, struct subject subject)
+{
+    const struct study *study = search->view.study;
+
+    if (subject.measure == MEASURE_TOTAL)
+        return true;
+    if (subject.measure == MEASURE_SELF || !study_has_total(study) ||
+        !study->traits->is_never_zero || study_is_touched(study, subject.function))
+        return false;
+
+    struct shift shift = trial_shift(&search->trial, view_costs(&search->view, subject));
+    double share = shift.from / trial_shift(&search->trial, study->noise.service).from;
+
+    return share >= NEARLY_ALL || (share >= MOST && shift.to < (1 + LITTLE) * shift.from);
+}
+
+/* From here on, a function must rise by more than everything else did. */
+static void note_drift(struct search *search, struct subject cause, struct lead lead)
+{
+    struct shift shift = trial_shift(&search->trial, view_costs(&search->view, cause));
+
+    search->service_q = fmin(search->service_q, lead.outcome.q);
+    if (search->trial.drift == 1 && shift.from > 0 && shift.to > shift.from)
+        search->trial.drift = shift.to / shift.from;
+    else
+        search->is_settled[lead.subject.function] = true;
+}
+
+/* Whether the change edits the function, the one that calls it, or one where its cost lands. */
+static bool is_near_change(const struct study *study, const struct finding *finding)
+{
+    for (size_t i = 0; i < finding->callee_count; i++)
+        if (study_is_touched(study, finding->callees[i].function))
+            return true;
+    return finding->is_touched ||
+           (finding->path_length > 1 &&
+            study_is_touched(study, finding->path[finding->path_length - 2]));
+}
+
+/* Says whether the rise is to be reported. */
+static bool apply_policy(struct search *search, struct finding *finding)
+{
+    const struct study *study = search->view.study;
+    const struct question *question = study->question;
+    const struct allowance *accept = accept_for(study, finding->subject.function);
+    const struct allowance *tolerance =
+        allowance_find(question->policy->tolerances, question->policy->tolerance_count,
+                       study->dataset->functions[finding->subject.function].name);
+
+    if (tolerance && finding->estimate.change <= tolerance->limit &&
+        allow(search, tolerance, finding->estimate))
+        return false;
+    if (accept)
+        apply_accept(search, accept, finding);
+    if (finding->kind == FINDING_REGRESSION && question->design == DESIGN_ACROSS &&
+        question->touches && !is_near_change(study, finding)) {
+        finding->kind = FINDING_SUSPECT;
+        finding->reason =
+            "the change does not touch it; traffic mix or environment could explain it";
+    }
+    return true;
+}
+
+static void report_cause(struct search *search, struct subject cause, double q, bool is_certain)
+{
+    const struct study *study = search->view.study;
+    struct arena *arena = &search->judgement->arena;
+    struct finding finding = describe(search, cause, q);
+    bool is_rise = search->trial.direction == RISE;
+
+    if (alibi_find(&search->trial, &search->view, &finding)) {
+        search->is_settled[cause.function] = true;
+        if (is_rise && is_certain) {
+            evidence_gather(&search->trial, &search->view, &finding, arena);
+            judgement_add(search->judgement, finding);
+        }
+        return;
+    }
+    evidence_gather(&search->trial, &search->view, &finding, arena);
+    credit_move(study, &finding, arena);
+    if (!is_certain) {
+        finding.kind = FINDING_SUSPECT;
+        finding.wants_confirming = true;
+        finding.reason = study->totals.is_paired
+                             ? "not certain; more rounds would tell"
+                             : "not certain; noise, traffic mix or environment could explain it";
+    }
+    if (!is_rise || apply_policy(search, &finding)) {
+        judgement_add(search->judgement, finding);
+        search->causes += finding.kind == certain_kind(search);
+    }
+    settle(search, cause);
+}
+
+static void follow_leads(struct search *search, bool wants_suspects, size_t most)
+{
+    size_t known = search->judgement->finding_count;
+    struct lead lead;
+
+    for (size_t leads = 0;
+         leads < LEADS_FOR_EACH * most && search->judgement->finding_count < known + most &&
+         find_lead(search, wants_suspects, &lead);
+         leads++) {
+        struct subject cause =
+            blame_find(&search->trial, &search->view, lead.subject, search->is_settled);
+
+        if (stands_for_service(search, cause))
+            note_drift(search, cause, lead);
+        else
+            report_cause(search, cause, lead.outcome.q, !wants_suspects);
+    }
+}
+
+static struct moments measure_total(const struct search *search, const bool *excluded)
+{
+    const struct study *study = search->view.study;
+
+    return ledger_measure_set(&study->tree, &study->totals, (struct filter){excluded}, NULL, NULL);
+}
+
+static const struct allowance *accept_for_total(const struct policy *policy)
+{
+    const struct allowance *best = NULL;
+
+    for (const struct allowance *accept = policy->accepts;
+         accept < policy->accepts + policy->accept_count; accept++)
+        if (!accept->pattern && (!best || accept->limit > best->limit))
+            best = accept;
+    return best;
+}
+
+void search_causes(struct search *search)
+{
+    struct moments total = measure_total(search, NULL);
+    double allowed = search->trial.direction == RISE ? search->judgement->allowed : 0;
+
+    if (!accept_for_total(search->view.study->question->policy) &&
+        trial_total(&search->trial, &total, allowed).q <= FALSE_ALARM_RATE) {
+        struct shift shift = trial_shift(&search->trial, total.mean);
+
+        search->certain_rise = shift.to - shift.from - allowed;
+    }
+    follow_leads(search, false,
+                 search->trial.direction == RISE ? MOST_REGRESSIONS : MOST_IMPROVEMENTS);
+    search->certain_rise = 0;
+}
+
+static void test_label(struct search *search)
+{
+    struct moments moments = view_measure(&search->view, NULL);
+    struct finding finding = {
+        .kind = FINDING_REGRESSION,
+        .subject = TOTAL,
+        .label = search->view.filter.label,
+        .estimate = estimate_function(search->view.study, NO_FUNCTION, &moments),
+        .q = trial_label(&search->trial, &moments).q,
+        .moved_from = NO_FUNCTION,
+    };
+
+    if (finding.q > FALSE_ALARM_RATE)
+        return;
+    evidence_gather(&search->trial, &search->view, &finding, &search->judgement->arena);
+    judgement_add(search->judgement, finding);
+    search->causes++;
+}
+
+/* A rise for one kind of request can drown in the function's cost for all the others. */
+void search_labels(struct search *search)
+{
+    const struct study *study = search->view.study;
+    struct trial whole = search->trial;
+    double service_q = search->service_q;
+
+    if (study->label_count == 0)
+        return;
+    for (size_t i = 0; i < study->label_count; i++) {
+        search->trial.share = whole.share / (double)study->label_count;
+        view_set_label(&search->view, study->labels[i]);
+        follow_leads(search, false, MOST_SUSPECTS);
+        search->trial.drift = whole.drift;
+        test_label(search);
+    }
+    search->trial = whole;
+    search->service_q = service_q;
+    view_set_label(&search->view, 0);
+}
+
+/* What the findings leave unexplained, or without any, the total less what was allowed. */
+static double service_q(const struct search *search, const struct moments *total)
+{
+    bool is_rise = search->trial.direction == RISE;
+
+    if (search->causes) {
+        struct moments rest = measure_total(search, search->view.excluded);
+
+        return search->view.study->label_count ? 1 : trial_total(&search->trial, &rest, 0).q;
+    }
+
+    double q = trial_total(&search->trial, total, is_rise ? search->judgement->allowed : 0).q;
+
+    return q < 1 ? fmin(q, search->service_q) : q;
+}
+
+void search_service(struct search *search)
+{
+    const struct study *study = search->view.study;
+    const struct allowance *accept = accept_for_total(study->question->policy);
+    struct moments total = measure_total(search, NULL);
+    bool is_rise = search->trial.direction == RISE;
+    struct finding finding = {
+        .kind = certain_kind(search),
+        .subject = TOTAL,
+        .estimate = estimate_total(study, &total),
+        .q = service_q(search, &total),
+        .moved_from = NO_FUNCTION,
+    };
+
+    if (finding.q > FALSE_ALARM_RATE) {
+        finding.kind = FINDING_SUSPECT;
+        finding.reason = "not certain; more data would tell";
+        finding.wants_confirming = true;
+    }
+    if (is_rise && accept && finding.q < 1) {
+        struct allowance widened = *accept;
+
+        if (finding.estimate.baseline > 0)
+            widened.limit += search->judgement->allowed / finding.estimate.baseline;
+        search->judgement->accept_used[accept - study->question->policy->accepts] = true;
+        if (allow(search, &widened, finding.estimate)) {
+            finding.kind = FINDING_ACCEPTED;
+            finding.reason = accept->reason;
+            finding.wants_confirming = false;
+        }
+    }
+    if (finding.kind == FINDING_SUSPECT && (finding.q > SUSPECT_RATE || !is_rise || search->causes))
+        return;
+
+    struct view all;
+
+    view_init(&all, study);
+    evidence_gather(&search->trial, &all, &finding, &search->judgement->arena);
+    view_release(&all);
+    judgement_add(search->judgement, finding);
+    search->causes += finding.kind == certain_kind(search);
+}
+
+void search_suspects(struct search *search)
+{
+    follow_leads(search, true, MOST_SUSPECTS);
+}

@@ -1,0 +1,34 @@
+/*
+ * One cause, one finding: take the function that stands out most, find its cause, set the cause's
+ * stacks aside, test everything again, and repeat.
+ */
+#pragma once
+
+#include "stats/trial.h"
+#include "stats/view.h"
+
+/* A rise is a suspect from this adjusted p-value down. */
+#define SUSPECT_RATE 0.2
+
+struct search {
+    struct trial trial;
+    struct view view; /* what the findings so far leave unexplained */
+    struct judgement *judgement;
+    bool *is_settled;    /* by function */
+    size_t causes;       /* the regressions, or improvements, that were found */
+    double service_q;    /* of a change that proved to be spread over the service; else 1 */
+    double certain_rise; /* of the total, if that is significant; else 0 */
+};
+
+void search_init(struct search *search, const struct study *study, enum direction direction,
+                 struct judgement *judgement);
+void search_release(struct search *search);
+
+/* Each of these adds findings to the judgement. Call them in this order. */
+void search_accepted(struct search *search);
+void search_causes(struct search *search);
+void search_labels(struct search *search);
+void search_service(struct search *search);
+void search_suspects(struct search *search);
+
+struct finding *judgement_add(struct judgement *judgement, struct finding finding);

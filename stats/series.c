@@ -1,0 +1,179 @@
+#include "stats/series.h"
+
+#include <math.h>
+
+#include "stats/noise.h"
+#include "stats/robust.h"
+#include "util/alloc.h"
+#include "util/text.h"
+
+/* Timers and scheduling move a fast route by this much, whatever the code does. */
+static const double LEAST_RISE_NS = 20e3;
+/* No round's log ratio is taken to be steadier than this. */
+static const double LEAST_DEVIATION = 0.01;
+/* CPU time delays a request by more than itself once requests queue. */
+static const double QUEUEING = 2;
+enum { FEWEST_ROUTES_FOR_ONE_CAUSE = 3 };
+
+struct comparison {
+    double baseline;
+    double logarithm; /* of the ratio */
+    struct uncertainty uncertainty;
+    size_t rounds;
+};
+
+static size_t take_logarithms(const struct series *series, enum side side, bool is_paired,
+                              double *out)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < series->count[side]; i++)
+        if (series->values[side][i] > 0 && isfinite(series->values[side][i]) &&
+            (!is_paired || (i < series->count[!side] && series->values[!side][i] > 0 &&
+                            isfinite(series->values[!side][i]))))
+            out[count++] = log(series->values[side][i]);
+    return count;
+}
+
+static struct comparison compare(const struct series *series, bool is_paired)
+{
+    AUTO_FREE double *base = xcalloc(series->count[SIDE_BASELINE], sizeof(*base));
+    AUTO_FREE double *other = xcalloc(series->count[SIDE_CANDIDATE], sizeof(*other));
+    size_t base_count = take_logarithms(series, SIDE_BASELINE, is_paired, base);
+    size_t other_count = take_logarithms(series, SIDE_CANDIDATE, is_paired, other);
+    struct comparison comparison = {.rounds = MIN_OF(base_count, other_count)};
+
+    if (comparison.rounds < 2)
+        return comparison;
+    for (size_t i = 0; is_paired && i < other_count; i++)
+        other[i] -= base[i];
+
+    struct trimmed_mean from = trimmed_mean(base, base_count),
+                        to = trimmed_mean(other, other_count);
+
+    comparison.baseline = exp(from.mean);
+    comparison.logarithm = is_paired ? to.mean : to.mean - from.mean;
+    comparison.uncertainty =
+        is_paired ? (struct uncertainty){to.variance, to.df}
+                  : (struct uncertainty){from.variance + to.variance,
+                                         combined_df(from.variance, from.df, to.variance, to.df)};
+    comparison.uncertainty.variance =
+        fmax(comparison.uncertainty.variance, pow(LEAST_DEVIATION, 2) / (double)comparison.rounds);
+    return comparison;
+}
+
+static struct estimate estimate_of(struct comparison comparison)
+{
+    double margin = uncertainty_margin(comparison.uncertainty), baseline = comparison.baseline;
+    double low = expm1(comparison.logarithm - margin), high = expm1(comparison.logarithm + margin);
+
+    return (struct estimate){baseline,
+                             baseline * exp(comparison.logarithm),
+                             expm1(comparison.logarithm),
+                             low,
+                             high,
+                             low * baseline,
+                             high * baseline};
+}
+
+static bool is_latency(const struct series *series)
+{
+    return text_equal(series->type, "latency");
+}
+
+/* The p-value of a change of `logarithm` beyond the tolerance and a relative allowance. */
+static double p_beyond(struct comparison comparison, double logarithm, double tolerance,
+                       double allowed)
+{
+    if (comparison.rounds < LEAST_PAIRS || logarithm <= log1p(allowed + tolerance))
+        return 1;
+    return uncertainty_p(comparison.uncertainty, logarithm - log1p(allowed + tolerance / 2));
+}
+
+/*
+ * The relative rise that a delay could cause, if all of it fell on this route; in the tail, if all
+ * of it fell on the rarest route and others queued behind that.
+ */
+static double rise_from(const struct series_question *question, const struct series *series,
+                        struct delay delay, double baseline)
+{
+    double share = series->share > 0 ? series->share : 1;
+
+    for (size_t i = 0; text_equal(series->measure, "tail") && i < question->count; i++)
+        if (question->series[i].share > 0)
+            share = fmin(share, question->series[i].share);
+    return QUEUEING * (delay.ns / share / baseline + delay.fraction);
+}
+
+static void judge_one(const struct series_question *question, const struct series *series,
+                      double part, struct series_outcome *outcome)
+{
+    struct comparison comparison = compare(series, question->is_paired);
+
+    *outcome = (struct series_outcome){.is_known = comparison.rounds >= 2, .q = 1};
+    if (!outcome->is_known)
+        return;
+
+    double baseline = comparison.baseline;
+    double tolerance = fmax(question->tolerance, is_latency(series) ? LEAST_RISE_NS / baseline : 0);
+    double allowed = rise_from(question, series, question->accepted, baseline) +
+                     rise_from(question, series, question->explained, baseline);
+
+    outcome->estimate = estimate_of(comparison);
+    outcome->is_significant =
+        p_beyond(comparison, fabs(comparison.logarithm), tolerance, 0) / part <= FALSE_ALARM_RATE;
+    outcome->q = fmin(p_beyond(comparison, comparison.logarithm, tolerance, allowed) / part, 1);
+    outcome->is_regression = is_latency(series) && outcome->q <= FALSE_ALARM_RATE;
+}
+
+/* The whole service speaks for its routes, a median for its tail, and the surer for the less sure.
+ */
+static bool outranks(const struct series_question *question, const struct series_outcome *outcomes,
+                     size_t a, size_t b)
+{
+    const struct series *x = &question->series[a], *y = &question->series[b];
+
+    if (!x->route != !y->route)
+        return !x->route;
+    if (!text_equal(x->measure, y->measure))
+        return text_equal(x->measure, "median");
+    return outcomes[a].q != outcomes[b].q ? outcomes[a].q < outcomes[b].q : a < b;
+}
+
+/* One finding for a route, and one in all if many routes rose together. */
+static void merge_findings(const struct series_question *question, struct series_outcome *outcomes)
+{
+    AUTO_FREE bool *has_risen = xcalloc(question->count, sizeof(*has_risen));
+    size_t routes = 0, best = 0;
+
+    for (size_t i = 0; i < question->count; i++)
+        has_risen[i] = outcomes[i].is_regression;
+    for (size_t i = 0; i < question->count; i++)
+        for (size_t other = 0; has_risen[i] && other < question->count; other++)
+            if (other != i && has_risen[other] && outranks(question, outcomes, other, i) &&
+                text_equal(question->series[i].route, question->series[other].route))
+                outcomes[i].is_regression = false;
+    for (size_t i = 0; i < question->count; i++) {
+        routes += outcomes[i].is_regression && question->series[i].route;
+        if (outcomes[i].is_regression &&
+            (!outcomes[best].is_regression || outranks(question, outcomes, i, best)))
+            best = i;
+    }
+    for (size_t i = 0; routes > 0 && i < question->count; i++)
+        outcomes[i].is_regression &=
+            routes >= FEWEST_ROUTES_FOR_ONE_CAUSE ? i == best : question->series[i].route != NULL;
+    if (routes >= FEWEST_ROUTES_FOR_ONE_CAUSE)
+        outcomes[best].other_routes = routes - (question->series[best].route != NULL);
+}
+
+void series_judge(const struct series_question *question, struct series_outcome *outcomes)
+{
+    size_t tests = 0;
+
+    for (size_t i = 0; i < question->count; i++)
+        tests += is_latency(&question->series[i]);
+    for (size_t i = 0; i < question->count; i++)
+        judge_one(question, &question->series[i],
+                  question->alarm_rate / FALSE_ALARM_RATE / (double)MAX_OF(tests, 1), &outcomes[i]);
+    merge_findings(question, outcomes);
+}

@@ -1,0 +1,31 @@
+/*
+ * Latency by route, and other quantities that have one value a round. Rounds are compared as log
+ * ratios by a trimmed mean, so that a few stalls neither raise an alarm nor hide a rise.
+ */
+#pragma once
+
+#include "stats/judge.h"
+
+struct series_question {
+    const struct series *series;
+    size_t count;
+    bool is_paired;
+    double tolerance;
+    double alarm_rate;
+    /* Time for each request of the service, and the part of its total that this is. */
+    struct delay {
+        double ns, fraction;
+    } accepted, explained; /* by trailers and tolerances, and by regressions in functions */
+};
+
+struct series_outcome {
+    bool is_known; /* else too few rounds have a value */
+    struct estimate estimate;
+    double q;
+    bool is_significant; /* up or down */
+    bool is_regression;  /* and so a finding */
+    size_t other_routes; /* that rose too, and for which this finding stands */
+};
+
+/* Fills an outcome for each series. Only latency can be a regression. */
+void series_judge(const struct series_question *question, struct series_outcome *outcomes);

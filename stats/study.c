@@ -1,0 +1,267 @@
+#include "stats/study.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "stats/level.h"
+#include "util/alloc.h"
+
+enum { MOST_MOVE_PASSES = 6 };
+/* Between environments, and between single profiles, functions differ by 10 to 20%. */
+static const double FOREIGN_SPREAD = 0.15;
+static const double INSTANCE_SPREAD = 0.03;
+static const double INSTANCE_TOTAL_SPREAD = 0.01;
+/* Idle work weighs more on each request of a quieter instance: so much for each e-fold of load. */
+static const double LOAD_EFFECT = 0.15;
+static const double LEVEL_ALPHA = 0.005;
+static const double NAMING_GAP = 0.25;
+
+static bool has_unit_totals(const struct scale *scale)
+{
+    for (int side = 0; side < SIDE_COUNT; side++)
+        for (size_t i = 0; i < scale->sides[side].count; i++)
+            if (scale->sides[side].replicates[i].replicate->total <= 0)
+                return false;
+    return true;
+}
+
+static struct moments measure_total(const struct study *study, const struct scale *scale)
+{
+    return ledger_measure_set(&study->tree, scale, (struct filter){0}, NULL, NULL);
+}
+
+static void fit(struct study *study)
+{
+    noise_fit(&study->noise, study->scale, measure_total(study, study->scale).mean,
+              study->ledger[0], study->dataset->function_count * FUNCTION_MEASURES);
+}
+
+static void measure(struct study *study)
+{
+    ledger_measure_functions(&study->tree, study->scale, (struct filter){0}, study->ledger);
+    fit(study);
+}
+
+static struct level level_of(const struct study *study)
+{
+    return level_estimate(&study->noise, study->ledger, study->dataset->function_count);
+}
+
+static void rescale(struct study *study, double baseline, double candidate)
+{
+    scale_release(&study->shares);
+    scale_init_shares(&study->shares, &study->totals, (const double[]){baseline, candidate});
+    study->scale = &study->shares;
+}
+
+/* Whether the typical function's cost per request differs by more than instances' speeds do. */
+static bool is_level_real(const struct study *study, const struct moments *total, double ratio)
+{
+    const double *mean = total->mean.side;
+    double total_ratio = mean[SIDE_CANDIDATE] / mean[SIDE_BASELINE];
+    struct uncertainty uncertainty = noise_of_total(&study->totals, total, total_ratio);
+    double excess = fabs(log(total_ratio * ratio)) - study->load_allowance;
+
+    uncertainty = uncertainty_add(uncertainty, pow(study->total_spread * mean[SIDE_CANDIDATE], 2));
+    return uncertainty_p(uncertainty, excess * mean[SIDE_CANDIDATE]) < LEVEL_ALPHA;
+}
+
+/*
+ * One instance's speed moves all of its functions alike, so they are compared at one level, unless
+ * request counts prove that the level itself has changed.
+ */
+static void measure_unpaired(struct study *study, double least_spread)
+{
+    struct moments total = measure_total(study, &study->totals);
+    double unit = total.mean.side[SIDE_BASELINE];
+
+    rescale(study, unit, unit);
+    measure(study);
+
+    struct level level = level_of(study);
+
+    study->measured_spread = level.spread;
+    study->spread = fmax(level.spread, least_spread);
+    if (study_has_total(study) && is_level_real(study, &total, level.ratio)) {
+        study->scale = &study->totals;
+        measure(study);
+        return;
+    }
+    study->spread = sqrt(pow(study->spread, 2) + level.variance);
+    rescale(study, unit, unit / level.ratio);
+    for (size_t function = 0; function < study->dataset->function_count; function++)
+        for (int i = 0; i < FUNCTION_MEASURES; i++)
+            moments_scale_candidate(&study->ledger[function][i], 1 / level.ratio);
+    fit(study);
+}
+
+static void measure_for_design(struct study *study)
+{
+    const struct scaled_side *sides = study->totals.sides;
+    size_t most = MAX_OF(sides[SIDE_BASELINE].count, sides[SIDE_CANDIDATE].count);
+    enum design design = study->question->design;
+
+    study->scale = &study->totals;
+    if (study->totals.is_paired) {
+        study->spread = study->total_spread =
+            most < LEAST_PAIRS ? FOREIGN_SPREAD / (double)most : 0;
+        measure(study);
+        return;
+    }
+    study->spread = design == DESIGN_ACROSS || most == 1 || study->dataset->has_mixed_units
+                        ? FOREIGN_SPREAD
+                        : INSTANCE_SPREAD;
+    study->total_spread = most == 1 ? FOREIGN_SPREAD : INSTANCE_TOTAL_SPREAD;
+    study->load_allowance = LOAD_EFFECT * fmax(-log(scale_load_ratio(&study->totals)), 0);
+    if (study->totals.basis == BASIS_SHARE ||
+        (study->traits->is_never_zero && has_unit_totals(&study->totals)))
+        measure_unpaired(study, study->spread);
+    else
+        measure(study);
+}
+
+static void find_kernel_shares(struct study *study, const struct node_costs *by_stack)
+{
+    const struct dataset *dataset = study->dataset;
+    AUTO_FREE struct node_costs *costs = xcalloc(study->tree.count, sizeof(*costs));
+    AUTO_FREE struct costs(*sums)[FUNCTION_MEASURES] =
+        xcalloc(dataset->function_count, sizeof(*sums));
+
+    for (size_t stack = 1; stack < dataset->stack_count; stack++)
+        if (dataset->functions[dataset->nodes[stack].function].kind == FUNCTION_KERNEL)
+            node_costs_add(&costs[study->tree.of_stack[stack]], by_stack[stack]);
+    calltree_sum(&study->tree, costs, sums);
+    study->kernel_shares = xcalloc(dataset->function_count, sizeof(*study->kernel_shares));
+    for (size_t function = 0; function < dataset->function_count; function++) {
+        double whole = costs_larger(study->ledger[function][MEASURE_INCLUSIVE].mean);
+
+        if (whole > 0)
+            study->kernel_shares[function] =
+                costs_larger(sums[function][MEASURE_INCLUSIVE]) / whole;
+    }
+}
+
+static bool has_kind(const struct dataset *dataset, enum function_kind kind)
+{
+    for (size_t function = 0; function < dataset->function_count; function++)
+        if (dataset->functions[function].kind == kind)
+            return true;
+    return false;
+}
+
+/* How much of the cost is in frames that are no functions. */
+static void survey_frames(struct study *study)
+{
+    const struct dataset *dataset = study->dataset;
+    bool weighs_kernel = !study->totals.is_paired && has_kind(dataset, FUNCTION_KERNEL);
+
+    if (!weighs_kernel && !has_kind(dataset, FUNCTION_UNNAMED) && !has_kind(dataset, FUNCTION_CUT))
+        return;
+
+    AUTO_FREE struct node_costs *by_stack = xcalloc(dataset->stack_count, sizeof(*by_stack));
+    AUTO_FREE bool *is_cut = xcalloc(dataset->stack_count, sizeof(*is_cut));
+
+    ledger_pool(NULL, study->scale, (struct filter){0}, by_stack);
+    for (size_t stack = 1; stack < dataset->stack_count; stack++) {
+        enum function_kind kind = dataset->functions[dataset->nodes[stack].function].kind;
+
+        is_cut[stack] = kind == FUNCTION_CUT || is_cut[dataset->nodes[stack].parent];
+        if (is_cut[stack])
+            costs_add(&study->cut, by_stack[stack]);
+        if (kind == FUNCTION_UNNAMED)
+            costs_add(&study->unnamed, by_stack[stack]);
+    }
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        if (study->noise.service.side[side] > 0) {
+            study->cut.side[side] /= study->noise.service.side[side];
+            study->unnamed.side[side] /= study->noise.service.side[side];
+        }
+    }
+    if (weighs_kernel)
+        find_kernel_shares(study, by_stack);
+}
+
+static void choose_labels(struct study *study)
+{
+    const struct dataset *dataset = study->dataset;
+
+    if (dataset->label_value_count < 2)
+        return;
+
+    AUTO_FREE double *sums = xcalloc(dataset->label_value_count, sizeof(*sums));
+
+    for (int side = 0; side < SIDE_COUNT; side++)
+        for (size_t r = 0; r < dataset->replicate_count[side]; r++)
+            for (size_t i = 0; i < dataset->replicates[side][r].cost_count; i++)
+                sums[dataset->replicates[side][r].costs[i].label] +=
+                    dataset->replicates[side][r].costs[i].value;
+    sums[0] = 0;
+    while (study->label_count < MOST_LABELS) {
+        uint32_t largest = 0;
+
+        for (uint32_t label = 1; label < dataset->label_value_count; label++)
+            if (sums[label] > sums[largest])
+                largest = label;
+        if (largest == 0)
+            break;
+        study->labels[study->label_count++] = largest;
+        sums[largest] = 0;
+    }
+}
+
+int study_init(struct study *study, const struct question *question, struct strlist *warnings,
+               struct error *err)
+{
+    const struct dataset *dataset = question->dataset;
+
+    *study = (struct study){question, dataset, traits_of(dataset)};
+    if (scale_init(&study->totals, question->design, dataset, warnings, err) < 0)
+        return -1;
+    study->ledger = xcalloc(dataset->function_count + 1, sizeof(*study->ledger));
+    for (int pass = 1;; pass++) {
+        calltree_release(&study->tree);
+        calltree_init(&study->tree, dataset, study->moves.rewrites);
+        measure_for_design(study);
+        if (pass > MOST_MOVE_PASSES || study->traits->is_derived ||
+            !moves_find(&study->moves, question, &study->tree, &study->noise, study->ledger))
+            break;
+    }
+    survey_frames(study);
+    choose_labels(study);
+    return 0;
+}
+
+void study_release(struct study *study)
+{
+    scale_release(&study->totals);
+    scale_release(&study->shares);
+    calltree_release(&study->tree);
+    moves_release(&study->moves);
+    free(study->ledger);
+    free(study->kernel_shares);
+}
+
+bool study_has_total(const struct study *study)
+{
+    return study->totals.basis != BASIS_SHARE;
+}
+
+bool study_is_touched(const struct study *study, uint32_t function)
+{
+    const struct question *question = study->question;
+
+    return question->touches && function != NO_FUNCTION &&
+           study->dataset->functions[function].kind == FUNCTION_NAMED &&
+           question->touches(question->context, &study->dataset->functions[function]);
+}
+
+bool study_is_of_strangers(const struct study *study)
+{
+    return study->traits->is_never_zero && study->dataset->shares_few_functions;
+}
+
+bool study_names_differ(const struct study *study)
+{
+    return study->traits->is_never_zero &&
+           study->unnamed.side[SIDE_BASELINE] - study->unnamed.side[SIDE_CANDIDATE] > NAMING_GAP;
+}

@@ -1,0 +1,46 @@
+/* One dataset under test: its stacks, its scale and its noise, and the tests that follow from them.
+ */
+#pragma once
+
+#include "stats/moves.h"
+#include "stats/traits.h"
+
+enum { MOST_LABELS = 20 };
+
+struct study {
+    const struct question *question;
+    const struct dataset *dataset;
+    const struct traits *traits;
+    struct scale totals;       /* as measured */
+    struct scale shares;       /* levelled; empty unless functions are compared that way */
+    const struct scale *scale; /* one of the two: what functions are compared on */
+    struct calltree tree;
+    struct moves moves;
+    struct noise noise;
+    struct moments (*ledger)[FUNCTION_MEASURES];
+
+    /* Differences that more replicates would not shrink, as deviations of a log ratio. */
+    double spread;          /* that the tests allow for */
+    double measured_spread; /* among the big functions, with no floor */
+    double total_spread;
+    double load_allowance; /* the rise in cost per request that unequal load could explain */
+    double *kernel_shares; /* of each function's inclusive cost; NULL in `paired` */
+
+    struct costs unnamed;         /* the share of cost whose leaf has no name */
+    struct costs cut;             /* and of that in stacks with a FUNCTION_CUT frame */
+    uint32_t labels[MOST_LABELS]; /* the most expensive values */
+    size_t label_count;
+};
+
+/* Release the study whether or not this fails. It must not be copied. */
+int study_init(struct study *study, const struct question *question, struct strlist *warnings,
+               struct error *err);
+void study_release(struct study *study);
+
+/* False where only shares are known. */
+bool study_has_total(const struct study *study);
+bool study_is_touched(const struct study *study, uint32_t function);
+/* Whether the sides look like different programs. */
+bool study_is_of_strangers(const struct study *study);
+/* Whether one side has so many more unnamed frames that functions cannot be compared. */
+bool study_names_differ(const struct study *study);

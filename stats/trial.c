@@ -1,0 +1,325 @@
+#include "stats/trial.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "util/alloc.h"
+#include "util/text.h"
+
+static const double TOTAL_SHARE = 0.3;
+/* Tests of functions above this share of the service all weigh the same. */
+static const double FULL_WEIGHT_SHARE = 0.1;
+/* A function whose callees add less than this is tested once. */
+static const double SAME_COST = 1.02;
+/* System calls cost up to twice as much in one environment as in another. */
+static const double KERNEL_SPREADS = 2;
+
+const struct allowance *allowance_find(const struct allowance *allowances, size_t count,
+                                       const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (allowances[i].pattern && text_matches(allowances[i].pattern, name))
+            return &allowances[i];
+    return NULL;
+}
+
+double trial_least_rise(const struct study *study)
+{
+    bool has_unit =
+        study->totals.basis == (study->traits->is_level ? BASIS_REPLICATE : BASIS_REQUEST);
+
+    return has_unit ? study->traits->least_rise : 0;
+}
+
+static double floor_of(const struct study *study, struct subject subject)
+{
+    const struct question *question = study->question;
+    double service = study->noise.service.side[SIDE_BASELINE];
+
+    /* Where production leans on a function more than the replay does, a smaller rise matters. */
+    if (question->production_shares && subject.function != NO_FUNCTION) {
+        double share = question->production_shares[subject.function][subject.measure];
+        double cost = study->ledger[subject.function][subject.measure].mean.side[SIDE_BASELINE];
+
+        if (share > 0 && cost > 0)
+            service = fmin(service, cost / share);
+    }
+    return fmax(question->policy->floor * service, trial_least_rise(study));
+}
+
+static bool is_wanted(const struct study *study, const char *name)
+{
+    return !study->question->only || strlist_has(study->question->only, name);
+}
+
+struct subject trial_tested_as(const struct study *study, struct subject subject)
+{
+    const struct moments *moments = study->ledger[subject.function];
+
+    if (costs_larger(moments[MEASURE_INCLUSIVE].mean) <=
+        SAME_COST * costs_larger(moments[MEASURE_SELF].mean))
+        subject.measure = MEASURE_SELF;
+    return subject;
+}
+
+/* Expensive functions get more of the false-alarm rate, and those that cannot count get none. */
+static double weight_of(const struct study *study, struct subject subject)
+{
+    const struct moments *moments = study->ledger[subject.function];
+    const struct dataset_function *function = &study->dataset->functions[subject.function];
+    double cost = costs_larger(moments[subject.measure].mean);
+
+    if (function->kind != FUNCTION_NAMED || cost <= floor_of(study, subject) ||
+        !is_wanted(study, function->name) || study_is_of_strangers(study))
+        return 0;
+
+    double share = cost / costs_larger(study->noise.service);
+    double weight = sqrt(fmin(share, FULL_WEIGHT_SHARE));
+
+    if (subject.measure == MEASURE_SELF)
+        return weight;
+    if (trial_tested_as(study, subject).measure == MEASURE_SELF)
+        return 0;
+    return weight * fmax(1 - share, FULL_WEIGHT_SHARE);
+}
+
+void trial_init(struct trial *trial, const struct study *study, enum direction direction)
+{
+    size_t count = study->dataset->function_count;
+    double share = study->question->alarm_rate / FALSE_ALARM_RATE;
+    double weights = 0;
+
+    *trial = (struct trial){study, direction, .drift = 1,
+                            .tolerances = xcalloc(count, sizeof(*trial->tolerances))};
+    for (uint32_t function = 0; function < count; function++) {
+        trial->tolerances[function] = NAN;
+        for (enum measure measure = 0; measure < FUNCTION_MEASURES; measure++)
+            weights += weight_of(study, (struct subject){function, measure});
+    }
+    if (study_has_total(study) && is_wanted(study, ""))
+        trial->total_share = weights > 0 ? TOTAL_SHARE * share : share;
+    if (weights > 0)
+        trial->share = (share - trial->total_share) / weights / (study->label_count ? 2 : 1);
+}
+
+void trial_release(struct trial *trial)
+{
+    free(trial->tolerances);
+}
+
+struct shift trial_shift(const struct trial *trial, struct costs costs)
+{
+    enum side from = trial->direction == RISE ? SIDE_BASELINE : SIDE_CANDIDATE;
+
+    return (struct shift){costs.side[from] * trial->drift, costs.side[!from]};
+}
+
+double trial_score(const struct trial *trial, struct costs costs)
+{
+    struct shift shift = trial_shift(trial, costs);
+    double variance = noise_expected(&trial->study->noise, costs, 1) +
+                      pow(trial->study->measured_spread, 2) * shift.from * shift.to;
+
+    return variance > 0 ? (shift.to - shift.from) / sqrt(variance) : 0;
+}
+
+/* A wider tolerance is applied once the cause is known, or its callers would take the blame. */
+static double tolerance_of(const struct trial *trial, uint32_t function)
+{
+    const struct study *study = trial->study;
+    const struct policy *policy = study->question->policy;
+    double usual = fmax(policy->tolerance, study->traits->least_tolerance);
+
+    if (function == NO_FUNCTION)
+        return usual;
+    if (isnan(trial->tolerances[function])) {
+        const struct allowance *own = allowance_find(policy->tolerances, policy->tolerance_count,
+                                                     study->dataset->functions[function].name);
+
+        trial->tolerances[function] = own ? fmin(own->limit, usual) : usual;
+    }
+    return trial->tolerances[function];
+}
+
+double trial_threshold(const struct trial *trial, struct subject subject, double from)
+{
+    return fmax(tolerance_of(trial, subject.function) * from, floor_of(trial->study, subject));
+}
+
+static double spread_of(const struct study *study, uint32_t function)
+{
+    double kernel =
+        study->kernel_shares && function != NO_FUNCTION ? study->kernel_shares[function] : 0;
+
+    return study->spread * hypot(1, KERNEL_SPREADS * kernel);
+}
+
+/* The spread is that of a log ratio, which near `from` and `to` is this much in cost. */
+static struct uncertainty uncertainty_at(const struct trial *trial, uint32_t function,
+                                         const struct moments *moments, double from, double to)
+{
+    return uncertainty_add(noise_moderated(&trial->study->noise, moments, 1),
+                           pow(spread_of(trial->study, function), 2) * from * to);
+}
+
+struct uncertainty trial_uncertainty(const struct trial *trial, uint32_t function,
+                                     const struct moments *moments)
+{
+    struct shift shift = trial_shift(trial, moments->mean);
+
+    return uncertainty_at(trial, function, moments, shift.from, shift.to);
+}
+
+static struct outcome test(const struct trial *trial, struct subject subject,
+                           const struct moments *moments, double share)
+{
+    struct shift shift = trial_shift(trial, moments->mean);
+    struct outcome outcome = {.q = 1};
+
+    if (shift.to <= shift.from || share <= 0)
+        return outcome;
+
+    double threshold = trial_threshold(trial, subject, shift.from);
+    double bar = shift.from + threshold / 2;
+
+    outcome.score = trial_score(trial, moments->mean);
+    if (shift.to - shift.from > threshold) {
+        struct uncertainty uncertainty =
+            uncertainty_at(trial, subject.function, moments, bar, shift.to);
+
+        outcome.q = fmin(uncertainty_p(uncertainty, shift.to - bar) / share, 1);
+    }
+    return outcome;
+}
+
+struct outcome trial_function(const struct trial *trial, struct subject subject,
+                              const struct moments *moments)
+{
+    return test(trial, subject, moments, trial->share * weight_of(trial->study, subject));
+}
+
+struct outcome trial_label(const struct trial *trial, const struct moments *moments)
+{
+    return test(trial, (struct subject){NO_FUNCTION, MEASURE_TOTAL}, moments,
+                trial->share * sqrt(FULL_WEIGHT_SHARE));
+}
+
+static struct uncertainty total_uncertainty(const struct study *study,
+                                            const struct moments *moments, double ratio)
+{
+    const double *mean = moments->mean.side;
+
+    return uncertainty_add(noise_of_total(&study->totals, moments, ratio),
+                           pow(study->total_spread, 2) * ratio * mean[SIDE_BASELINE] *
+                               mean[SIDE_CANDIDATE]);
+}
+
+static double total_threshold(const struct study *study)
+{
+    double tolerance =
+        fmax(study->question->policy->total_tolerance, study->traits->least_tolerance);
+
+    return fmax(tolerance * study->noise.service.side[SIDE_BASELINE], trial_least_rise(study));
+}
+
+struct outcome trial_total(const struct trial *trial, const struct moments *moments, double allowed)
+{
+    const struct study *study = trial->study;
+    const double *mean = moments->mean.side;
+    double excess = trial->direction * (mean[SIDE_CANDIDATE] - mean[SIDE_BASELINE]) - allowed -
+                    study->load_allowance * mean[SIDE_BASELINE];
+    double threshold = total_threshold(study);
+
+    if (excess <= threshold || trial->total_share == 0)
+        return (struct outcome){.q = 1};
+
+    double p = uncertainty_p(total_uncertainty(study, moments, 1), excess - threshold / 2);
+
+    return (struct outcome){.q = fmin(p / trial->total_share, 1)};
+}
+
+static double detectable_in(struct uncertainty uncertainty, double share, double threshold)
+{
+    return fmax(threshold,
+                threshold / 2 + uncertainty_detectable(uncertainty, share * FALSE_ALARM_RATE));
+}
+
+double trial_detectable(const struct trial *trial, const struct moments *total)
+{
+    const struct study *study = trial->study;
+
+    if (trial->total_share > 0)
+        return detectable_in(total_uncertainty(study, total, 1), trial->total_share,
+                             total_threshold(study));
+
+    /* Without a total: in a function with a tenth of the service, once that has doubled. */
+    double cost = FULL_WEIGHT_SHARE * study->noise.service.side[SIDE_BASELINE];
+    struct uncertainty uncertainty = {
+        noise_expected(&study->noise, (struct costs){{cost, 2 * cost}}, 1), study->noise.trend_df};
+
+    if (trial->share == 0)
+        return NAN;
+    return detectable_in(
+        uncertainty_add(uncertainty, pow(study->spread * cost, 2) * 2),
+        trial->share * sqrt(FULL_WEIGHT_SHARE),
+        trial_threshold(trial, (struct subject){NO_FUNCTION, MEASURE_TOTAL}, cost));
+}
+
+/* `of_ratio` is the uncertainty of the candidate's cost less the observed multiple of the
+ * baseline's. */
+static struct estimate estimate_from(struct costs mean, struct uncertainty of_rise,
+                                     struct uncertainty of_ratio)
+{
+    double baseline = mean.side[SIDE_BASELINE], rise = mean.side[SIDE_CANDIDATE] - baseline;
+    double margin = uncertainty_margin(of_rise);
+    struct estimate estimate = {baseline, mean.side[SIDE_CANDIDATE],      NAN,          NAN,
+                                NAN,      fmax(rise - margin, -baseline), rise + margin};
+
+    if (baseline > 0) {
+        margin = uncertainty_margin(of_ratio);
+        estimate.change = rise / baseline;
+        estimate.low = fmax((rise - margin) / baseline, -1);
+        estimate.high = (rise + margin) / baseline;
+    }
+    return estimate;
+}
+
+static double ratio_of(struct costs mean)
+{
+    return mean.side[SIDE_BASELINE] > 0 && mean.side[SIDE_CANDIDATE] > 0
+               ? mean.side[SIDE_CANDIDATE] / mean.side[SIDE_BASELINE]
+               : 1;
+}
+
+struct estimate estimate_function(const struct study *study, uint32_t function,
+                                  const struct moments *moments)
+{
+    const double *mean = moments->mean.side;
+    double ratio = ratio_of(moments->mean);
+    double systematic =
+        pow(spread_of(study, function), 2) * mean[SIDE_BASELINE] * mean[SIDE_CANDIDATE];
+
+    return estimate_from(
+        moments->mean, uncertainty_add(noise_moderated(&study->noise, moments, 1), systematic),
+        uncertainty_add(noise_moderated(&study->noise, moments, ratio), ratio * systematic));
+}
+
+struct estimate estimate_total(const struct study *study, const struct moments *moments)
+{
+    return estimate_from(moments->mean, total_uncertainty(study, moments, 1),
+                         total_uncertainty(study, moments, ratio_of(moments->mean)));
+}
+
+struct estimate estimate_rebased(struct estimate estimate, double baseline)
+{
+    double rise = estimate.candidate - estimate.baseline;
+    double scale = baseline > 0 ? 1 / baseline : NAN;
+
+    return (struct estimate){baseline,
+                             baseline + rise,
+                             rise * scale,
+                             estimate.rise_low * scale,
+                             estimate.rise_high * scale,
+                             estimate.rise_low,
+                             estimate.rise_high};
+}

@@ -1,0 +1,64 @@
+/*
+ * The tests. A change counts when its estimate is above the tolerance and significantly above half
+ * of it; testing against zero would blame code layout. Each test gets a part of the false-alarm
+ * rate (a weighted Bonferroni rule), which bounds the chance of any false finding, and so the rate
+ * of false discoveries too, however the tests depend on each other.
+ */
+#pragma once
+
+#include "stats/study.h"
+
+enum direction { FALL = -1, RISE = 1 };
+
+/* Costs seen in a direction: a fall is a rise from the candidate to the baseline. */
+struct shift {
+    double from, to;
+};
+
+/* A family of tests. */
+struct trial {
+    const struct study *study;
+    enum direction direction;
+    double drift; /* the ratio of `to` and `from` that counts as no change */
+    double share; /* of FALSE_ALARM_RATE, for each unit of a function's weight */
+    double total_share;
+    double *tolerances; /* by function; NaN until one is looked up */
+};
+
+struct outcome {
+    double q;     /* 1 if the estimate is within the tolerance */
+    double score; /* the change over the noise that is usual at that cost */
+};
+
+void trial_init(struct trial *trial, const struct study *study, enum direction direction);
+void trial_release(struct trial *trial);
+
+struct shift trial_shift(const struct trial *trial, struct costs costs);
+double trial_score(const struct trial *trial, struct costs costs);
+/* The smallest change that counts in a function with that cost. */
+double trial_threshold(const struct trial *trial, struct subject subject, double from);
+/* The uncertainty of a change. `function` may be NO_FUNCTION, for any set of stacks. */
+struct uncertainty trial_uncertainty(const struct trial *trial, uint32_t function,
+                                     const struct moments *moments);
+/* A function with next to no callees is tested on its self cost alone. */
+struct subject trial_tested_as(const struct study *study, struct subject subject);
+struct outcome trial_function(const struct trial *trial, struct subject subject,
+                              const struct moments *moments);
+/* A label's whole cost, which is held to a function's tolerance. */
+struct outcome trial_label(const struct trial *trial, const struct moments *moments);
+/* `moments` are on the scale of totals, and `allowed` is cost that does not count. */
+struct outcome trial_total(const struct trial *trial, const struct moments *moments,
+                           double allowed);
+/* The rise of the service, as a cost, that the total's test or the best function's would catch. */
+double trial_detectable(const struct trial *trial, const struct moments *total);
+
+struct estimate estimate_function(const struct study *study, uint32_t function,
+                                  const struct moments *moments);
+struct estimate estimate_total(const struct study *study, const struct moments *moments);
+/* The same rise, as a change of another baseline. */
+struct estimate estimate_rebased(struct estimate estimate, double baseline);
+/* The first allowance whose pattern matches, or NULL. */
+const struct allowance *allowance_find(const struct allowance *allowances, size_t count,
+                                       const char *name);
+/* The least rise, as a cost, that counts for this type. */
+double trial_least_rise(const struct study *study);
