@@ -12,11 +12,11 @@ static const struct capture_format {
     bool (*sniff)(const char *start, size_t size);
     int (*read)(struct input *input, struct reading *reading, struct error *err);
 } formats[] = {
-    //{"pcap or pcapng", packets_sniff, packets_read},
+    {"pcap or pcapng", packets_sniff, packets_read},
     {"HAR", har_sniff, har_read},
-    //{"GoReplay", gor_sniff, gor_read},
-    //{"access logs of nginx, Apache, Caddy, Envoy or an AWS load balancer", access_log_sniff,
-    //access_log_read},
+    {"GoReplay", gor_sniff, gor_read},
+    {"access logs of nginx, Apache, Caddy, Envoy or an AWS load balancer", access_log_sniff,
+     access_log_read},
 };
 
 static int refuse_unknown_format(struct error *err)

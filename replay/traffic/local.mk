@@ -10,16 +10,29 @@ libreplay_a_SOURCES += \
 	replay/tally_check.c \
 	replay/target.c \
 	replay/target.h \
+	replay/traffic/access_log.c \
+	replay/traffic/access_log.h \
+	replay/traffic/backlog.c \
+	replay/traffic/backlog.h \
 	replay/traffic/capture.c \
 	replay/traffic/capture.h \
+	replay/traffic/conversation.c \
+	replay/traffic/conversation.h \
 	replay/traffic/encoding.c \
 	replay/traffic/encoding.h \
 	replay/traffic/filter.c \
 	replay/traffic/filter.h \
 	replay/traffic/formats.h \
+	replay/traffic/gor.c \
+	replay/traffic/gor.h \
 	replay/traffic/har.c \
 	replay/traffic/har.h \
 	replay/traffic/har_body.c \
+	replay/traffic/http1.c \
+	replay/traffic/http1.h \
+	replay/traffic/log_json.c \
+	replay/traffic/log_text.c \
+	replay/traffic/packets.c \
 	replay/traffic/raw_json.c \
 	replay/traffic/raw_json.h \
 	replay/traffic/reading.c \
@@ -28,5 +41,7 @@ libreplay_a_SOURCES += \
 	replay/traffic/request.h \
 	replay/traffic/sample.c \
 	replay/traffic/sample.h \
+	replay/traffic/tcp.c \
+	replay/traffic/tcp.h \
 	replay/traffic/timestamp.c \
 	replay/traffic/timestamp.h

@@ -1,0 +1,108 @@
+#include "replay/traffic/access_log.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "replay/traffic/formats.h"
+
+enum { LONGEST_LINE = 4 << 20 };
+
+bool log_has_value(const char *text)
+{
+    return text && *text && strcmp(text, "-") != 0;
+}
+
+bool log_parse_line(struct log_entry *entry, const char *line, size_t length, struct arena *arena)
+{
+    /* Container runtimes and syslog put a prefix before the line. */
+    const char *quote = memchr(line, '"', length);
+    const char *brace = quote ? memchr(line, '{', (size_t)(quote - line)) : NULL;
+
+    *entry = (struct log_entry){.body_size = -1};
+    if (brace && log_parse_json(entry, brace, length - (size_t)(brace - line), arena))
+        return true;
+    *entry = (struct log_entry){.body_size = -1};
+    return log_parse_text(entry, line, length, arena);
+}
+
+bool access_log_sniff(const char *start, size_t size)
+{
+    const char *end = start + size;
+    bool found = false;
+
+    for (const char *line = start; !found && line < end;) {
+        const char *line_end = memchr(line, '\n', (size_t)(end - line));
+        size_t length = (size_t)((line_end ? line_end : end) - line);
+        struct arena arena = {0};
+        struct log_entry entry;
+
+        found = log_parse_line(&entry, line, length, &arena);
+        arena_release(&arena);
+        line += length + 1;
+    }
+    return found;
+}
+
+/* Logs hold no bodies as a rule, and a POST replayed empty would measure the error path. */
+static void judge_body(struct log_entry *entry)
+{
+    struct request *request = &entry->request;
+    int64_t declared = request_declared_size(request);
+    int64_t size = declared >= 0 ? declared : entry->body_size;
+
+    if (size >= 0)
+        request->body_is_lost = (size_t)size != request->body_size;
+    else if (request->body_size == 0 && request->method)
+        request->body_is_lost = method_takes_body(request->method);
+}
+
+static int read_line(const char *line, size_t length, struct reading *reading, struct error *err)
+{
+    struct arena arena = {0};
+    struct log_entry entry;
+    int status = 0;
+
+    while (length > 0 && isspace((unsigned char)line[length - 1]))
+        length--;
+    if (length == 0)
+        return 0;
+    if (log_parse_line(&entry, line, length, &arena)) {
+        judge_body(&entry);
+        status = reading_offer(reading, &entry.request, &arena, err);
+    } else {
+        reading_skip(reading, SKIP_NOT_A_REQUEST);
+    }
+    arena_release(&arena);
+    return status;
+}
+
+int access_log_read(struct input *input, struct reading *reading, struct error *err)
+{
+    bool is_in_long_line = false;
+
+    for (size_t searched = 0;;) {
+        const char *bytes = NULL;
+        size_t size = 0;
+
+        if (input_peek(input, searched + 1, &bytes, &size, err) < 0)
+            return -1;
+        if (size == 0)
+            return 0;
+
+        const char *end = memchr(bytes + searched, '\n', size - searched);
+        size_t length = end ? (size_t)(end - bytes) : size;
+        bool is_whole = end || size == searched;
+
+        if (!is_whole && size <= LONGEST_LINE) {
+            searched = size;
+            continue;
+        }
+        if (!is_in_long_line && !is_whole)
+            reading_skip(reading, SKIP_NOT_A_REQUEST);
+        else if (!is_in_long_line && read_line(bytes, length, reading, err) < 0)
+            return -1;
+        is_in_long_line = !is_whole;
+        input_skip(input, length + (end != NULL));
+        searched = 0;
+    }
+}
