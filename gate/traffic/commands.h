@@ -2,6 +2,8 @@
 #pragma once
 
 #include "gate/cli/command.h"
+#include "replay/traffic/scrub.h"
+#include "util/json.h"
 
 extern const struct command traffic_list_command;
 extern const struct command traffic_capture_command;
@@ -14,3 +16,7 @@ enum listing_format { LISTING_TEXT, LISTING_JSON };
 extern const struct option listing_flags[]; /* enum listing_format */
 extern const struct option filter_flags[];  /* struct filter */
 extern const struct option scrub_flags[];   /* struct scrub_rules */
+extern const struct option route_flags[];   /* struct strlist */
+
+/* Tells what went into a written capture, and what was taken out of it. */
+void traffic_note_written(json_t *counts, size_t written, const struct scrubber *scrubber);

@@ -1,6 +1,7 @@
 #include "gate/traffic/selection.h"
 
 #include "replay/traffic/capture.h"
+#include "util/clock.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -10,10 +11,11 @@
 struct sieve {
     const struct selection_rules *rules;
     struct selection *selection;
+    size_t inspected;
     size_t passed;
 };
 
-static json_t *counts_new(void)
+json_t *counts_new(void)
 {
     return json_pack("{s:i, s:i, s:i, s:{}}", "read", 0, "skipped", 0, "filtered", 0, "reasons");
 }
@@ -33,19 +35,11 @@ void counts_add(json_t *counts, const char *fate, const char *reason, size_t num
     increase(json_object_get(counts, "reasons"), reason, number);
 }
 
-static void add_reading(json_t *counts, const struct reading *reading)
+void counts_add_reading(json_t *counts, const struct reading *reading)
 {
     increase(counts, "read", reading->taken + reading_skipped(reading));
     for (enum skip_reason reason = 0; reason < SKIP_REASON_COUNT; reason++)
         counts_add(counts, "skipped", skip_reason_name(reason), reading->skipped[reason]);
-}
-
-json_t *counts_from_reading(const struct reading *reading)
-{
-    json_t *counts = counts_new();
-
-    add_reading(counts, reading);
-    return counts;
 }
 
 char *counts_describe(const json_t *counts)
@@ -73,12 +67,26 @@ char *counts_describe(const json_t *counts)
     return buffer_detach(&text);
 }
 
+/* Enough requests to name the places, and few enough to keep a huge capture quick. */
+static void inspect(struct sieve *sieve, struct request request)
+{
+    enum { MOST_INSPECTED = 100000, ENOUGH_FINDS = 1000 };
+    struct scrubber *inspector = sieve->rules->inspector;
+
+    if (inspector && sieve->inspected++ < MOST_INSPECTED &&
+        inspector->replaced_count < ENOUGH_FINDS)
+        scrubber_clean(inspector, &request);
+}
+
 static int sift(void *context, const struct request *request, struct error *err)
 {
     struct sieve *sieve = context;
     const struct selection_rules *rules = sieve->rules;
     const char *objection = filter_objection(rules->filter, request);
 
+    if (interrupt_check(err) < 0)
+        return -1;
+    inspect(sieve, *request);
     if (!objection && rules->only_reads && !method_only_reads(request->method))
         objection = WRITES_ARE_OFF;
     if (!objection && rules->only_replayable && request->is_cache_hit)
@@ -109,9 +117,8 @@ int selection_load(struct selection *selection, const struct strlist *captures,
 
     if (status == 0) {
         selection->count = sample_close(selection->sample, rules->most_bytes);
-        add_reading(selection->counts, &reading);
-        counts_add(selection->counts, "filtered", "over the limit",
-                   sieve.passed - selection->count);
+        counts_add_reading(selection->counts, &reading);
+        counts_add(selection->counts, "filtered", OVER_THE_LIMIT, sieve.passed - selection->count);
         strlist_add_all(&selection->warnings, &reading.warnings);
     }
     reading_release(&reading);

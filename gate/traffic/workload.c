@@ -4,6 +4,7 @@
 
 #include "gate/traffic/injection.h"
 #include "gate/traffic/selection.h"
+#include "replay/traffic/scrub.h"
 #include "util/text.h"
 
 enum { MOST_NAMED_HOSTS = 4 };
@@ -27,6 +28,19 @@ static void warn_about_hosts(struct strlist *hosts, struct strlist *warnings)
                  "the capture has requests for several hosts (%s%s), and all go to the one "
                  "service; choose with 'hosts'",
                  names, hosts->count > MOST_NAMED_HOSTS ? ", ..." : "");
+}
+
+static void warn_about_secrets(const struct scrubber *scrubber, struct strlist *warnings)
+{
+    if (scrubber->replaced_count == 0)
+        return;
+
+    AUTO_FREE char *places = strlist_join(&scrubber->places, ", ");
+
+    strlist_addf(warnings,
+                 "the capture holds what looks like a secret (%s); 'profduel traffic scrub' writes "
+                 "a copy that is fit to commit",
+                 places);
 }
 
 static int fill_playlist(struct workload *workload, const struct traffic_settings *settings,
@@ -86,11 +100,13 @@ int workload_load(struct workload *workload, const struct traffic_settings *sett
 {
     AUTO_STRLIST replaced_headers = {0};
     struct selection selection = {0};
+    struct scrubber scrubber = {0};
     const struct selection_rules rules = {
         .filter = &settings->filter,
         .route_patterns = &settings->routes,
         .most_requests = (size_t)settings->max_requests,
         .most_bytes = LARGEST_PLAYLIST,
+        .inspector = &scrubber,
         .only_replayable = true,
         .only_reads = !settings->writes,
     };
@@ -114,6 +130,8 @@ int workload_load(struct workload *workload, const struct traffic_settings *sett
         status = fill_playlist(workload, settings, &selection, err);
     if (status == 0)
         status = settle_counts(workload, &selection, err);
+    warn_about_secrets(&scrubber, &workload->warnings);
+    scrubber_release(&scrubber);
     selection_release(&selection);
     return status;
 }

@@ -7,8 +7,7 @@
 /* A URL needs a host, so this stands in where the capture named none. */
 #define HAR_UNKNOWN_HOST "unknown.invalid"
 
-/* Our own members of a request, for what HAR cannot say. */
-#define HAR_BODY_LOST "_bodyLost"
+/* Our own member of a request, for a target with a "#", which a URL cannot hold. */
 #define HAR_EXACT_TARGET "_target"
 
 /* Sets the body from an entry's `request` member, or marks it as lost. The headers must be set. */

@@ -161,7 +161,7 @@ static bool recover(struct buffer *out, struct request *request, const struct ra
     const struct raw_value *params = raw_first(raw_member(data, "params"));
     int64_t declared = request_declared_size(request);
 
-    if (text_equal(raw_member_text(source, HAR_BODY_LOST), "true") || (text && text->was_too_long))
+    if (text && text->was_too_long)
         return false;
     if (text && text->size > 0 && text_equal(raw_member_text(data, "encoding"), "base64"))
         return base64_decode(out, text->text, text->size) && fits(out, declared);

@@ -18,6 +18,8 @@ libreplay_a_SOURCES += \
 	replay/traffic/capture.h \
 	replay/traffic/conversation.c \
 	replay/traffic/conversation.h \
+	replay/traffic/dump.c \
+	replay/traffic/dump.h \
 	replay/traffic/encoding.c \
 	replay/traffic/encoding.h \
 	replay/traffic/filter.c \
@@ -33,6 +35,8 @@ libreplay_a_SOURCES += \
 	replay/traffic/log_json.c \
 	replay/traffic/log_text.c \
 	replay/traffic/packets.c \
+	replay/traffic/proxy.c \
+	replay/traffic/proxy.h \
 	replay/traffic/raw_json.c \
 	replay/traffic/raw_json.h \
 	replay/traffic/reading.c \
@@ -41,7 +45,15 @@ libreplay_a_SOURCES += \
 	replay/traffic/request.h \
 	replay/traffic/sample.c \
 	replay/traffic/sample.h \
+	replay/traffic/scrub.c \
+	replay/traffic/scrub.h \
+	replay/traffic/scrub_text.c \
+	replay/traffic/scrub_text.h \
+	replay/traffic/sensitive.c \
+	replay/traffic/sensitive.h \
 	replay/traffic/tcp.c \
 	replay/traffic/tcp.h \
 	replay/traffic/timestamp.c \
-	replay/traffic/timestamp.h
+	replay/traffic/timestamp.h \
+	replay/traffic/writer.c \
+	replay/traffic/writer.h

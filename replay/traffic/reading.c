@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "util/clock.h"
-
 enum { SWITCHING_PROTOCOLS = 101, HIGHEST_STATUS = 599, LONGEST_METHOD = 32 };
 
 #define NOT_SKIPPED SKIP_REASON_COUNT
@@ -55,7 +53,8 @@ static enum skip_reason split_url(struct request *request, struct arena *arena)
 
     if (at_sign)
         authority = at_sign + 1;
-    request->host = arena_strndup(arena, authority, (size_t)(path - authority));
+    if (!request->host)
+        request->host = arena_strndup(arena, authority, (size_t)(path - authority));
     request->target = *path == '/' ? path : arena_printf(arena, "/%s", path);
     return NOT_SKIPPED;
 }
@@ -101,9 +100,6 @@ static void settle_headers(struct request *request)
 int reading_offer(struct reading *reading, struct request *request, struct arena *arena,
                   struct error *err)
 {
-    if (interrupt_check(err) < 0)
-        return -1;
-
     enum skip_reason reason = settle_request_line(request, arena);
 
     if (reason != NOT_SKIPPED)

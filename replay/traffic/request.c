@@ -120,7 +120,8 @@ bool method_only_reads(const char *method)
 
 bool method_takes_body(const char *method)
 {
-    return !method_only_reads(method) && strcmp(method, "DELETE") != 0;
+    return strcmp(method, "POST") == 0 || strcmp(method, "PUT") == 0 ||
+           strcmp(method, "PATCH") == 0;
 }
 
 bool http_is_token(const char *text)

@@ -1,0 +1,22 @@
+/*
+ * A recording reverse proxy for plain HTTP. It relays each connection's bytes as they are, so that
+ * it cannot change what either end sees, and reads a copy as HTTP/1. A request is offered when the
+ * head of its response arrives, before the client gets it.
+ */
+#pragma once
+
+#include "replay/target.h"
+#include "replay/traffic/reading.h"
+
+struct proxy;
+
+/* A port of "0" lets the kernel choose. Borrows the reading, whose warnings it adds to. */
+int proxy_new(struct proxy **proxy, const struct endpoint *listen, const struct endpoint *upstream,
+              struct reading *reading, struct error *err);
+void proxy_free(struct proxy *proxy);
+int proxy_port(const struct proxy *proxy);
+
+/* Waits a moment for traffic, and relays what has come. A signal only cuts the wait short. */
+int proxy_step(struct proxy *proxy, struct error *err);
+/* Takes no more connections, lets responses under way end within `grace_ns`, and closes all. */
+int proxy_drain(struct proxy *proxy, int64_t grace_ns, struct error *err);

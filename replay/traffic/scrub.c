@@ -1,0 +1,160 @@
+#include "replay/traffic/scrub.h"
+
+#include <string.h>
+
+#include "replay/traffic/encoding.h"
+#include "replay/traffic/scrub_text.h"
+
+static const char *keep(struct scrubber *scrubber, const struct buffer *text)
+{
+    return arena_strndup(&scrubber->arena, buffer_text(text), text->length);
+}
+
+/* Every value, since a session's cookie may go by any name. */
+static void clean_cookies(struct scrubber *scrubber, struct buffer *out, const char *cookies)
+{
+    while (*cookies) {
+        size_t length = strcspn(cookies, ";");
+        size_t name_length = strcspn(cookies, "=;");
+        size_t value_at = name_length < length ? name_length + 1 : 0;
+        AUTO_FREE char *name = xstrndup(cookies, value_at > 0 ? name_length : 0);
+
+        buffer_add(out, cookies, value_at);
+        if (scrub_is_kept(scrubber, name))
+            buffer_add(out, cookies + value_at, length - value_at);
+        else
+            scrub_replace(scrubber, out, "Cookie", cookies + value_at, length - value_at);
+        cookies += length;
+        length = strspn(cookies, "; ");
+        buffer_add(out, cookies, length);
+        cookies += length;
+    }
+}
+
+/* The scheme stays, so that a reader sees what kind of credential to inject. */
+static size_t scheme_length(const char *value)
+{
+    size_t length = strcspn(value, " ");
+    AUTO_FREE char *scheme = xstrndup(value, length);
+
+    if (value[length] != ' ' ||
+        !http_list_has("Bearer, Basic, Digest, Token, Negotiate, AWS4-HMAC-SHA256", scheme))
+        return 0;
+    return length + 1;
+}
+
+static void clean_header(struct scrubber *scrubber, struct header *header)
+{
+    const char *value = header->value;
+    size_t size = strlen(value);
+    size_t scheme = scheme_length(value);
+    AUTO_BUFFER out = {0};
+
+    if (scrub_is_kept(scrubber, header->name))
+        return;
+    if (strcasecmp(header->name, "Cookie") == 0) {
+        clean_cookies(scrubber, &out, value);
+    } else if (scheme > 0 || scrub_is_secret(scrubber, header->name, value, size)) {
+        buffer_add(&out, value, scheme);
+        scrub_replace(scrubber, &out, header->name, value + scheme, size - scheme);
+    } else {
+        scrub_inside(scrubber, &out, value, size);
+    }
+    header->value = keep(scrubber, &out);
+}
+
+/* From the end of one boundary to the start of the next. */
+static void clean_part(struct scrubber *scrubber, struct buffer *out, const char *part, size_t size)
+{
+    const char *blank_line = memmem(part, size, "\r\n\r\n", 4);
+    size_t head_size = blank_line ? (size_t)(blank_line - part) + 4 : 0;
+    AUTO_FREE char *head = xstrndup(part, head_size);
+    char *name = strcasestr(head, " name=");
+    const char *content = part + head_size;
+
+    if (!name)
+        name = strcasestr(head, ";name=");
+    if (name) {
+        name += strlen(" name=");
+        name += *name == '"';
+        name[strcspn(name, "\";\r")] = '\0';
+    }
+    buffer_add(out, part, head_size);
+    if (name && scrub_is_kept(scrubber, name))
+        buffer_add(out, content, size - head_size);
+    else if (name && scrub_is_secret(scrubber, name, content, size - head_size))
+        scrub_replace(scrubber, out, name, content, size - head_size);
+    else
+        scrub_inside(scrubber, out, content, size - head_size);
+}
+
+static void clean_content(struct scrubber *scrubber, struct buffer *out,
+                          const struct request *request, const char *at, size_t size)
+{
+    AUTO_FREE char *boundary = multipart_boundary(request_header(request, "Content-Type"));
+
+    if (!boundary) {
+        scrub_inside(scrubber, out, at, size);
+        return;
+    }
+
+    AUTO_FREE char *delimiter = xasprintf("\r\n--%s", boundary);
+
+    for (const char *end = at + size; at < end;) {
+        const char *next = memmem(at + 1, (size_t)(end - at - 1), delimiter, strlen(delimiter));
+
+        clean_part(scrubber, out, at, (size_t)((next ? next : end) - at));
+        at = next ? next : end;
+    }
+}
+
+static void clean_body(struct scrubber *scrubber, struct request *request)
+{
+    const char *encoding = request_header(request, "Content-Encoding");
+    bool is_encoded = encoding && strcasecmp(encoding, "identity") != 0;
+    AUTO_BUFFER plain = {0};
+    AUTO_BUFFER cleaned = {0};
+
+    if (!is_encoded) {
+        clean_content(scrubber, &cleaned, request, request->body, request->body_size);
+    } else if (decompress(&plain, request->body, request->body_size, LARGEST_BODY)) {
+        AUTO_BUFFER inner = {0};
+
+        clean_content(scrubber, &inner, request, plain.data, plain.length);
+        if (inner.length == plain.length &&
+            memcmp(buffer_text(&inner), plain.data, plain.length) == 0)
+            return;
+        compress_as(&cleaned, inner.data, inner.length,
+                    http_list_has(encoding, "deflate") ? COMPRESSION_ZLIB : COMPRESSION_GZIP);
+    } else {
+        scrubber->dropped_body_count++;
+        request->body_is_lost = true;
+    }
+    request->body = keep(scrubber, &cleaned);
+    request->body_size = cleaned.length;
+}
+
+void scrubber_clean(struct scrubber *scrubber, struct request *request)
+{
+    const struct header *headers = request->headers;
+    size_t header_count = request->header_count;
+    AUTO_BUFFER target = {0};
+
+    arena_release(&scrubber->arena);
+    scrub_inside(scrubber, &target, request->target, strlen(request->target));
+    request->target = keep(scrubber, &target);
+    request->header_count = 0;
+    for (size_t i = 0; i < header_count; i++) {
+        request_add_header(request, headers[i].name, headers[i].value, &scrubber->arena);
+        clean_header(scrubber, &request->headers[i]);
+    }
+    if (request->body_size > 0)
+        clean_body(scrubber, request);
+}
+
+void scrubber_release(struct scrubber *scrubber)
+{
+    strlist_release(&scrubber->places);
+    intern_release(&scrubber->values);
+    arena_release(&scrubber->arena);
+}

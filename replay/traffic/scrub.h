@@ -1,0 +1,29 @@
+/*
+ * Takes credentials out of requests. Each distinct value becomes "scrubbed-N" wherever it occurs,
+ * numbered in order of first sight, so that sessions stay apart and nothing can be guessed back.
+ * Everything else keeps its bytes. A zeroed scrubber is ready, and knows the usual credentials.
+ */
+#pragma once
+
+#include "replay/traffic/request.h"
+#include "util/intern.h"
+#include "util/strlist.h"
+
+/* Patterns for the names of headers and cookies, and of query, form, JSON and XML fields. */
+struct scrub_rules {
+    struct strlist chosen; /* replaced as well */
+    struct strlist kept;   /* left alone, whatever they look like */
+};
+
+struct scrubber {
+    struct scrub_rules rules;  /* borrowed */
+    size_t replaced_count;     /* without what was a placeholder already */
+    size_t dropped_body_count; /* in an encoding that cannot be looked into */
+    struct strlist places;     /* the first few names under which something was replaced */
+    struct intern_table values;
+    struct arena arena;
+};
+
+/* Points the request at clean copies, which stay valid until the next call. */
+void scrubber_clean(struct scrubber *scrubber, struct request *request);
+void scrubber_release(struct scrubber *scrubber);

@@ -1,0 +1,13 @@
+/* The half of the scrubber that works on text. All of these append to `out`. */
+#pragma once
+
+#include "replay/traffic/scrub.h"
+
+bool scrub_is_kept(const struct scrubber *scrubber, const char *name);
+bool scrub_is_secret(const struct scrubber *scrubber, const char *name, const char *value,
+                     size_t size);
+/* The placeholder for a secret that was found under the name `place`. Empty stays empty. */
+void scrub_replace(struct scrubber *scrubber, struct buffer *out, const char *place,
+                   const char *value, size_t size);
+/* JSON, or any other text, with the secrets inside it replaced. */
+void scrub_inside(struct scrubber *scrubber, struct buffer *out, const char *text, size_t size);

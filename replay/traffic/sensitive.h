@@ -1,0 +1,14 @@
+/* What a credential looks like: by the name that it goes under, or by its own form. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "util/strlist.h"
+
+/* Names are compared without case and punctuation, so "apiKey" is "API_KEY". */
+bool name_is_sensitive(const char *name, const char *value, size_t value_size);
+/* The same for users' patterns. "email" also matches "user[email]" and "user.email". */
+bool name_matches_any(const char *name, const struct strlist *patterns);
+/* The length of the JWT, private key or well-known kind of token that starts here; or 0. */
+size_t token_length(const char *text, size_t size);
