@@ -1,3 +1,32 @@
 libgate_a_SOURCES += \
+	gate/setup/capture_search.c \
 	gate/setup/hook_command.c \
-	gate/setup/init_command.c
+	gate/setup/init_command.c \
+	gate/setup/pipeline.c \
+	gate/setup/pipeline.h \
+	gate/setup/project.c \
+	gate/setup/project.h \
+	gate/setup/setup.c \
+	gate/setup/setup.h \
+	gate/setup/templates.c \
+	gate/setup/templates.h
+
+# A lone copy of the program can still write the templates.
+embedded_templates = \
+	ci-templates/gitea/profduel.yml \
+	ci-templates/github/action/action.yml \
+	ci-templates/github/action/install.sh \
+	ci-templates/github/action/run.sh \
+	ci-templates/github/workflows/profduel-forks.yml \
+	ci-templates/github/workflows/profduel.yml \
+	ci-templates/gitlab/templates/profduel.yml \
+	ci-templates/hook/pre-push
+
+nodist_libgate_a_SOURCES += gate/setup/template_files.c
+CLEANFILES += gate/setup/template_files.c
+EXTRA_DIST += gate/setup/embed-templates
+
+gate/setup/template_files.c: gate/setup/embed-templates $(embedded_templates)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	$(SHELL) $(srcdir)/gate/setup/embed-templates $(srcdir) $(embedded_templates) >$@.tmp && \
+	mv $@.tmp $@

@@ -1,0 +1,25 @@
+/* A first guess, from a folder's files, at how its service is built, started and exercised. */
+#pragma once
+
+#include "util/arena.h"
+
+/* Texts are NULL where nothing was found. */
+struct project {
+    const char *folder;
+    const char *kind;  /* "Go", "C or C++ with CMake" */
+    const char *image; /* a container image that has its tools */
+    const char *name;
+    const char *build;
+    const char *run;
+    const char *capture; /* from the folder */
+    struct arena arena;
+};
+
+/* Borrows `folder`, which is absolute. */
+void project_detect(struct project *project, const char *folder);
+void project_release(struct project *project);
+
+#define AUTO_PROJECT __attribute__((cleanup(project_release))) struct project
+
+/* The likeliest capture of traffic in the folder or a few levels below, or NULL. Free it. */
+char *project_find_capture(const char *folder);
