@@ -39,6 +39,7 @@ include replay/traffic/local.mk
 include gate/cli/local.mk
 include gate/config/local.mk
 include gate/check/local.mk
+include gate/manual/local.mk
 include gate/git/local.mk
 include gate/baseline/local.mk
 include gate/canary/local.mk

@@ -28,3 +28,13 @@ class Shop(Repository):
         patch = self.source / "changes" / f"{change}.patch"
         self.git("apply", patch)
         return self.commit(f"{patch.read_text().splitlines()[0]}\n\n{trailer}")
+
+    def state(self, ignoring="\0"):
+        """What a check must leave alone: branches, worktrees, the index and the files."""
+        status = self.git("status", "--porcelain", "--branch").splitlines()
+        kept = [line for line in status if ignoring not in line]
+        return kept, self.git("show-ref"), self.git("worktree", "list"), self.git("ls-files", "-s")
+
+
+def regressions(result):
+    return [finding for finding in result["findings"] if finding["kind"] == "regression"]

@@ -1,0 +1,45 @@
+"""The changes that bench/accuracy gates. One without a cause is harmless."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Case:
+    suite: str
+    name: str
+    fixture: str
+    patch: str | None
+    runs: int
+    budget_seconds: int | None  # None: the default for the runtime
+    cause: str | None = None
+    config: str = ""
+
+
+def shop(name: str, patch: str | None, runs: int, seconds: int, cause: str | None = None) -> Case:
+    return Case("shop", name, "shop", patch, runs, seconds, cause)
+
+
+def runtime(name: str, runs: int, seconds: int | None, config: str = "") -> Case:
+    fixture = f"services/{name.split('-')[0]}"
+    return Case("runtimes", name, fixture, "harmless", runs, seconds, config=config)
+
+
+ALL_TYPES = "measure: [cpu, alloc, heap, waiting]\n"
+
+CASES = [
+    shop("same", None, 26, 10),
+    shop("relinked", "relinked", 24, 10),
+    shop("refactored", "refactored", 26, 10),
+    shop("faster", "faster", 24, 10),
+    shop("tenth-plus-10", "verify-10", 10, 30, "verify_token"),
+    shop("small-doubled", "etag-100", 10, 30, "etag_of"),
+    shop("caller-plus-20", "report-20", 10, 30, "run_report"),
+    runtime("rust", 10, 10),
+    runtime("go", 10, 15),
+    runtime("go-pprof", 10, 15, "sampler: go-pprof\n"),
+    runtime("python", 10, 20),
+    runtime("node", 10, 30),
+    runtime("jvm", 5, None),
+    Case("memory", "all-types-c", "shop", "refactored", 10, 15, config=ALL_TYPES),
+    Case("memory", "all-types-go", "services/go", "harmless", 10, 20, config=ALL_TYPES),
+]

@@ -1,0 +1,17 @@
+/* Each round's latency by route and peak memory: into a recording's manifest, and out as series. */
+#pragma once
+
+#include "gate/check/recording.h"
+#include "replay/entrant.h"
+#include "stats/design.h"
+
+struct series_set {
+    struct series *items;
+    size_t count;
+    size_t capacity;
+    struct arena arena;
+};
+
+void latencies_add_round(struct recording *recording, const struct outcome outcomes[SIDE_COUNT]);
+void latencies_collect(struct series_set *set, const struct recording *recordings, size_t count);
+void series_set_release(struct series_set *set);

@@ -1,0 +1,227 @@
+/* Spends the budget: a survey for each measure, early looks, and fresh rounds for what they leave
+ * open. */
+#include <math.h>
+
+#include "gate/check/hearing.h"
+#include "gate/check/survey_run.h"
+#include "gate/cli/console.h"
+#include "gate/verdict/verdict.h"
+#include "stats/schedule.h"
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/text.h"
+
+/* Beyond the budget, and spent only on a slower route that CPU does not explain. */
+#define EXPLAINING_SHARE 0.25
+
+static int look(const struct job *job, double alarm_share, json_t **result, struct error *err)
+{
+    return hearing_look(
+        &(struct hearing){&job->recording, 1, &job->policy->config->policy, job->change},
+        alarm_share, result, err);
+}
+
+static bool gives_verdict(const struct job *job)
+{
+    return !job->options->shard && !job->options->calibrate;
+}
+
+/* Of a rise in the whole service or a route, more rounds may yet name the cause. */
+static bool blames_function(const json_t *result)
+{
+    const json_t *first = json_array_get(json_object_get(result, "findings"), 0);
+
+    return text_equal(json_get_text(first, "kind"), "regression") &&
+           json_get_text(first, "function");
+}
+
+static int look_early(struct survey_run *run, struct schedule *schedule, bool *is_certain,
+                      struct error *err)
+{
+    json_t *result = NULL;
+    double alarm_share = schedule_look(schedule, run->pacing.rounds_done, survey_run_progress(run));
+
+    if (alarm_share == 0)
+        return 0;
+    if (survey_run_check(run, err) < 0 || look(run->venue->job, alarm_share, &result, err) < 0)
+        return -1;
+    *is_certain = blames_function(result);
+    json_decref(result);
+    return 0;
+}
+
+static void describe_survey(const struct survey_run *run, bool stopped_early)
+{
+    json_t *description = json_ensure_object(run->recording->manifest, "run");
+
+    json_put_number(description, "rounds", (double)run->pacing.rounds_done);
+    json_put_number(description, "requests", (double)run->requests);
+    json_put_flag(description, "stopped_early", stopped_early);
+}
+
+static int run_survey(struct venue *venue, const struct survey *survey, struct recording *recording,
+                      int64_t budget_ns, struct error *err)
+{
+    struct survey_run run;
+    struct schedule schedule = {0};
+    bool is_certain = false;
+    int status = survey_run_start(&run, venue, survey, recording, budget_ns, err);
+    bool may_stop_early = run.is_main && gives_verdict(venue->job) && !survey->growth_part;
+
+    while (status == 0 && !is_certain && survey_run_has_room(&run)) {
+        status = survey_run_round(&run, err);
+        if (status == 0 && may_stop_early)
+            status = look_early(&run, &schedule, &is_certain, err);
+    }
+    if (status == 0)
+        status = survey_run_finish(&run, err);
+    if (status == 0 && run.is_main)
+        describe_survey(&run, is_certain);
+    survey_run_release(&run);
+    return status;
+}
+
+static bool is_wanted(const struct venue *venue, const struct survey *survey)
+{
+    return strlist_has(&venue->job->policy->config->check.measures, survey->measure) &&
+           (!survey->runtime || text_equal(survey->runtime, venue->found.runtime->name));
+}
+
+static int run_wanted_surveys(struct venue *venue, struct recording *recording, int64_t budget_ns,
+                              struct error *err)
+{
+    int64_t weights = 0;
+
+    for (const struct survey *survey = surveys; survey->measure; survey++)
+        weights += is_wanted(venue, survey) ? survey->weight : 0;
+    if (weights == 0)
+        return error_set(err, "the 'measure' key names nothing to measure");
+    for (const struct survey *survey = surveys; survey->measure; survey++)
+        if (is_wanted(venue, survey) &&
+            run_survey(venue, survey, recording, budget_ns / weights * survey->weight, err) < 0)
+            return error_wrap(err, "cannot measure %s", survey->measure);
+    return 0;
+}
+
+static int confirm_suspects(struct venue *venue, struct error *err)
+{
+    const struct recording *first = &venue->job->recording;
+    AUTO_FREE char *folder = path_join(first->folder, RECORDING_CONFIRMATION);
+    struct recording fresh = {0};
+    size_t rounds = json_array_size(json_object_get(first->manifest, "rounds"));
+    int status = recording_create(&fresh, folder, err);
+
+    console_note("Trying the suspects on fresh rounds");
+    json_put_text(fresh.manifest, "design", design_names[venue->design]);
+    json_object_set(fresh.manifest, "accepts", json_object_get(first->manifest, "accepts"));
+    if (status == 0)
+        status = run_wanted_surveys(venue, &fresh,
+                                    venue_budget_ns(venue) / (int64_t)rounds *
+                                        (int64_t)schedule_confirming_rounds(rounds),
+                                    err);
+    if (status == 0)
+        status = recording_finish(&fresh, err);
+    recording_release(&fresh);
+    return status;
+}
+
+static bool only_latency_regressed(const json_t *result)
+{
+    const json_t *findings = json_object_get(result, "findings");
+    bool has_any = false;
+
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+
+        if (!text_equal(json_get_text(finding, "kind"), "regression"))
+            continue;
+        if (json_get_text(finding, "function"))
+            return false;
+        has_any |= text_equal(json_get_text(finding, "type"), "latency");
+    }
+    return has_any;
+}
+
+/* The verdict stands already, so a runtime that cannot tell where it waits costs only the
+ * explanation. */
+static int find_who_waits(struct venue *venue, struct error *err)
+{
+    struct job *job = venue->job;
+    const struct survey *survey = surveys;
+
+    while (!text_equal(survey->type, "waiting"))
+        survey++;
+    if (is_wanted(venue, survey))
+        return 0;
+    console_note("A route got slower without using more CPU; finding out what waits");
+    if (run_survey(venue, survey, &job->recording,
+                   llround(EXPLAINING_SHARE * (double)venue_budget_ns(venue)), err) == 0)
+        return 0;
+    if (err->kind == ERROR_INTERRUPTED)
+        return -1;
+    strlist_addf(&job->warnings, "cannot tell which function waits: %s", err->message);
+    return recording_drop_part(&job->recording, survey->part, err);
+}
+
+static int follow_up(struct venue *venue, struct error *err)
+{
+    json_t *result = NULL;
+    int status = look(venue->job, SCHEDULE_FINAL_SHARE, &result, err);
+
+    if (status == 0 && only_latency_regressed(result))
+        status = find_who_waits(venue, err);
+    else if (status == 0 && verdict_has_suspects(result))
+        status = confirm_suspects(venue, err);
+    json_decref(result);
+    return status;
+}
+
+static void describe_venue(const struct venue *venue, int64_t elapsed_ns)
+{
+    json_t *manifest = venue->job->recording.manifest;
+    json_t *run = json_ensure_object(manifest, "run");
+
+    json_put_text(run, "runtime", venue->found.runtime->name);
+    json_put_text(run, "mode",
+                  venue->spec.is_exclusive ? "whole rounds"
+                  : venue->stage.playlist  ? "turns"
+                                           : "command");
+    json_put_number(run, "seconds", round(clock_seconds(elapsed_ns)));
+    if (venue->workload.counts)
+        json_object_set(run, "traffic", venue->workload.counts);
+    if (!venue->warmup.is_flat)
+        json_put_text(manifest, "doubt",
+                      "the service had not finished warming up when the time for that ran out; "
+                      "raise the budget, or set 'warmup' to a number of requests");
+}
+
+static int measure(struct venue *venue, struct error *err)
+{
+    struct job *job = venue->job;
+    int64_t start_ns = clock_now_ns();
+
+    json_put_text(job->recording.manifest, "design", design_names[venue->design]);
+    if (venue_scout(venue, err) < 0)
+        return -1;
+
+    int64_t budget_ns = venue_budget_ns(venue);
+
+    if (run_wanted_surveys(venue, &job->recording,
+                           MAX_OF(budget_ns - (clock_now_ns() - start_ns), budget_ns / 2), err) < 0)
+        return -1;
+    if (gives_verdict(job) && venue->design == DESIGN_PAIRED && venue->warmup.is_flat &&
+        follow_up(venue, err) < 0)
+        return -1;
+    describe_venue(venue, clock_now_ns() - start_ns);
+    return 0;
+}
+
+int job_measure(struct job *job, struct error *err)
+{
+    struct venue venue;
+    bool failed =
+        venue_prepare(&venue, job, err) < 0 || job_build(job, err) < 0 || measure(&venue, err) < 0;
+
+    venue_release(&venue);
+    return failed ? -1 : 0;
+}

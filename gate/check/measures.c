@@ -1,0 +1,32 @@
+#include "gate/check/measures.h"
+
+const struct survey surveys[] = {
+    {.measure = "cpu", .type = "cpu", .part = "cpu", .most_rounds = 40, .weight = 3},
+    {.measure = "alloc", .type = "alloc", .part = "alloc", .most_rounds = 10, .weight = 1},
+    /* A leak shows better in a few long lives than in many short ones. */
+    {.measure = "heap",
+     .type = "heap",
+     .part = "heap",
+     .growth_part = "leak",
+     .most_rounds = 6,
+     .weight = 2},
+    {.measure = "waiting", .type = "waiting", .part = "waiting", .most_rounds = 10, .weight = 1},
+    {.measure = "waiting",
+     .type = "goroutine",
+     .growth_part = "goroutine_leak",
+     .runtime = "go",
+     .most_rounds = 6,
+     .weight = 1},
+    {0},
+};
+
+const struct question questions[] = {
+    {.part = "cpu", .type = "cpu"},
+    {.part = "alloc", .type = "alloc"},
+    {.part = "alloc", .type = "alloc_objects", .is_optional = true},
+    {.part = "heap", .type = "heap"},
+    {.part = "leak", .type = "leak"},
+    {.part = "waiting", .type = "waiting"},
+    {.part = "goroutine_leak", .type = "goroutine_leak"},
+    {0},
+};

@@ -1,0 +1,163 @@
+#include "gate/check/recording.h"
+
+#include <stdlib.h>
+
+#include "gate/check/measures.h"
+#include "gate/report/report.h"
+#include "profile/format/format.h"
+#include "util/file.h"
+
+#define MANIFEST "run.json"
+#define PRODUCTION "production"
+
+const char *const side_names[SIDE_COUNT] = {"base", "candidate"};
+
+static void list_own_paths(const char *folder, struct strlist *paths)
+{
+    static const char *const names[] = {RECORDING_CONFIG, RECORDING_CONFIRMATION, PRODUCTION,
+                                        MANIFEST};
+
+    for (const struct question *question = questions; question->part; question++)
+        strlist_take(paths, path_join(folder, question->part));
+    for (size_t i = 0; i < ARRAY_LEN(names); i++)
+        strlist_take(paths, path_join(folder, names[i]));
+}
+
+static bool holds_recording(const char *folder)
+{
+    AUTO_FREE char *path = path_join(folder, MANIFEST);
+    json_t *manifest = NULL;
+    struct error ignored;
+    bool is_ours = json_read_file(path, &manifest, &ignored) == 0 &&
+                   json_object_get(manifest, "profduel_recording");
+
+    json_decref(manifest);
+    return is_ours;
+}
+
+static int clear_folder(const char *folder, struct error *err)
+{
+    AUTO_STRLIST paths = {0};
+    bool is_ours = holds_recording(folder);
+
+    list_own_paths(folder, &paths);
+    for (size_t i = 0; i < paths.count; i++) {
+        if (!is_ours && file_exists(paths.items[i])) {
+            error_set(err, "'%s' is in the way, and no earlier check wrote it", paths.items[i]);
+            return error_hint(err, "give --out a folder of its own");
+        }
+        if (folder_remove(paths.items[i], err) < 0)
+            return -1;
+    }
+    /* After a failure, an earlier run's pass must not be there to be posted. */
+    return is_ours ? report_remove(folder, err) : 0;
+}
+
+static int save_manifest(const struct recording *recording, struct error *err)
+{
+    AUTO_FREE char *path = path_join(recording->folder, MANIFEST);
+
+    return json_write_file(path, recording->manifest, err);
+}
+
+int recording_create(struct recording *recording, const char *folder, struct error *err)
+{
+    recording->folder = xstrdup(folder);
+    recording->manifest = json_pack("{s:i}", "profduel_recording", RECORDING_FORMAT);
+    if (folder_make(folder, err) < 0 || clear_folder(folder, err) < 0)
+        return -1;
+    return save_manifest(recording, err);
+}
+
+int recording_open(struct recording *recording, const char *folder, struct error *err)
+{
+    AUTO_FREE char *path = path_join(folder, MANIFEST);
+
+    recording->folder = xstrdup(folder);
+    if (json_read_file(path, &recording->manifest, err) < 0)
+        return error_hint(err, "--from takes folders that 'profduel check --out' wrote");
+
+    json_int_t format =
+        json_integer_value(json_object_get(recording->manifest, "profduel_recording"));
+
+    if (format < 1)
+        return error_set(err, "'%s' was not written by profduel check", path);
+    if (format > RECORDING_FORMAT) {
+        error_set(err, "'%s' is in format %d, and this profduel reads up to %d", path, (int)format,
+                  RECORDING_FORMAT);
+        return error_hint(err, "use the version that recorded it, or a later one");
+    }
+    if (json_get_flag(recording->manifest, "whole"))
+        return 0;
+    error_set(err, "the check that wrote '%s' did not finish", folder);
+    return error_hint(err, "see why that job failed, and run it again");
+}
+
+int recording_finish(struct recording *recording, struct error *err)
+{
+    json_put_flag(recording->manifest, "whole", true);
+    return save_manifest(recording, err);
+}
+
+void recording_release(struct recording *recording)
+{
+    free(recording->folder);
+    json_decref(recording->manifest);
+    *recording = (struct recording){0};
+}
+
+static char *side_folder(const struct recording *recording, const char *part, enum side side)
+{
+    return xasprintf("%s/%s/%s", recording->folder, part, side_names[side]);
+}
+
+int recording_add_round(const struct recording *recording, const char *part, enum side side,
+                        size_t round, struct profile *const *windows, size_t count,
+                        struct error *err)
+{
+    AUTO_FREE char *rounds = side_folder(recording, part, side);
+    AUTO_FREE char *folder = count > 1 ? xasprintf("%s/%03zu", rounds, round) : xstrdup(rounds);
+
+    if (folder_make(folder, err) < 0)
+        return -1;
+    for (size_t i = 0; i < count; i++) {
+        AUTO_FREE char *path = xasprintf("%s/%03zu.pb.gz", folder, count > 1 ? i + 1 : round);
+
+        if (profile_save(windows[i], path, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int recording_drop_part(const struct recording *recording, const char *part, struct error *err)
+{
+    AUTO_FREE char *folder = path_join(recording->folder, part);
+
+    return folder_remove(folder, err);
+}
+
+static int list_if_present(const char *folder, struct strlist *replicates, struct error *err)
+{
+    return folder_exists(folder) ? dataset_list_replicates(folder, replicates, err) : 0;
+}
+
+int recording_list_rounds(const struct recording *recording, const char *part, enum side side,
+                          struct strlist *replicates, struct error *err)
+{
+    AUTO_FREE char *folder = side_folder(recording, part, side);
+
+    return list_if_present(folder, replicates, err);
+}
+
+char *recording_production_folder(const struct recording *recording, const char *type)
+{
+    return xasprintf("%s/" PRODUCTION "/%s", recording->folder, type);
+}
+
+int recording_list_production(const struct recording *recording, const char *type,
+                              struct strlist *replicates, struct error *err)
+{
+    AUTO_FREE char *folder = recording_production_folder(recording, type);
+
+    return list_if_present(folder, replicates, err);
+}

@@ -1,0 +1,264 @@
+/* Finds what is to be compared, and by whose rules. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "gate/check/job.h"
+#include "gate/forge/forge.h"
+#include "util/file.h"
+#include "util/input.h"
+#include "util/text.h"
+
+#define ACCEPT_TRAILER "Profduel-Accept"
+
+const struct config *job_config(const struct job *job, enum side side)
+{
+    return job->sides[side].config ? job->sides[side].config : job->sides[SIDE_CANDIDATE].config;
+}
+
+char *job_repo_path(const struct job *job, const char *path)
+{
+    AUTO_FREE char *folder = path_folder(job->config_path ? job->config_path : ".");
+    AUTO_FREE char *joined = path_join(folder, path);
+
+    return path_normalize(joined);
+}
+
+/* Trees that are already built, or services that are already running. */
+static bool side_is_supplied(const struct job *job, enum side side)
+{
+    return job->options->sides[side].built_folder || job->options->sides[side].url;
+}
+
+static char *locate_config(const struct check_options *options)
+{
+    const char *built = options->sides[SIDE_CANDIDATE].built_folder;
+    char *path = options->config_path ? xstrdup(options->config_path) : config_find(".");
+
+    return path || !built ? path : config_find(built);
+}
+
+static int open_repository(struct job *job, const char *config_path, struct error *err)
+{
+    AUTO_FREE char *given_folder = path_folder(config_path);
+    AUTO_FREE char *folder = path_absolute(given_folder);
+    int status = repo_open(&job->repo, folder, err);
+
+    if (status == 0) {
+        const char *inside = text_after(folder, repo_top(job->repo));
+
+        job->config_path =
+            path_join(inside ? inside + (*inside == '/') : "", path_name(config_path));
+        return 0;
+    }
+    if (err->kind == ERROR_NOT_FOUND)
+        status = repo_open(&job->repo, ".", err);
+    if (status == 0 || err->kind != ERROR_NOT_FOUND)
+        return status;
+    if (side_is_supplied(job, SIDE_BASELINE))
+        return 0;
+    return error_hint(err, "run it in the service's git repository, or name two built trees with "
+                           "--base-dir and --candidate-dir");
+}
+
+static int resolve_named_base(struct job *job, const char *revision, struct error *err)
+{
+    struct commit_id *base = &job->sides[SIDE_BASELINE].commit;
+    struct commit_id fork;
+    struct error ignored;
+
+    if (repo_resolve(job->repo, revision, base, err) < 0)
+        return error_wrap(err, "cannot find the base");
+    if (repo_merge_base(job->repo, base, &job->sides[SIDE_CANDIDATE].commit, &fork, &ignored) ==
+            0 &&
+        !text_equal(fork.hex, base->hex))
+        strlist_addf(&job->warnings,
+                     "the base '%s' has commits that the candidate lacks, and their effect counts "
+                     "too; --base %.12s compares from where the two forked",
+                     revision, fork.hex);
+    return 0;
+}
+
+static int find_base(struct job *job, struct error *err)
+{
+    const struct commit_id *candidate = &job->sides[SIDE_CANDIDATE].commit;
+    struct commit_id *base = &job->sides[SIDE_BASELINE].commit;
+    AUTO_FREE char *branch = NULL;
+    struct commit_id tip;
+
+    if (job->options->sides[SIDE_BASELINE].revision)
+        return resolve_named_base(job, job->options->sides[SIDE_BASELINE].revision, err);
+    if (forge_find_base(job->repo, candidate, base, err) == 0)
+        return 0;
+    if (err->kind == ERROR_NOT_FOUND && repo_default_branch(job->repo, &branch, err) == 0 &&
+        repo_resolve(job->repo, branch, &tip, err) == 0 &&
+        repo_merge_base(job->repo, &tip, candidate, base, err) == 0)
+        return 0;
+    base->hex[0] = '\0';
+    if (side_is_supplied(job, SIDE_BASELINE))
+        return 0;
+    error_wrap(err, "cannot tell which commit is the base");
+    return err->hint[0] ? -1 : error_hint(err, "name it with --base REV");
+}
+
+static int find_commits(struct job *job, struct error *err)
+{
+    const char *named = job->options->sides[SIDE_CANDIDATE].revision;
+    const struct commit_id *base = &job->sides[SIDE_BASELINE].commit;
+    struct commit_id *candidate = &job->sides[SIDE_CANDIDATE].commit;
+
+    if (repo_resolve(job->repo, named ? named : "HEAD", candidate, err) < 0)
+        return error_wrap(err, "cannot find the candidate");
+    if (find_base(job, err) < 0)
+        return -1;
+    if (!base->hex[0])
+        return 0;
+    if (change_load(&job->change, job->repo, base, named ? candidate : NULL, err) < 0)
+        return error_wrap(err, "cannot list the changed lines");
+    return repo_trailers(job->repo, base, candidate, ACCEPT_TRAILER, &job->accepts, err);
+}
+
+/* ERROR_NOT_FOUND if the side has no file at that path from the top of its tree. */
+static int read_side_file(struct job *job, enum side side, const char *path, struct buffer *text,
+                          struct error *err)
+{
+    const struct side_options *options = &job->options->sides[side];
+
+    if (options->built_folder) {
+        AUTO_FREE char *built = path_join(options->built_folder, path);
+
+        if (file_exists(built))
+            return file_read(built, text, err);
+    }
+    if (job->sides[side].commit.hex[0] && (side == SIDE_BASELINE || options->revision))
+        return repo_read_file(job->repo, &job->sides[side].commit, path, text, err);
+    return error_set_kind(err, ERROR_NOT_FOUND, "there is no '%s'", path);
+}
+
+static int read_side_config(struct job *job, enum side side, const char *local_path,
+                            struct error *err)
+{
+    struct buffer *text = &job->sides[side].config_text;
+    const char *name = path_name(local_path);
+    /* Else renaming the file would leave the base without one, and let the change set its own
+     * rules. */
+    const char *const names[] = {name, config_other_name(name)};
+
+    for (size_t i = 0; i < ARRAY_LEN(names) && names[i] && (job->config_path || !job->repo); i++) {
+        AUTO_FREE char *path = job_repo_path(job, names[i]);
+
+        if (read_side_file(job, side, path, text, err) == 0)
+            return config_parse(&job->sides[side].config, local_path, buffer_text(text),
+                                text->length, err);
+        if (err->kind != ERROR_NOT_FOUND)
+            return -1;
+    }
+    if (side == SIDE_BASELINE)
+        return 0;
+    if (file_read(local_path, text, err) < 0)
+        return -1;
+    return config_parse(&job->sides[side].config, local_path, buffer_text(text), text->length, err);
+}
+
+static void list_ignored_keys(struct job *job, const struct option *table)
+{
+    const json_t *base = job->sides[SIDE_BASELINE].config->written;
+    const json_t *candidate = job->sides[SIDE_CANDIDATE].config->written;
+
+    for (const struct option *row = table; row->type; row++) {
+        if (row->type == OPTION_GROUP) {
+            list_ignored_keys(job, row->children);
+            continue;
+        }
+
+        const json_t *before = json_object_get(base, row->name);
+        const json_t *after = json_object_get(candidate, row->name);
+
+        if (!row->per_commit && (before || after) && !json_equal(before, after))
+            strlist_add(&job->ignored_settings, row->name);
+    }
+}
+
+static int choose_policy(struct job *job, const char *local_path, struct error *err)
+{
+    bool wants_base = job->options->policy_source == POLICY_FROM_BASE;
+
+    if (read_side_config(job, SIDE_CANDIDATE, local_path, err) < 0)
+        return -1;
+    if (read_side_config(job, SIDE_BASELINE, local_path, err) < 0 && wants_base) {
+        error_wrap(err, "the base commit's config");
+        return error_hint(
+            err,
+            "the rules come from the base; --policy-from candidate runs a change that mends them");
+    }
+    job->policy = &job->sides[wants_base && job->sides[SIDE_BASELINE].config ? SIDE_BASELINE
+                                                                             : SIDE_CANDIDATE];
+    if (job->policy == &job->sides[SIDE_BASELINE])
+        list_ignored_keys(job, config_keys);
+    policy_override(&job->policy->config->policy, &job->options->policy);
+    return 0;
+}
+
+int job_find_sources(struct job *job, struct error *err)
+{
+    AUTO_FREE char *local_path = locate_config(job->options);
+
+    if (!local_path) {
+        error_set(err, "there is no " CONFIG_FILE_NAME " in this folder or above it");
+        return error_hint(err, "'profduel init' writes one, and --config names one elsewhere");
+    }
+    if (!file_exists(local_path))
+        return error_errno(err, "cannot read '%s'", local_path);
+    if (open_repository(job, local_path, err) < 0 || (job->repo && find_commits(job, err) < 0))
+        return -1;
+    return choose_policy(job, local_path, err);
+}
+
+static bool path_is_under(const char *path, const char *pattern)
+{
+    AUTO_FREE char *inside = xasprintf("%s/*", pattern);
+
+    return path &&
+           (text_equal(pattern, ".") || text_matches(pattern, path) || text_matches(inside, path));
+}
+
+static bool change_has_path(const struct change *change, const char *pattern)
+{
+    for (size_t i = 0; i < change->file_count; i++)
+        if (path_is_under(change->files[i].path, pattern) ||
+            path_is_under(change->files[i].old_path, pattern))
+            return true;
+    return false;
+}
+
+bool job_is_out_of_scope(const struct job *job)
+{
+    const struct strlist *paths = &job->policy->config->check.paths;
+
+    if (!job->change || paths->count == 0 || job->options->calibrate)
+        return false;
+    if (job->config_path && change_has_path(job->change, job->config_path))
+        return false;
+    for (size_t i = 0; i < paths->count; i++) {
+        AUTO_FREE char *pattern = job_repo_path(job, paths->items[i]);
+
+        if (change_has_path(job->change, pattern))
+            return false;
+    }
+    return true;
+}
+
+bool job_is_dirty(const struct job *job)
+{
+    struct change *uncommitted = NULL;
+    struct error ignored;
+
+    if (!job->repo || job->options->sides[SIDE_CANDIDATE].revision ||
+        change_load(&uncommitted, job->repo, &job->sides[SIDE_CANDIDATE].commit, NULL, &ignored) <
+            0)
+        return false;
+
+    bool is_dirty = uncommitted->file_count > 0;
+
+    change_free(uncommitted);
+    return is_dirty;
+}

@@ -1,0 +1,221 @@
+#include "gate/check/venue.h"
+
+#include <string.h>
+
+#include "gate/verdict/verdict.h"
+#include "profile/record/memory/growth.h"
+#include "util/clock.h"
+#include "util/file.h"
+#include "util/text.h"
+
+#define USUAL_BUDGET_NS (60 * NS_PER_SECOND)
+/* Of a survey's budget. With its last block, this leaves room for the least number of rounds. */
+enum { WARMUP_SHARE = 8 };
+
+static bool is_inside_repository(const char *path)
+{
+    return path[0] != '/' && !text_starts_with(path, "../");
+}
+
+/* The rules' own tree has the capture, unless no commit does: CI may have downloaded it. */
+static void locate_capture(struct job *job, const char *name, struct strlist *captures)
+{
+    AUTO_FREE char *own = path_join(job->policy->folder, name);
+    AUTO_FREE char *tracked = job_repo_path(job, name);
+    bool is_from_base = job->policy == &job->sides[SIDE_BASELINE];
+
+    if (!file_exists(own)) {
+        strlist_take(captures, path_join(job->policy->config->folder, name));
+        return;
+    }
+    strlist_add(captures, own);
+    if (is_from_base && job->change && is_inside_repository(tracked) &&
+        change_find_file(job->change, tracked))
+        strlist_addf_once(&job->ignored_settings, "%s", name);
+}
+
+static int load_traffic(struct venue *venue, struct error *err)
+{
+    struct job *job = venue->job;
+    const struct traffic_settings *settings = &job->policy->config->traffic;
+    AUTO_STRLIST captures = {0};
+    AUTO_STRLIST omitted = {0};
+
+    if (settings->captures.count == 0)
+        return 0;
+    for (size_t i = 0; i < settings->captures.count; i++)
+        locate_capture(job, settings->captures.items[i], &captures);
+    verdict_accepted_routes(&job->accepts, &omitted);
+    if (workload_load(&venue->workload, settings, &captures, &omitted, err) < 0)
+        return -1;
+    strlist_add_all(&job->warnings, &venue->workload.warnings);
+    return 0;
+}
+
+static int name_running_service(struct service_recipe *recipe, const struct side_options *options,
+                                struct error *err)
+{
+    *recipe = (struct service_recipe){
+        .side = recipe->side,
+        .folder = recipe->folder,
+        .ready = recipe->ready,
+        .ready_timeout_ns = recipe->ready_timeout_ns,
+        .url = options->url,
+    };
+    if (!options->url || options->pids.count == 0)
+        return error_set(err, "--%s-url and --%s-pid go together", recipe->side, recipe->side);
+    for (size_t i = 0; i < options->pids.count; i++)
+        if (pid_list_parse(&recipe->running, options->pids.items[i], err) < 0)
+            return error_wrap(err, "--%s-pid", recipe->side);
+    return 0;
+}
+
+static int write_recipe(struct venue *venue, enum side side, struct error *err)
+{
+    const struct job *job = venue->job;
+    enum side tree = job->options->calibrate ? SIDE_BASELINE : side;
+    const struct check_settings *settings = &job_config(job, tree)->check;
+    const struct side_options *options = &job->options->sides[side];
+
+    venue->spec.recipes[side] = &venue->recipes[side];
+    venue->recipes[side] = (struct service_recipe){
+        .side = side_names[side],
+        .folder = job->sides[tree].folder,
+        .run = settings->run,
+        .ready = settings->ready,
+        .setup = settings->setup,
+        .teardown = settings->teardown,
+        .pid_command = settings->pid_command,
+        .url = settings->url,
+        .port = (int)settings->port,
+        .uses_tls = job->policy->config->traffic.tls,
+        .ready_timeout_ns = settings->ready_timeout_ns,
+    };
+    if (options->url || options->pids.count) {
+        if (!venue->workload.playlist)
+            return error_set(err, "a service that is already running needs the 'traffic' key");
+        return name_running_service(&venue->recipes[side], options, err);
+    }
+    venue->spec.is_exclusive |= settings->is_exclusive || settings->url || settings->port;
+    if (settings->run)
+        return 0;
+    error_set(err, "the %s's %s has no 'run' key", side_names[side], job_config(job, tree)->path);
+    return error_hint(
+        err, "add the command that starts the service, such as 'run: ./server --port $PORT'");
+}
+
+static void choose_design(struct venue *venue)
+{
+    venue->design = DESIGN_PAIRED;
+    if (!venue->spec.recipes[SIDE_BASELINE]) {
+        venue->design = DESIGN_ACROSS;
+    } else if (!venue->recipes[SIDE_BASELINE].run || !venue->recipes[SIDE_CANDIDATE].run) {
+        venue->design = DESIGN_INDEPENDENT;
+        strlist_add(
+            &venue->job->warnings,
+            "a service that is already running is one process, whose luck cannot be told from a "
+            "change, so its windows are judged by the wider limits of the independent design");
+    }
+}
+
+int venue_prepare(struct venue *venue, struct job *job, struct error *err)
+{
+    const struct check_settings *settings = &job->policy->config->check;
+
+    *venue = (struct venue){.job = job, .symbols = symbol_cache_new()};
+    if (load_traffic(venue, err) < 0)
+        return -1;
+    if (!job->options->no_base_build && write_recipe(venue, SIDE_BASELINE, err) < 0)
+        return -1;
+    if (write_recipe(venue, SIDE_CANDIDATE, err) < 0)
+        return -1;
+    choose_design(venue);
+    venue->stage = (struct stage){.playlist = venue->workload.playlist,
+                                  .player = &venue->workload.player,
+                                  .scratch = scratch_path(job->scratch)};
+    repo_drop_hook_environment(&venue->stage.environment);
+    venue->spec.stage = &venue->stage;
+    venue->spec.has_state = job->policy->config->traffic.writes;
+    if (settings->warmup_requests || !venue->workload.playlist)
+        venue->warmup = (struct warmup){
+            .is_known = true, .is_flat = true, .requests = (size_t)settings->warmup_requests};
+    return 0;
+}
+
+static int64_t chosen_budget_ns(const struct job *job)
+{
+    return job->options->budget_ns ? job->options->budget_ns : job->policy->config->check.budget_ns;
+}
+
+int64_t venue_budget_ns(const struct venue *venue)
+{
+    int64_t chosen_ns = chosen_budget_ns(venue->job);
+
+    if (chosen_ns)
+        return chosen_ns;
+    return MAX_OF(venue->found.runtime ? venue->found.runtime->default_budget_ns : 0,
+                  USUAL_BUDGET_NS);
+}
+
+int venue_scout(struct venue *venue, struct error *err)
+{
+    const struct service_recipe *base = venue->spec.recipes[SIDE_BASELINE];
+    const struct service_recipe *candidate = venue->spec.recipes[SIDE_CANDIDATE];
+
+    if (scout_service(&venue->stage, base ? base : candidate, venue_budget_ns(venue), &venue->found,
+                      err) < 0)
+        return -1;
+    venue->warmup.least_requests = venue->found.runtime->least_warmup_requests;
+    return 0;
+}
+
+static const char *cpu_sampler(const struct venue *venue)
+{
+    const struct config *config = venue->job->policy->config;
+    /* Only Go's own profiler sees the labels that a Go program sets. */
+    bool needs_labels = config->policy.by_label && text_equal(venue->found.runtime->name, "go");
+
+    return needs_labels && !config->check.sampler && !config->check.profiler
+               ? go_pprof_sampler.name
+               : config->check.sampler;
+}
+
+void venue_plan(const struct venue *venue, const struct survey *survey, int64_t budget_ns,
+                struct round_spec *spec, struct pacing *pacing)
+{
+    const struct check_settings *settings = &venue->job->policy->config->check;
+    bool is_cpu = text_equal(survey->type, "cpu");
+
+    *spec = venue->spec;
+    spec->record = (struct record_settings){
+        .type = survey->type,
+        .rate_hz = settings->rate_hz ? settings->rate_hz
+                                     : pacing_rate_hz(budget_ns, venue->found.busy_cores),
+        .pprof_path = settings->pprof_path,
+        .sampler = is_cpu ? cpu_sampler(venue) : NULL,
+        .command = is_cpu ? settings->profiler : NULL,
+        .runtime = venue->found.runtime,
+        .symbols = venue->symbols,
+    };
+    *pacing = (struct pacing){
+        .budget_ns = budget_ns,
+        .deadline_ns = clock_now_ns() + budget_ns,
+        .is_strict = chosen_budget_ns(venue->job) != 0,
+        .most_rounds = survey->most_rounds,
+        .windows = survey->growth_part ? GROWTH_SNAPSHOTS : 1,
+        .whole_seconds = text_equal(spec->record.sampler, go_pprof_sampler.name),
+        .turn_requests = pacing_turn_requests(venue->found.request_ns,
+                                              (size_t)venue->workload.player.connections),
+        .warmup = venue->warmup,
+    };
+    pacing->warmup.limit_ns = budget_ns / WARMUP_SHARE;
+}
+
+void venue_release(struct venue *venue)
+{
+    for (int side = 0; side < SIDE_COUNT; side++)
+        pid_list_release(&venue->recipes[side].running);
+    strlist_release(&venue->stage.environment);
+    workload_release(&venue->workload);
+    symbol_cache_free(venue->symbols);
+}
