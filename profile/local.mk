@@ -23,6 +23,8 @@ libprofile_a_SOURCES += \
 	profile/identity/symbols.h \
 	profile/measure.c \
 	profile/measure.h \
+	profile/merge.c \
+	profile/merge.h \
 	profile/profile.c \
 	profile/profile.h \
 	profile/profile_files.c \

@@ -6,7 +6,7 @@
 #include "profile/format/reader.h"
 #include "util/text.h"
 
-enum { SNIFFED_LINES = 3 };
+enum { SNIFFED_LINES = 3, LONG_LINE = 1 << 15 };
 
 /* Cuts the value off the line. A line may be a value alone, for an empty stack. */
 static bool split_value(char *line, double *value)
@@ -46,9 +46,11 @@ static int take_line(void *state, char *line, struct error *err)
     double value = 0;
     double *values = NULL;
 
-    if (!*line || (line[0] == '#' && (line[1] == ' ' || !strchr(line, ';'))))
+    if (!*line || text_starts_with(line, "# "))
         return 0;
     if (!split_value(line, &value)) {
+        if (line[0] == '#')
+            return 0;
         error_set(err, "it does not end in a space and a number");
         return error_hint(err, "a folded stack reads 'main;parse;read 12'; is the file cut short?");
     }
@@ -73,8 +75,10 @@ static bool sniff(const char *start, UNUSED size_t size)
     AUTO_BUFFER line = {0};
     double value = 0;
 
+    if (text_starts_with(start, "{\"") || text_starts_with(start, "{\n"))
+        return false;
     for (int i = 0; i < SNIFFED_LINES && reader_next_content_line(&start, &line); i++) {
-        bool is_unfinished = !*start && line.length > READER_MAX_DEPTH / 2;
+        bool is_unfinished = !*start && line.length > LONG_LINE;
 
         if (split_value(line.data, &value) || (is_unfinished && strchr(line.data, ';')))
             return true;

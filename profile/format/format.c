@@ -13,8 +13,8 @@ enum { SNIFFED_BYTES = 1 << 16, SMALL_FILE_BYTES = 16 << 20, GZIP_SIZE_BYTES = 4
 
 /* The strictest tests come first: nearly any text that ends in a number passes for folded. */
 static const struct profile_reader *const readers[] = {
-    &pprof_reader,
-    &folded_reader,
+    &jfr_reader,      &pprof_reader,    &speedscope_reader,  &cpuprofile_reader,
+    &jemalloc_reader, &bpftrace_reader, &perf_script_reader, &folded_reader,
 };
 
 /* Files that people take for profiles, and what turns each into one. */

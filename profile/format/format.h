@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "profile/measure.h"
 #include "profile/profile.h"
 #include "util/buffer.h"
 #include "util/error.h"
@@ -14,5 +15,10 @@ int profile_parse(struct profile **profile, const void *data, size_t size, struc
 
 /* Appends standard gzipped pprof, with the origin in its comments. */
 void profile_encode_pprof(const struct profile *profile, struct buffer *out);
-/* Writes that to a file, whole or not at all. */
+/* Append one measure as folded stacks, or as speedscope's JSON. Labels are lost. */
+void profile_encode_folded(const struct profile *profile, const struct measure *measure,
+                           struct buffer *out);
+void profile_encode_speedscope(const struct profile *profile, const struct measure *measure,
+                               struct buffer *out);
+/* Writes pprof to a file, whole or not at all. */
 int profile_save(const struct profile *profile, const char *path, struct error *err);

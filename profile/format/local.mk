@@ -1,9 +1,25 @@
 libprofile_a_SOURCES += \
+	profile/format/bpftrace.c \
+	profile/format/cpuprofile.c \
 	profile/format/folded.c \
+	profile/format/folded_write.c \
 	profile/format/format.c \
 	profile/format/format.h \
+	profile/format/frame_line.c \
+	profile/format/frame_line.h \
+	profile/format/jemalloc.c \
+	profile/format/jfr.c \
+	profile/format/jfr_chunk.c \
+	profile/format/jfr_chunk.h \
+	profile/format/jfr_wire.c \
+	profile/format/jfr_wire.h \
+	profile/format/json_input.c \
+	profile/format/json_input.h \
 	profile/format/origin.c \
 	profile/format/origin.h \
+	profile/format/perf_header.c \
+	profile/format/perf_header.h \
+	profile/format/perf_script.c \
 	profile/format/pprof_index.c \
 	profile/format/pprof_index.h \
 	profile/format/pprof_prune.c \
@@ -12,4 +28,6 @@ libprofile_a_SOURCES += \
 	profile/format/pprof_schema.h \
 	profile/format/pprof_write.c \
 	profile/format/reader.c \
-	profile/format/reader.h
+	profile/format/reader.h \
+	profile/format/speedscope.c \
+	profile/format/speedscope_write.c

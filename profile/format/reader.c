@@ -31,6 +31,11 @@ int reader_hint_cut(struct error *err)
     return error_hint(err, "the file looks cut short or damaged; download or record it again");
 }
 
+int64_t reader_duration_ns(double duration_ns)
+{
+    return duration_ns > 0 && duration_ns < (double)INT64_MAX ? (int64_t)duration_ns : 0;
+}
+
 uint32_t reader_named_frame(struct profile *profile, const char *name)
 {
     uint32_t function = profile_add_function(profile, &(struct profile_function){.name = name});

@@ -46,6 +46,8 @@ int reader_check_size(const struct profile *profile, size_t other_bytes, struct 
 int reader_check_depth(size_t depth, struct error *err);
 /* Adds the hint for a file that ends early to an error that is set. Returns -1. */
 int reader_hint_cut(struct error *err);
+/* 0, for unknown, unless it is positive and fits. */
+int64_t reader_duration_ns(double duration_ns);
 /* The frame of a function that is known only by name. */
 uint32_t reader_named_frame(struct profile *profile, const char *name);
 

@@ -65,7 +65,15 @@ static void cut_decorations(struct parsed_name *parsed, char *name)
 
 static bool is_placeholder(const char *name)
 {
-    static const char *const words[] = {"", "<unknown>", "(unknown)", "??", "unknown", "(program)"};
+    static const char *const words[] = {"",
+                                        "<unknown>",
+                                        "(unknown)",
+                                        "??",
+                                        "unknown",
+                                        "(program)",
+                                        "unknown_Java",
+                                        "no_Java_frame",
+                                        "not_walkable_Java"};
     const char *digits = text_after(name, "0x");
 
     for (size_t i = 0; i < ARRAY_LEN(words); i++)
@@ -264,8 +272,8 @@ static bool has_class_path(const char *name)
 {
     const char *slash = strrchr(name, '/');
 
-    return slash && name[0] != '/' && isupper((unsigned char)slash[1]) && strchr(slash, '.') &&
-           !memchr(name, '.', (size_t)(slash - name)) && !strpbrk(name, " [");
+    return slash && name[0] != '/' && (isupper((unsigned char)slash[1]) || strchr(slash, '$')) &&
+           strchr(slash, '.') && !memchr(name, '.', (size_t)(slash - name)) && !strpbrk(name, " [");
 }
 
 /* A JVM's perf map: "long com.example.Orders.price(int[])". */

@@ -68,24 +68,17 @@ static const char *const allocators[] = {
     "__rdl_*alloc*",
     "__rg_*alloc*",
     "alloc::alloc::*alloc*",
-    "std::__new_allocator<*",
-    "std::allocator<*",
-    "__gnu_cxx::new_allocator<*",
-    "std::allocator_traits<*",
+    "std::*allocator*<*>::allocate",
+    "[libjemalloc*",
+    "[libtcmalloc*",
+    "__gnu_cxx::new_allocator<*>::allocate",
     "runtime.mallocgc",
     NULL,
 };
 
 static const char *const idlers[] = {
-    "(idle)",
-    "do_idle",
-    "cpu_idle",
-    "cpu_idle_loop",
-    "cpu_startup_entry",
-    "default_idle",
-    "cpuidle_idle_call",
-    "intel_idle",
-    NULL,
+    "(idle)",       "do_idle",           "cpu_idle",   "cpu_idle_loop",     "cpu_startup_entry",
+    "default_idle", "cpuidle_idle_call", "intel_idle", "*native_safe_halt", NULL,
 };
 
 /* In these, each run of digits stands as one '#'. */
