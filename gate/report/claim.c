@@ -54,6 +54,8 @@ static const char *absolute_claim(struct story *story, const json_t *finding)
     const char *per = wording_per(story, finding);
     const char *verb = rise < 0 ? "saves" : "adds";
 
+    if (isnan(rise) && finding_is(finding, "accepted"))
+        return story_phrase(story, "%s is left out of the measurement", subject);
     if (isnan(rise))
         return story_phrase(story, "%s changed in %s", subject, words->noun);
     if (words->nature == COST_GROWTH)
@@ -79,6 +81,16 @@ const char *wording_claim(struct story *story, const json_t *finding)
     return story_phrase(story, "%s %s %s %s%s%s", wording_subject(story, finding), words->verb,
                         units_percent(fabs(change)).text, change < 0 ? words->less : words->more,
                         text_equal(per, " per request") ? per : "", circumstance(story, finding));
+}
+
+const char *wording_service_cost(struct story *story, const json_t *finding)
+{
+    const struct cost_words *words = wording_cost(story, finding);
+    double share = json_get_number(finding, "share");
+
+    if (isnan(share) || !json_get_text(finding, "function") || words->nature == COST_GROWTH)
+        return "";
+    return story_phrase(story, "%s on the service's %s", wording_change(share).text, words->noun);
 }
 
 const char *wording_production_cost(struct story *story, const json_t *finding)
@@ -113,7 +125,8 @@ const char *wording_sentence(struct story *story, const json_t *finding)
 const char *wording_trailer(struct story *story, const json_t *finding)
 {
     const char *function = json_get_text(finding, "function");
-    const char *target = function ? function : json_get_text(finding, "route");
+    bool is_latency = text_equal(json_get_text(finding, "type"), "latency");
+    const char *target = function || !is_latency ? function : json_get_text(finding, "route");
     double rise = fmax(json_get_number(finding, "high"), json_get_number(finding, "change"));
 
     if (isnan(rise))
@@ -174,6 +187,8 @@ static const char *regression_news(struct story *story)
 
     const char *cost = wording_production_cost(story, finding);
 
+    if (!*cost)
+        cost = wording_service_cost(story, finding);
     return story_phrase(story, "%s%s%s%s", wording_claim(story, finding), *cost ? ": " : "", cost,
                         count > 1 ? story_phrase(story, " (and %zu more)", count - 1) : "");
 }
@@ -195,19 +210,10 @@ static const char *pass_news(struct story *story)
     return "no regression";
 }
 
-static const char *inconclusive_news(struct story *story)
-{
-    double resolution = json_get_number(story->result, "resolution");
-
-    if (isnan(resolution))
-        return "the data neither show nor rule out a regression";
-    return story_phrase(story, "the data neither show a regression nor rule out a rise of %s",
-                        units_percent(resolution).text);
-}
-
 static const char *news(struct story *story)
 {
     const char *verdict = json_get_text(story->result, "verdict");
+    const char *reason = json_get_text(story->result, "reason");
     double noise = json_get_number(json_object_get(story->result, "calibration"), "noise");
 
     if (!isnan(noise))
@@ -215,7 +221,9 @@ static const char *news(struct story *story)
                             units_percent(noise).text);
     if (text_equal(verdict, "regression"))
         return regression_news(story);
-    return text_equal(verdict, "pass") ? pass_news(story) : inconclusive_news(story);
+    if (text_equal(verdict, "pass"))
+        return pass_news(story);
+    return reason ? reason : "the data neither show nor rule out a regression";
 }
 
 const char *wording_headline(struct story *story)

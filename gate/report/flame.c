@@ -90,8 +90,15 @@ static void judge_names(struct story *story, const struct intern_table *names,
 
         if (number == INTERN_ABSENT || !text_equal(wording_cost(story, entry)->noun, graphed->noun))
             continue;
-        judged[number].trend = finding_is(entry, "moved") ? 0 : trend_of(entry);
-        judged[number].is_blamed |= finding_is(entry, "regression");
+
+        enum flame_role role = finding_is(entry, "regression") ? ROLE_BLAMED
+                               : finding_is(entry, "moved")    ? ROLE_MOVED
+                                                               : ROLE_NOTED;
+
+        if (role > judged[number].role) {
+            judged[number].role = role;
+            judged[number].trend = role == ROLE_MOVED ? 0 : trend_of(entry);
+        }
     }
 }
 
@@ -110,9 +117,14 @@ static void judge_functions(struct flame *flame, struct story *story)
         flame->functions[i] = judged[intern_find_text(&names, name)];
         flame->functions[i].name = name;
     }
-    for (size_t i = 0; i < flame->node_count; i++)
-        if (flame->nodes[i].candidate > 0)
-            flame->functions[flame->nodes[i].function].is_removed = false;
+    for (size_t i = 0; i < flame->node_count; i++) {
+        struct flame_node *node = &flame->nodes[i];
+        struct flame_function *function = &flame->functions[node->function];
+
+        function->is_removed &= node->candidate == 0;
+        node->is_in_move = function->role == ROLE_NONE ? flame->nodes[node->parent].is_in_move
+                                                       : function->role == ROLE_MOVED;
+    }
     intern_release(&names);
 }
 
@@ -147,8 +159,8 @@ json_t *flame_to_json(const struct flame *flame)
     for (size_t i = 0; i < flame->function_count; i++) {
         const struct flame_function *function = &flame->functions[i];
 
-        json_array_append_new(functions, json_pack("[sibb]", function->name, function->trend,
-                                                   function->is_blamed, function->is_removed));
+        json_array_append_new(functions, json_pack("[siib]", function->name, function->trend,
+                                                   (int)function->role, function->is_removed));
     }
     for (size_t i = 1; i < flame->node_count; i++) {
         const struct flame_node *node = &flame->nodes[i];

@@ -9,10 +9,13 @@
 
 #include "gate/report/story.h"
 
+/* What a finding says of a function. page.js has the same numbers. */
+enum flame_role { ROLE_NONE, ROLE_MOVED, ROLE_NOTED, ROLE_BLAMED };
+
 struct flame_function {
     const char *name;
     int trend; /* 1 or -1 where its cost rose or fell significantly, else 0 */
-    bool is_blamed;
+    enum flame_role role;
     bool is_removed;
 };
 
@@ -20,6 +23,7 @@ struct flame_node {
     size_t parent;
     size_t function;
     size_t depth;
+    bool is_in_move; /* below moved cost, so it can change without its function changing */
     double own_baseline, own_candidate;
     double baseline, candidate; /* with its callees */
     double left, width;         /* on the scale of the costs */

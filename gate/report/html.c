@@ -149,7 +149,11 @@ static void add_functions(struct buffer *out, struct story *story)
 
     if (!json_array_size(functions))
         return;
-    buffer_add_text(out, "<section><h2>Functions</h2><div class=\"scroll\"><table id=\"functions\">"
+    buffer_add_text(out, "<section><h2>Functions <small>");
+    markup_add_plain(out, story_phrase(story, "%s%s%s", wording_cost(story, story->result)->noun,
+                                       wording_counted(story, story->result),
+                                       wording_per(story, story->result)));
+    buffer_add_text(out, "</small></h2><div class=\"scroll\"><table id=\"functions\">"
                          "<thead><tr><th><th colspan=\"4\" class=\"first\">With callees"
                          "<th colspan=\"4\" class=\"first\">Own code"
                          "<tr><th><button>Function</button>");

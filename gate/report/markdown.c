@@ -130,7 +130,7 @@ static void add_phrase(struct buffer *out, const char *phrase, bool in_table)
             break;
         case SPAN_LINK:
             buffer_add_char(out, '[');
-            add_code(out, span.text, span.length, in_table);
+            add_prose(out, span.text, span.length, in_table);
             buffer_printf(out, "](%.*s)", (int)span.url_length, span.url);
             break;
         case SPAN_NEXT_CELL:
@@ -168,7 +168,7 @@ static size_t add_diff(struct buffer *out, const struct row *rows, size_t availa
 
 static bool needs_blank_line(enum row_kind previous, enum row_kind next)
 {
-    bool same_list = previous == next && (next == ROW_ITEM || next == ROW_WARNING);
+    bool same_list = previous == ROW_ITEM && next == ROW_ITEM;
 
     return previous != ROW_HEADLINE && next != ROW_TABLE && !same_list;
 }
@@ -185,7 +185,7 @@ static void add_row(struct buffer *out, const struct row *row)
         [ROW_PARAGRAPH] = {"", ""},
         [ROW_FINDING] = {"#### ", ""},
         [ROW_ITEM] = {"- ", ""},
-        [ROW_WARNING] = {"> - **Warning:** ", ""},
+        [ROW_WARNING] = {"⚠️ **Warning:** ", ""},
         [ROW_TABLE_HEAD] = {"| ", " |"},
         [ROW_TABLE] = {"| ", " |"},
         [ROW_HUNK] = {"", ""},

@@ -236,7 +236,8 @@ char *report_finding_markdown(const json_t *result, const json_t *finding)
     const char *trailer = wording_trailer(&story, finding);
 
     if (*trailer && finding_is(finding, "regression"))
-        story_add(&story, ROW_PARAGRAPH, "If it is intended, add to a commit message: %s", trailer);
+        story_add(&story, ROW_PARAGRAPH, "If it is intended, end a commit message with %s",
+                  trailer);
     markdown_add_rows(&story, &out);
     return buffer_detach(&out);
 }

@@ -43,7 +43,7 @@ static const char *shade(const struct flame_function *function, const struct fla
     double rise = node->candidate - node->baseline;
     double size = fabs(rise) / fmin(node->baseline, node->candidate);
 
-    if (function->trend * rise <= 0 || size < SLIGHT_CHANGE)
+    if (function->trend * rise <= 0 || size < SLIGHT_CHANGE || node->is_in_move)
         return "same";
     return shades[rise > 0][(size >= CLEAR_CHANGE) + (size >= STRONG_CHANGE)];
 }
@@ -64,7 +64,8 @@ static void add_frame(struct buffer *out, const struct flame *flame, const struc
     size_t y = GRAPH_TOP + node->depth * FRAME_HEIGHT;
 
     buffer_printf(out, "<g class=\"%s%s%s\"><title>", shade(function, node),
-                  function->is_blamed ? " blamed" : "", function->is_removed ? " removed" : "");
+                  function->role == ROLE_BLAMED ? " blamed" : "",
+                  function->is_removed ? " removed" : "");
     markup_add(out, function->name, strlen(function->name));
     buffer_printf(out, ": %s → %s of the baseline</title>",
                   units_percent(node->baseline / whole).text,

@@ -20,12 +20,6 @@ static void add_sentence(struct buffer *out, const char *sentence)
         buffer_printf(out, "%s%s", out->length ? " " : "", sentence);
 }
 
-/* For others' text, which may or may not be a whole sentence. */
-static const char *stopped(struct story *story, const char *text)
-{
-    return story_phrase(story, "%s%s", text, text_ends_with(text, ".") ? "" : ".");
-}
-
 static const char *total_sentence(struct story *story)
 {
     const json_t *total = member(story, "total");
@@ -44,7 +38,6 @@ static const char *total_sentence(struct story *story)
 static void tell_summary(struct story *story)
 {
     const char *skipped = json_get_text(story->result, "skipped");
-    const char *reason = json_get_text(story->result, "reason");
     const char *mode = json_get_text(member(story, "run"), "mode");
     double detectable = json_get_number(story->result, "detectable");
     double more_data = json_get_number(story->result, "more_data");
@@ -52,16 +45,15 @@ static void tell_summary(struct story *story)
     AUTO_BUFFER summary = {0};
 
     if (skipped)
-        add_sentence(&summary, story_phrase(story, "Skipped: %s", stopped(story, skipped)));
-    if (reason)
-        add_sentence(&summary, story_phrase(story, "Why: %s", stopped(story, reason)));
+        add_sentence(&summary, story_phrase(story, "Skipped: %s.", skipped));
     if (more_data > 1)
         add_sentence(&summary, story_phrase(story, "About %.*f times as much data would settle it.",
                                             more_data < 3, more_data));
     add_sentence(&summary, total_sentence(story));
     if (detectable > 0)
-        add_sentence(&summary, story_phrase(story, "The smallest rise this run could see is %s.",
-                                            units_percent(detectable).text));
+        add_sentence(&summary,
+                     story_phrase(story, "The smallest overall rise that this run could see is %s.",
+                                  units_percent(detectable).text));
     if (mode && !text_equal(mode, "turns"))
         add_sentence(&summary, "The builds were measured one after the other, which is less "
                                "sensitive than short turns.");
@@ -175,7 +167,8 @@ static void tell_next_steps(struct story *story)
 {
     const char *repeat = json_get_text(story->result, "repeat");
     const char *run_url = wording_url(story, json_get_text(member(story, "forge"), "run_url"));
-    bool has_commits = !text_equal(json_get_text(story->result, "command"), "canary");
+    bool is_comparison = text_equal(json_get_text(story->result, "command"), "compare");
+    bool is_canary = text_equal(json_get_text(story->result, "command"), "canary");
     AUTO_STRLIST trailers = {0};
     json_t *finding = NULL;
     size_t index = 0;
@@ -188,11 +181,13 @@ static void tell_next_steps(struct story *story)
         const char *trailer =
             finding_is(finding, "regression") ? wording_trailer(story, finding) : "";
 
-        if (*trailer && has_commits && trailers.count < MOST_TRAILERS)
+        if (*trailer && !is_canary && trailers.count < MOST_TRAILERS)
             strlist_addf_once(&trailers, "%s", trailer);
     }
     if (trailers.count)
-        story_add(story, ROW_PARAGRAPH, "If the cost is intended, add to a commit message:");
+        story_add(story, ROW_PARAGRAPH, "If the cost is intended, %s:",
+                  is_comparison ? "give this trailer's value to " CODE("--accept")
+                                : "end a commit message with");
     for (size_t i = 0; i < trailers.count; i++)
         story_add(story, ROW_ITEM, "%s", trailers.items[i]);
 }

@@ -111,11 +111,9 @@ static void tell_across(struct story *story, const json_t *across)
               "The candidate against production itself, a coarser test that does not decide: %s.",
               verdict);
     for (size_t i = 0; i < MIN_OF(json_array_size(findings), MOST_PRODUCTION_ROWS); i++) {
-        json_t *finding = json_array_get(findings, i);
+        const json_t *finding = json_array_get(findings, i);
         const struct finding_kind *kind = wording_kind(finding);
 
-        if (!json_get_text(finding, "per"))
-            json_put_text(finding, "per", "share");
         if (kind)
             story_add(story, ROW_ITEM, "%s: %s", kind->title, wording_sentence(story, finding));
     }

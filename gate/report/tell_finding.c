@@ -9,7 +9,7 @@
 /* A long call path keeps its root and its end. */
 #define PATH_HEAD_FRAMES 1
 #define PATH_TAIL_FRAMES 6
-#define MOST_LISTED 4
+#define MOST_LISTED 5
 #define COST_COLUMNS 8
 
 static void tell_size(struct story *story, const json_t *finding)
@@ -41,14 +41,12 @@ static void tell_size(struct story *story, const json_t *finding)
 static void tell_impact(struct story *story, const json_t *finding)
 {
     const char *cost = wording_production_cost(story, finding);
-    double share = json_get_number(finding, "share");
+    const char *share = wording_service_cost(story, finding);
     double production_share = json_get_number(json_object_get(finding, "production"), "share");
     AUTO_STRLIST parts = {0};
 
-    if (!isnan(share) && json_get_text(finding, "function") &&
-        wording_cost(story, finding)->nature != COST_GROWTH)
-        strlist_addf(&parts, "%s on the service's %s", wording_change(share).text,
-                     wording_cost(story, finding)->noun);
+    if (*share)
+        strlist_add(&parts, share);
     if (strstr(cost, "core") && !isnan(production_share))
         strlist_addf(&parts, "%s (%s of its CPU)", cost, units_percent(production_share).text);
     else if (*cost)
@@ -95,7 +93,7 @@ static void tell_path(struct story *story, const json_t *finding)
 
 static const char *describe_callee(struct story *story, const json_t *callee)
 {
-    return story_phrase(story, "%s (%s)", wording_name(story, json_get_text(callee, "function")),
+    return story_phrase(story, "%s %s", wording_name(story, json_get_text(callee, "function")),
                         wording_change(json_get_number(callee, "share")).text);
 }
 
@@ -146,7 +144,8 @@ void story_tell_finding(struct story *story, const json_t *finding)
     tell_impact(story, finding);
     tell_place(story, finding);
     tell_path(story, finding);
-    tell_list(story, "Lands in:", json_object_get(finding, "callees"), describe_callee);
+    tell_list(story, "Lands in (of the service):", json_object_get(finding, "callees"),
+              describe_callee);
     tell_list(story, "Who pays:", json_object_get(finding, "labels"), describe_label);
     if (meaning)
         story_add(story, ROW_ITEM, "%s", meaning);

@@ -127,9 +127,11 @@ static void add_wrapped(struct page *page, const char *color, const char *phrase
 static void split_cells(const char *phrase, struct strlist *cells)
 {
     AUTO_FREE char *copy = xstrdup(phrase);
+    char *rest = copy;
 
-    for (char *rest = copy; rest && cells->count < MOST_COLUMNS;)
+    do
         strlist_take(cells, phrase_plain(strsep(&rest, NEXT_CELL)));
+    while (rest && cells->count < MOST_COLUMNS);
 }
 
 /* The first column, which holds names, gives way if the table is too wide. */

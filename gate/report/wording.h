@@ -62,6 +62,8 @@ const char *wording_url(struct story *story, const char *url);
 const char *wording_subject(struct story *story, const json_t *finding);
 /* "`run_report` costs 20% more CPU per request" */
 const char *wording_claim(struct story *story, const json_t *finding);
+/* "+2.5% on the service's CPU" */
+const char *wording_service_cost(struct story *story, const json_t *finding);
 /* "about 3 cores in production" */
 const char *wording_production_cost(struct story *story, const json_t *finding);
 /* The claim, its interval and its cost in production, with a full stop. */

@@ -1,6 +1,6 @@
 // The report's flame graph and sortable table. Names reach the page only as textContent.
 
-/** @typedef {[name: string, trend: number, isBlamed: boolean, isRemoved: boolean]} FunctionRow */
+/** @typedef {[name: string, trend: number, role: number, isRemoved: boolean]} FunctionRow */
 /** @typedef {[parent: number, func: number, baseline: number, candidate: number]} NodeRow */
 /**
  * Function 0 and node 0 are the root, which `nodes` leaves out. Costs are each node's own.
@@ -11,6 +11,7 @@
  * @property {FunctionRow} func
  * @property {Frame | null} parent
  * @property {Map<number, Frame>} children
+ * @property {boolean} isInMove Below moved cost, so it can change without its function changing.
  * @property {number} baseline With the frames below it, as are `candidate` and `width`.
  * @property {number} candidate
  * @property {number} width Each stack counts as on its costlier side, so removed code shows.
@@ -23,6 +24,8 @@ const NARROWEST_LABEL = 0.02;
 const SLIGHT_CHANGE = 0.01;
 const CLEAR_CHANGE = 0.05;
 const STRONG_CHANGE = 0.15;
+// From flame.h.
+const Role = { NONE: 0, MOVED: 1, BLAMED: 3 };
 const HINT = "Click a frame to zoom in, and one above it to zoom out.";
 
 /**
@@ -48,7 +51,9 @@ function percent(fraction) {
  * @returns {Frame}
  */
 function newFrame(func, parent) {
-  return { func, parent, children: new Map(), baseline: 0, candidate: 0, width: 0 };
+  const [, , role] = func;
+  const isInMove = role === Role.NONE ? Boolean(parent?.isInMove) : role === Role.MOVED;
+  return { func, parent, isInMove, children: new Map(), baseline: 0, candidate: 0, width: 0 };
 }
 
 /**
@@ -92,9 +97,9 @@ function lineage(frame) {
  * Whether this frame shows a change that the tests found in its function.
  * @param {Frame} frame
  */
-function isSignificant({ func: [, trend], baseline, candidate }) {
+function isSignificant({ func: [, trend], isInMove, baseline, candidate }) {
   const rise = trend * (candidate - baseline);
-  return rise > 0 && rise >= SLIGHT_CHANGE * Math.min(baseline, candidate);
+  return !isInMove && rise > 0 && rise >= SLIGHT_CHANGE * Math.min(baseline, candidate);
 }
 
 /** @param {Frame} frame */
@@ -183,7 +188,7 @@ class FlameGraph {
    * @param {number} width
    */
   makeButton(frame, depth, left, width) {
-    const [name, , isBlamed, isRemoved] = frame.func;
+    const [name, , role, isRemoved] = frame.func;
     const change = describeChange(frame);
     const doubt = isSignificant(frame) || !frame.parent ? "" : ", not significant";
     const button = document.createElement("button");
@@ -196,7 +201,7 @@ class FlameGraph {
       button.tabIndex = -1;
     }
     button.classList.add(shade(frame));
-    button.classList.toggle("blamed", isBlamed);
+    button.classList.toggle("blamed", role === Role.BLAMED);
     button.classList.toggle("removed", isRemoved);
     button.classList.toggle("match", this.matches(frame));
     button.style.top = `${depth * ROW_HEIGHT}px`;
