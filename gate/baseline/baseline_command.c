@@ -1,4 +1,5 @@
 #include "gate/baseline/session.h"
+#include "gate/canary/collect.h"
 
 const struct command baseline_command = {
     .name = "baseline",
@@ -7,5 +8,6 @@ const struct command baseline_command = {
                    "base commit, or of its nearest ancestor that has one.",
     .subcommands =
         (const struct command *const[]){&baseline_put_command, &baseline_get_command,
-                                        &baseline_list_command, &baseline_prune_command, NULL},
+                                        &baseline_list_command, &baseline_collect_command,
+                                        &baseline_prune_command, NULL},
 };

@@ -244,17 +244,26 @@ struct fleet_window *fleet_record(struct fleet *fleet, const struct instance_lis
     return fleet->windows;
 }
 
-int fleet_new(struct fleet **out, struct fleet_options *options, struct error *err)
+int fleet_options_complete(struct fleet_options *options, struct error *err)
+{
+    AUTO_STRLIST given = options->types;
+
+    options->types = (struct strlist){0};
+    for (size_t i = 0; i < MAX_OF(given.count, 1); i++)
+        strlist_addf_once(&options->types, "%s", given.count ? given.items[i] : "cpu");
+    if (options->window_ns <= 0 || options->rate_hz <= 0)
+        return error_set(err, "--window and --rate must be above zero");
+    options->window_ns = ((options->window_ns - 1) / NS_PER_SECOND + 1) * NS_PER_SECOND;
+    return 0;
+}
+
+int fleet_new(struct fleet **out, const struct fleet_options *options, struct error *err)
 {
     struct scratch *scratch;
 
-    if (options->window_ns <= 0 || options->rate_hz <= 0)
-        return error_set(err, "--window and --rate must be above zero");
     if (scratch_new(&scratch, err) < 0)
         return -1;
-    options->window_ns = ((options->window_ns - 1) / NS_PER_SECOND + 1) * NS_PER_SECOND;
-    if (options->types.count == 0)
-        strlist_add(&options->types, "cpu");
+
     *out = xmalloc(sizeof(**out));
     **out = (struct fleet){.options = options, .scratch = scratch};
     return 0;

@@ -9,7 +9,7 @@
 #include "util/options.h"
 
 struct fleet_options {
-    struct strlist types; /* empty: cpu */
+    struct strlist types;
     int64_t window_ns;
     int64_t rate_hz;
     const char *sampler;
@@ -21,6 +21,9 @@ struct fleet_options {
 
 extern const struct option fleet_flags[];
 
+/* Gives parsed options their default type, and a window of whole seconds. */
+int fleet_options_complete(struct fleet_options *options, struct error *err);
+
 /* What one instance gave: a profile with its name and request count in the origin, or an error. */
 struct fleet_window {
     struct profile *profile;
@@ -30,8 +33,8 @@ struct fleet_window {
 
 struct fleet;
 
-/* Borrows the options, and gives them their default type and a window of whole seconds. */
-int fleet_new(struct fleet **fleet, struct fleet_options *options, struct error *err);
+/* Borrows the options, which must be complete. */
+int fleet_new(struct fleet **fleet, const struct fleet_options *options, struct error *err);
 void fleet_free(struct fleet *fleet);
 
 /*

@@ -11,9 +11,6 @@
 #include "util/text.h"
 
 #define LISTING_TIMEOUT_NS (30 * NS_PER_SECOND)
-#define TARGET_FORMS                                                                               \
-    "a target is http://HOST:PORT, a pid, dns+http://NAME:PORT or exec:COMMAND; the first two "    \
-    "may be followed by ,name=NAME ,metrics=URL and ,commit=ID"
 
 /* Offsets into a URL that has a scheme. */
 struct url_parts {
@@ -80,7 +77,7 @@ static int parse_instance(struct arena *arena, const char *target, struct instan
 
     *instance = (struct instance){0};
     if ((pid ? parse_pid(arena, pid, instance, err) : parse_url(arena, place, instance, err)) < 0)
-        return error_hint(err, TARGET_FORMS);
+        return error_hint(err, INSTANCE_TARGET_HELP);
     while (rest) {
         const char *detail = strsep(&rest, ",");
 
@@ -120,7 +117,7 @@ static int add_addresses(struct instance_list *list, const char *target, struct 
     struct addrinfo *found;
 
     if (parse_url(&list->arena, target, &service, err) < 0)
-        return error_hint(err, TARGET_FORMS);
+        return error_hint(err, INSTANCE_TARGET_HELP);
 
     struct url_parts parts = split_url(service.url);
     AUTO_FREE char *host = xstrndup(service.url + parts.host, (size_t)(parts.port - parts.host));

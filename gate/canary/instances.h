@@ -1,13 +1,4 @@
-/*
- * From the way that users name running instances to a list of them. A target is one of
- *
- *     http://HOST:PORT   a Go service with /debug/pprof; "http://" may be left out
- *     PID                a process on this machine, with its descendants
- *     dns+URL            each address that the URL's host has
- *     exec:COMMAND       each target that the shell command prints, between spaces or lines
- *
- * The first two may be followed by ",name=NAME", ",metrics=URL" and ",commit=ID".
- */
+/* From the way that users name running instances to a list of them. */
 #pragma once
 
 #include <stddef.h>
@@ -16,6 +7,12 @@
 #include "util/arena.h"
 #include "util/error.h"
 #include "util/strlist.h"
+
+#define INSTANCE_TARGET_HELP                                                                       \
+    "A target is the URL of a Go service with /debug/pprof, or a pid; either may be followed by "  \
+    "`,name=NAME`, `,metrics=URL` or `,commit=ID`. dns+URL stands for each address of a host, "    \
+    "and "                                                                                         \
+    "exec:COMMAND for each target that the command prints."
 
 struct instance {
     const char *name;    /* without credentials */

@@ -2,9 +2,7 @@
 
 #include <stdlib.h>
 
-#include "gate/cli/console.h"
 #include "profile/format/format.h"
-#include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -12,18 +10,6 @@
 #define LEAST_INSTANCES 3
 
 const char *const canary_side_names[SIDE_COUNT] = {"stable", "canary"};
-
-struct recording {
-    struct sides *sides;
-    struct instance_list instances; /* the stable ones first */
-    size_t stable_count;
-    bool windows_are_replicates;
-    size_t window_count;
-    size_t window;
-    size_t *missed;            /* windows, by instance */
-    struct error *last_errors; /* by instance */
-    bool has_uncounted;
-};
 
 const char *sides_folder(struct sides *sides, size_t measurement, enum side side)
 {
@@ -59,174 +45,36 @@ void sides_release(struct sides *sides)
     arena_release(&sides->arena);
 }
 
-static enum side side_of(const struct recording *recording, size_t instance)
+void sides_choose_replicates(struct sides *sides, size_t instance_count)
 {
-    return instance < recording->stable_count ? SIDE_BASELINE : SIDE_CANDIDATE;
+    sides->windows_are_replicates = instance_count < LEAST_INSTANCES;
+    if (sides->windows_are_replicates)
+        strlist_addf_once(&sides->warnings,
+                          "a side has fewer than %d instances, so windows stand in for them: a "
+                          "slow host or an unlucky JIT can look like a slow build",
+                          LEAST_INSTANCES);
 }
 
-static int find_side(struct instance_list *list, const struct strlist *targets, enum side side,
-                     struct error *err)
+int sides_add(struct sides *sides, size_t measurement, enum side side, const struct profile *window,
+              struct error *err)
 {
-    if (instance_list_resolve(list, &targets[side], err) < 0)
-        return error_wrap(err, "cannot find the %s instances", canary_side_names[side]);
-    return list->count ? 0 : error_set(err, "there are no %s instances", canary_side_names[side]);
-}
-
-static int find_instances(struct recording *recording, const struct strlist *targets,
-                          struct error *err)
-{
-    struct instance_list *all = &recording->instances;
-    AUTO_INSTANCE_LIST canaries = {0};
-
-    if (find_side(all, targets, SIDE_BASELINE, err) < 0 ||
-        find_side(&canaries, targets, SIDE_CANDIDATE, err) < 0)
-        return -1;
-    recording->stable_count = all->count;
-    for (size_t i = 0; i < canaries.count; i++) {
-        if (instance_list_find(all, canaries.items[i].name)) {
-            error_set(err, "%s is named as both stable and canary", canaries.items[i].name);
-            return error_hint(err, "the stable side's selector must leave the canaries out");
-        }
-        instance_list_add(all, &canaries.items[i]);
-    }
-    recording->windows_are_replicates =
-        MIN_OF(recording->stable_count, canaries.count) < LEAST_INSTANCES;
-    return 0;
-}
-
-static int save_window(struct recording *recording, size_t measurement, size_t instance,
-                       const struct profile *profile, struct error *err)
-{
-    struct sides *sides = recording->sides;
-    enum side side = side_of(recording, instance);
     struct measurement *into = &sides->measurements[measurement];
+    size_t number = ++sides->saved_count;
     AUTO_BUFFER path = {0};
 
-    buffer_printf(&path, "%s/%zu-", sides_folder(sides, measurement, side), instance + 1);
-    text_add_url_encoded(&path, profile->origin.instance, ":");
-    if (recording->windows_are_replicates) {
-        buffer_printf(&path, "-%zu.pb.gz", recording->window + 1);
+    buffer_printf(&path, "%s/instance-", sides_folder(sides, measurement, side));
+    text_add_url_encoded(&path, window->origin.instance ? window->origin.instance : "", ":");
+    if (sides->windows_are_replicates) {
+        buffer_printf(&path, "-%zu.pb.gz", number);
         strlist_add(&into->replicates[side], path.data);
     } else {
         strlist_addf_once(&into->replicates[side], "%s", path.data);
         if (folder_make(path.data, err) < 0)
             return -1;
         /* An instance's windows are added up, but its latest snapshot replaces the others. */
-        buffer_printf(&path, "/%zu.pb.gz",
-                      fleet_type_is_snapshot(into->type) ? 1 : recording->window + 1);
+        buffer_printf(&path, "/%zu.pb.gz", fleet_type_is_snapshot(into->type) ? 0 : number);
     }
-    if (measurement == 0) {
-        sides->requests[side] += profile->origin.requests;
-        sides->sampler = arena_strdup(&sides->arena, profile->origin.sampler);
-    }
-    return profile_save(profile, path.data, err);
-}
-
-static int keep_windows(struct recording *recording, size_t measurement,
-                        struct fleet_window *windows, struct error *err)
-{
-    const struct measurement *into = &recording->sides->measurements[measurement];
-
-    for (size_t i = 0; i < recording->instances.count; i++) {
-        struct fleet_window *window = &windows[i];
-        bool is_idle = window->profile && window->is_counted && !window->profile->origin.requests;
-
-        if (is_idle)
-            error_record(&window->error, ERROR_NOT_FOUND, "it served no requests");
-        if (is_idle || !window->profile) {
-            recording->missed[i]++;
-            recording->last_errors[i] = window->error;
-            continue;
-        }
-        recording->has_uncounted |= !window->is_counted && !fleet_type_is_snapshot(into->type);
-        if (save_window(recording, measurement, i, window->profile, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-/* Fails at once where no instance of a side can be recorded; an idle one may yet get traffic. */
-static int check_progress(const struct recording *recording, size_t measurement, struct error *err)
-{
-    const struct measurement *into = &recording->sides->measurements[measurement];
-    bool may_get_traffic[SIDE_COUNT] = {0};
-
-    for (size_t i = 0; i < recording->instances.count; i++)
-        may_get_traffic[side_of(recording, i)] |= recording->window + 1 < recording->window_count &&
-                                                  recording->last_errors[i].kind == ERROR_NOT_FOUND;
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        size_t first = side == SIDE_BASELINE ? 0 : recording->stable_count;
-
-        if (into->replicates[side].count || may_get_traffic[side])
-            continue;
-        *err = recording->last_errors[first];
-        return error_wrap(err, "no %s instance gave a profile: %s", canary_side_names[side],
-                          recording->instances.items[first].name);
-    }
-    return 0;
-}
-
-static void add_warnings(const struct recording *recording)
-{
-    struct sides *sides = recording->sides;
-
-    for (size_t i = 0; i < recording->instances.count; i++)
-        if (recording->missed[i])
-            strlist_addf(&sides->warnings, "%s instance %s is left out of %zu of %zu windows: %s",
-                         canary_side_names[side_of(recording, i)],
-                         recording->instances.items[i].name, recording->missed[i],
-                         recording->window_count * sides->measurement_count,
-                         recording->last_errors[i].message);
-    if (recording->windows_are_replicates)
-        strlist_addf(&sides->warnings,
-                     "a side has fewer than %d instances, so windows stand in for them: a slow "
-                     "host or an unlucky JIT can look like a slow build",
-                     LEAST_INSTANCES);
-    if (recording->has_uncounted)
-        strlist_add(&sides->warnings, "not every instance has a request counter; name one with "
-                                      "--metrics and --counter to compare costs per request");
-}
-
-static int record_windows(struct recording *recording, struct fleet *fleet, struct error *err)
-{
-    struct sides *sides = recording->sides;
-
-    for (; recording->window < recording->window_count; recording->window++) {
-        for (size_t m = 0; m < sides->measurement_count; m++) {
-            const char *type = sides->measurements[m].type;
-
-            console_progress("recording %s on %zu instances: window %zu of %zu", type,
-                             recording->instances.count, recording->window + 1,
-                             recording->window_count);
-
-            struct fleet_window *windows = fleet_record(fleet, &recording->instances, type);
-
-            if (interrupt_check(err) < 0 || keep_windows(recording, m, windows, err) < 0 ||
-                check_progress(recording, m, err) < 0)
-                return -1;
-        }
-    }
-    console_end_progress();
-    add_warnings(recording);
-    return 0;
-}
-
-int sides_record(struct sides *sides, const struct strlist targets[SIDE_COUNT],
-                 struct fleet_options *options, int64_t duration_ns, struct error *err)
-{
-    struct recording recording = {.sides = sides};
-    struct fleet *fleet = NULL;
-    int status = -1;
-
-    if (find_instances(&recording, targets, err) == 0 && fleet_new(&fleet, options, err) == 0) {
-        recording.window_count = (size_t)((duration_ns - 1) / options->window_ns + 1);
-        recording.missed = xcalloc(recording.instances.count, sizeof(*recording.missed));
-        recording.last_errors = xcalloc(recording.instances.count, sizeof(struct error));
-        status = record_windows(&recording, fleet, err);
-    }
-    fleet_free(fleet);
-    free(recording.missed);
-    free(recording.last_errors);
-    instance_list_release(&recording.instances);
-    return status;
+    if (!sides->sampler)
+        sides->sampler = arena_strdup(&sides->arena, window->origin.sampler);
+    return profile_save(window, path.data, err);
 }

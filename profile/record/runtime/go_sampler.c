@@ -16,6 +16,8 @@
 /* A caller that is a moment late with the end does not get a whole second more. */
 #define LATE_END_POLLS 10
 #define SLEEPER_PERIOD_NS (20 * NS_PER_MS)
+/* A snapshot of many goroutines is slow, and must not take over the service. */
+#define SNAPSHOT_REST_FACTOR 9
 
 struct session;
 
@@ -132,8 +134,9 @@ static int watch_cpu(struct session *session, struct error *err)
 static int watch_sleepers(struct session *session, struct error *err)
 {
     int64_t last_ns = clock_now_ns();
+    int64_t pause_ns = SLEEPER_PERIOD_NS;
 
-    while (!session->window_ended && clock_sleep(SLEEPER_PERIOD_NS, err) == 0) {
+    while (!session->window_ended && clock_sleep(pause_ns, err) == 0) {
         int64_t now_ns = clock_now_ns();
         struct blend_rule rule = {.sources = {0, 0},
                                   .factors = {1, (double)(now_ns - last_ns)},
@@ -145,6 +148,7 @@ static int watch_sleepers(struct session *session, struct error *err)
         blend_add(&session->window, goroutines, &rule);
         profile_free(goroutines);
         last_ns = now_ns;
+        pause_ns = MAX_OF(SLEEPER_PERIOD_NS, (clock_now_ns() - now_ns) * SNAPSHOT_REST_FACTOR);
     }
     return 0;
 }
