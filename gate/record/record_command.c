@@ -59,7 +59,7 @@ static int check_positive(const char *text, struct error *err)
 static const struct option record_flags[] = {
     {"output", 'o', OPTION_TEXT, FIELD(output), "FILE", "profile.pb.gz",
      .help = "Where to write the profile", .example = "shop.pb.gz"},
-    {"pid", 'p', OPTION_LIST, FIELD(pids), "PID", .check = check_positive,
+    {"pid", 'p', OPTION_LIST, FIELD(pids), "PID",
      .help = "Attach to this running process and its children", .example = "4242"},
     {"url", 0, OPTION_TEXT, FIELD(url), "URL",
      .help = "Fetch the profile from this Go service's /debug/pprof",
@@ -114,13 +114,11 @@ static int find_family(struct recording *recording, struct error *err)
 {
     const struct strlist *pids = &recording->options->pids;
 
-    for (size_t i = 0; i < pids->count; i++) {
-        pid_t pid = (pid_t)strtol(pids->items[i], NULL, 10);
-
-        if (!proctree_is_alive(pid))
-            return error_set(err, "there is no process %d", pid);
-        pid_list_add(&recording->family, pid);
-    }
+    for (size_t i = 0; i < pids->count; i++)
+        if (pid_list_parse(&recording->family, pids->items[i], err) < 0)
+            return -1;
+    if (pids->count && !recording->family.count)
+        return error_set(err, "--pid names no process");
     proctree_add_descendants(&recording->family);
     return 0;
 }

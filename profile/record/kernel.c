@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "profile/record/runtime/procfs.h"
 #include "util/file.h"
 
 void kernel_list_threads(pid_t pid, struct pid_list *threads)
@@ -44,4 +45,32 @@ void kernel_allow_open_files(size_t count)
         return;
     limit.rlim_cur = MIN_OF(wanted, limit.rlim_max);
     setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static void add_children(pid_t pid, pid_t thread, struct pid_list *family)
+{
+    AUTO_FREE char *name = xasprintf("task/%d/children", thread);
+    AUTO_BUFFER text = {0};
+
+    procfs_read(pid, name, &text);
+
+    char *at = text.data;
+
+    for (long child; at && (child = strtol(at, &at, 10)) > 0;)
+        pid_list_add(family, (pid_t)child);
+}
+
+void kernel_add_descendants(struct pid_list *family)
+{
+    if (!file_exists("/proc/thread-self/children")) {
+        proctree_add_descendants(family);
+        return;
+    }
+    for (size_t i = 0; i < family->count; i++) {
+        AUTO_PID_LIST threads = {0};
+
+        kernel_list_threads(family->pids[i], &threads);
+        for (size_t j = 0; j < threads.count; j++)
+            add_children(family->pids[i], threads.pids[j], family);
+    }
 }

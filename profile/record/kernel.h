@@ -9,3 +9,5 @@ void kernel_list_threads(pid_t pid, struct pid_list *threads);
 long kernel_setting(const char *name, long fallback);
 /* Raises our soft limit on open files, if that is needed and allowed, to leave room for more. */
 void kernel_allow_open_files(size_t count);
+/* As proctree_add_descendants(), but without a look at every process where the kernel allows. */
+void kernel_add_descendants(struct pid_list *family);

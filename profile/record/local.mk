@@ -11,6 +11,16 @@ libprofile_a_SOURCES += \
 	profile/record/perf/perf_sampler.c \
 	profile/record/perf/ring.c \
 	profile/record/perf/ring.h \
+	profile/record/ptrace/poller.c \
+	profile/record/ptrace/poller.h \
+	profile/record/ptrace/ptrace_sampler.c \
+	profile/record/ptrace/roster.c \
+	profile/record/ptrace/roster.h \
+	profile/record/ptrace/tracee.c \
+	profile/record/ptrace/tracee.h \
+	profile/record/ptrace/waiting_sampler.c \
+	profile/record/ptrace/waits.c \
+	profile/record/ptrace/waits.h \
 	profile/record/recorder.c \
 	profile/record/recorder.h \
 	profile/record/sampler.h \

@@ -8,3 +8,7 @@
 
 /* CPU time by perf_event_open, in all threads and children. */
 extern const struct sampler perf_sampler;
+/* The same without any privilege, by stopping threads for a moment. */
+extern const struct sampler ptrace_sampler;
+/* Time off the CPU, without waits for work. Its types are samples/count and waiting/nanoseconds. */
+extern const struct sampler waiting_sampler;

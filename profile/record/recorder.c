@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "profile/record/cpu_total.h"
+#include "profile/record/kernel.h"
+#include "profile/record/memory/shim_sampler.h"
 #include "profile/record/native.h"
 #include "profile/record/runtime/runtime.h"
 #include "util/clock.h"
@@ -11,8 +13,8 @@
 
 /* Native ones in order of preference. */
 const struct sampler *const samplers[] = {
-    &perf_sampler, &go_pprof_sampler, &node_sampler, &python_sampler,
-    &jvm_sampler,  &command_sampler,  NULL,
+    &perf_sampler, &ptrace_sampler, &waiting_sampler, &shim_sampler,    &go_pprof_sampler,
+    &node_sampler, &python_sampler, &jvm_sampler,     &command_sampler, NULL,
 };
 
 struct window {
@@ -200,7 +202,7 @@ static struct window measure_window(struct recorder *recorder)
         /* The kernel forgets the time of a process whose parent is outside the family. */
         if (!recorder->family.count || !proctree_is_alive(recorder->family.pids[0]))
             return window;
-        proctree_add_descendants(&recorder->family);
+        kernel_add_descendants(&recorder->family);
     }
     window.charged_ns = read_charge_ns(recorder) - recorder->charged_before_ns;
     return window;

@@ -65,8 +65,14 @@ static uint32_t descend(struct stack_tally *tally, size_t level, struct node nod
     return number;
 }
 
-void stack_tally_add(struct stack_tally *tally, const struct raw_stack *stack, bool in_kernel,
-                     double weight)
+void stack_tally_repeat(struct stack_tally *tally, uint32_t stack, double weight)
+{
+    tally->amounts[stack].samples++;
+    tally->amounts[stack].weight += weight;
+}
+
+uint32_t stack_tally_add(struct stack_tally *tally, const struct raw_stack *stack, bool in_kernel,
+                         double weight)
 {
     uint64_t kind =
         (stack->end == STACK_WHOLE ? 0 : ROOT_IS_CUT) | (in_kernel ? ROOT_IN_KERNEL : 0);
@@ -77,8 +83,8 @@ void stack_tally_add(struct stack_tally *tally, const struct raw_stack *stack, b
 
         at = descend(tally, level, (struct node){at, frame->module, frame->address});
     }
-    tally->amounts[at].samples++;
-    tally->amounts[at].weight += weight;
+    stack_tally_repeat(tally, at, weight);
+    return at;
 }
 
 static struct named_stack name_node(const struct stack_tally *tally, uint32_t number,
@@ -125,7 +131,6 @@ struct profile *stack_tally_to_profile(const struct stack_tally *tally, const st
     profile->period_type = profile->types[time];
     profile->period = terms->period_ns;
     profile->default_type = profile->types[time].name;
-    profile->origin.sampler = arena_strdup(&profile->arena, terms->sampler);
     for (uint32_t node = 0; node < tally->nodes.count; node++) {
         const struct amount *amount = &tally->amounts[node];
 

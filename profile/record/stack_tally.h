@@ -10,8 +10,7 @@
 struct stack_tally;
 
 struct tally_terms {
-    const char *type;    /* of the nanoseconds, beside samples/count */
-    const char *sampler; /* for the origin */
+    const char *type; /* of the nanoseconds, beside samples/count */
     int64_t period_ns;
     double scale; /* from the weights to nanoseconds */
     /* Whether to leave out the stacks that hold a function of this name. May be NULL. */
@@ -21,8 +20,10 @@ struct tally_terms {
 struct stack_tally *stack_tally_new(void);
 void stack_tally_free(struct stack_tally *tally);
 
-void stack_tally_add(struct stack_tally *tally, const struct raw_stack *stack, bool in_kernel,
-                     double weight);
+/* Returns a number by which the same stack can be added again. */
+uint32_t stack_tally_add(struct stack_tally *tally, const struct raw_stack *stack, bool in_kernel,
+                         double weight);
+void stack_tally_repeat(struct stack_tally *tally, uint32_t stack, double weight);
 /* The caller owns the result. It counts the cut stacks, and warns if they are many. */
 struct profile *stack_tally_to_profile(const struct stack_tally *tally, const struct code_map *code,
                                        const struct tally_terms *terms);

@@ -84,7 +84,6 @@ static int end(void *opaque, struct profile_list *windows, UNUSED struct error *
     double taken = (double)(decoder->samples + decoder->lost);
     struct tally_terms terms = {
         .type = "cpu",
-        .sampler = perf_sampler.name,
         .period_ns = session->period_ns,
         .scale = (double)session->period_ns * taken / (double)MAX_OF(decoder->samples, 1),
     };
@@ -105,8 +104,7 @@ static int end(void *opaque, struct profile_list *windows, UNUSED struct error *
 
 static void close_session(void *session)
 {
-    if (session)
-        release_window(session);
+    release_window(session);
     free(session);
 }
 

@@ -161,7 +161,7 @@ void code_map_add(struct code_map *map, pid_t pid, const struct mapped_code *cod
 {
     static const char deleted[] = " (deleted)";
 
-    if (code->start >= code->end)
+    if (code->start >= code->end || text_equal(code->path, "[vsyscall]"))
         return;
 
     struct image *image = symbol_cache_open(map->cache, pid, code);

@@ -1,0 +1,180 @@
+#include "profile/record/ptrace/poller.h"
+
+#include <sys/prctl.h>
+#include <sys/uio.h>
+#include <time.h>
+
+#include "util/clock.h"
+#include "util/random.h"
+
+#define FIRST_PAUSE_NS (15 * NS_PER_US)
+#define LAST_STOPS_NS NS_PER_SECOND
+#define ROSTER_AGE_NS (10 * NS_PER_MS)
+#define MAPS_AGE_NS (250 * NS_PER_MS)
+
+enum { PAGE = 4096, REST_PER_WORK = 2, REST_PER_CHORE = 20 };
+
+struct live_memory {
+    struct stack_memory memory;
+    pid_t thread;
+    unsigned char pages[2 * PAGE];
+};
+
+size_t process_memory_read(pid_t pid, uint64_t address, void *out, size_t size)
+{
+    ssize_t got = process_vm_readv(pid, &(struct iovec){out, size}, 1,
+                                   &(struct iovec){(void *)address, size}, 1, 0);
+
+    return got > 0 ? (size_t)got : 0;
+}
+
+static void fetch_pages(struct stack_memory *memory, uint64_t address)
+{
+    struct live_memory *live = (struct live_memory *)memory;
+
+    memory->start = address - address % PAGE;
+    memory->bytes = live->pages;
+    memory->size =
+        process_memory_read(live->thread, memory->start, live->pages, sizeof(live->pages));
+}
+
+static int64_t own_cpu_ns(void)
+{
+    struct timespec used;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+}
+
+static bool refresh_maps(struct poller *poller, struct member *member, int64_t oldest_ns)
+{
+    if (!member || (member->maps_read_ns && clock_now_ns() - member->maps_read_ns < oldest_ns))
+        return false;
+
+    int64_t before_ns = own_cpu_ns();
+
+    code_map_read_process(poller->code, member->pid);
+    poller->maps_cost_ns = own_cpu_ns() - before_ns;
+    member->maps_read_ns = clock_now_ns();
+    return true;
+}
+
+void poller_unwind(struct poller *poller, const struct watched_thread *thread,
+                   const struct registers *registers, struct raw_stack *stack)
+{
+    struct member *member = roster_find_member(&poller->roster, thread->pid);
+    struct live_memory live;
+    struct thread_state state = {
+        .pid = thread->pid, .registers = *registers, .memory = &live.memory};
+
+    live.memory = (struct stack_memory){.fetch = fetch_pages};
+    live.thread = thread->id;
+    refresh_maps(poller, member, MAPS_AGE_NS);
+    unwind(poller->code, &state, stack);
+    /* Nobody tells us of an exec or a dlopen. */
+    if (stack->end == STACK_LEFT_CODE &&
+        refresh_maps(poller, member, stack->depth ? REST_PER_CHORE * poller->maps_cost_ns : 0))
+        unwind(poller->code, &state, stack);
+}
+
+/* A blocking wait could last for ever: a first thread that exits is silent until the others do. */
+static void collect_stops(struct poller *poller, int64_t deadline_ns)
+{
+    struct tracee tracee;
+    int64_t pause_ns = FIRST_PAUSE_NS;
+
+    for (enum tracee_news news; (news = tracee_collect(&tracee)) != TRACEE_NONE_LEFT;) {
+        if (news == TRACEE_STOPPED) {
+            struct watched_thread *thread = roster_find_thread(&poller->roster, tracee.thread);
+
+            if (thread)
+                poller->method->take(poller, thread, &tracee);
+            tracee_release(&tracee);
+        } else if (clock_now_ns() < deadline_ns) {
+            nanosleep(&(struct timespec){.tv_nsec = pause_ns}, NULL);
+            pause_ns = MIN_OF(2 * pause_ns, NS_PER_MS);
+        } else {
+            return;
+        }
+    }
+}
+
+static void *poll_until_stopped(void *argument)
+{
+    struct poller *poller = argument;
+    struct random random = {(uint64_t)clock_now_ns()};
+    int64_t last_ns = clock_now_ns();
+    int64_t next_ns = last_ns;
+    int64_t roster_due_ns = last_ns + ROSTER_AGE_NS;
+
+    /* With the usual slack we would wake with the target's own timers, and so in step with it. */
+    prctl(PR_SET_TIMERSLACK, 1);
+    while (worker_sleep(&poller->worker, next_ns - clock_now_ns())) {
+        int64_t now_ns = clock_now_ns();
+        int64_t before_ns = own_cpu_ns();
+
+        next_ns = now_ns + (int64_t)((double)poller->period_ns * (0.5 + random_fraction(&random)));
+        poller->method->look(poller, now_ns - last_ns);
+        last_ns = now_ns;
+        collect_stops(poller, next_ns);
+
+        int64_t after_ns = own_cpu_ns();
+
+        next_ns = MAX_OF(next_ns, now_ns + (1 + REST_PER_WORK) * (after_ns - before_ns));
+        if (now_ns >= roster_due_ns) {
+            roster_update(&poller->roster);
+            roster_due_ns =
+                now_ns + MAX_OF(ROSTER_AGE_NS, REST_PER_CHORE * (own_cpu_ns() - after_ns));
+        }
+    }
+    /* The kernel releases any that are left when this thread ends. */
+    collect_stops(poller, clock_now_ns() + LAST_STOPS_NS);
+    return NULL;
+}
+
+void poller_init(struct poller *poller, const struct poll_method *method,
+                 const struct record_settings *settings)
+{
+    *poller = (struct poller){.method = method,
+                              .symbols = settings->symbols,
+                              .period_ns = NS_PER_SECOND / settings->rate_hz};
+}
+
+/* Some members may be out of reach, such as a `sudo` in front of the service. */
+static int check_access(const struct pid_list *pids, struct error *err)
+{
+    if (!pids || !pids->count)
+        return error_set(err, "this sampler needs a process on this machine");
+    for (size_t i = pids->count; i-- > 0;)
+        if (tracee_check_access(pids->pids[i], err) == 0)
+            return 0;
+    return -1;
+}
+
+int poller_begin(struct poller *poller, const struct record_target *target, struct error *err)
+{
+    poller_release(poller);
+    if (check_access(target->pids, err) < 0)
+        return -1;
+    roster_init(&poller->roster, target->pids, poller->method->file_name);
+    poller->code = code_map_new(poller->symbols);
+    poller->tally = stack_tally_new();
+    for (size_t i = 0; i < poller->roster.member_count; i++)
+        refresh_maps(poller, &poller->roster.members[i], 0);
+    return worker_start(&poller->worker, poll_until_stopped, poller, err);
+}
+
+void poller_stop(struct poller *poller)
+{
+    worker_stop(&poller->worker);
+}
+
+void poller_release(struct poller *poller)
+{
+    poller_stop(poller);
+    roster_release(&poller->roster);
+    stack_tally_free(poller->tally);
+    code_map_free(poller->code);
+    poller->tally = NULL;
+    poller->code = NULL;
+}

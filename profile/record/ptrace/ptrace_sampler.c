@@ -1,0 +1,107 @@
+/*
+ * Stops the threads that are runnable. Too many of those are in a system call, since that is where
+ * a thread waits for a CPU. So only stops in user code are kept, and the share of user time comes
+ * from the kernel's tick.
+ */
+#include <stdlib.h>
+
+#include "profile/record/cpu_total.h"
+#include "profile/record/native.h"
+#include "profile/record/ptrace/poller.h"
+#include "util/clock.h"
+
+/* In a window of few ticks, our own stops weigh in like this much time. */
+#define WEIGHT_OF_STOPS_NS (10 * NS_PER_MS)
+
+enum { STAT_UP_TO_STATE = 96 };
+
+struct session {
+    struct poller poller;
+    double stops;
+    double user_stops;
+};
+
+static void interrupt_runnable(struct poller *poller, UNUSED int64_t elapsed_ns)
+{
+    for (size_t i = 0; i < poller->roster.thread_count; i++) {
+        const struct watched_thread *thread = &poller->roster.threads[i];
+        char stat[STAT_UP_TO_STATE];
+
+        if (watched_thread_read(thread, stat, sizeof(stat)) && thread_state_letter(stat) == 'R')
+            tracee_interrupt(thread->id);
+    }
+}
+
+static void take_sample(struct poller *poller, struct watched_thread *thread,
+                        const struct tracee *tracee)
+{
+    struct session *session = (struct session *)poller;
+    struct raw_stack stack;
+
+    session->stops++;
+    if (tracee->is_in_system_call)
+        return;
+    session->user_stops++;
+    poller_unwind(poller, thread, &tracee->registers, &stack);
+    stack_tally_add(poller->tally, &stack, false, 1);
+}
+
+static int open_session(void **result, const struct record_settings *settings,
+                        UNUSED struct strlist *environment, UNUSED struct error *err)
+{
+    static const struct poll_method method = {"stat", interrupt_runnable, take_sample};
+    struct session *session = xcalloc(1, sizeof(*session));
+
+    poller_init(&session->poller, &method, settings);
+    *result = session;
+    return 0;
+}
+
+static int begin(void *opaque, const struct record_target *target, struct error *err)
+{
+    struct session *session = opaque;
+
+    session->stops = session->user_stops = 0;
+    return poller_begin(&session->poller, target, err);
+}
+
+static int end(void *opaque, struct profile_list *windows, UNUSED struct error *err)
+{
+    struct session *session = opaque;
+    struct poller *poller = &session->poller;
+
+    poller_stop(poller);
+
+    struct cpu_split ticks = roster_cpu_split(&poller->roster);
+    double total_ns = (double)MAX_OF(ticks.total_ns, poller->period_ns);
+    double user_share = ((double)ticks.user_ns +
+                         WEIGHT_OF_STOPS_NS * session->user_stops / MAX_OF(session->stops, 1)) /
+                        (double)(ticks.total_ns + WEIGHT_OF_STOPS_NS);
+    double each_ns = total_ns * user_share / MAX_OF(session->user_stops, 1);
+    struct tally_terms terms = {.type = "cpu", .period_ns = (int64_t)each_ns, .scale = each_ns};
+    struct profile *profile = stack_tally_to_profile(poller->tally, poller->code, &terms);
+
+    cpu_total_add_kernel(profile, total_ns - each_ns * session->user_stops);
+    profile_list_add(windows, profile);
+    poller_release(poller);
+    return 0;
+}
+
+static void close_session(void *session)
+{
+    poller_release(session);
+    free(session);
+}
+
+const struct sampler ptrace_sampler = {
+    .name = "ptrace",
+    .summary = "native code, where perf_event_open is forbidden",
+    .types = (const char *const[]){"cpu", NULL},
+    .highest_rate_hz = 4999,
+    .is_native = true,
+    .probe = tracee_probe,
+    .open = open_session,
+    .begin = begin,
+    .end = end,
+    .close = close_session,
+};

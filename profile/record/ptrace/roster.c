@@ -1,0 +1,182 @@
+#include "profile/record/ptrace/roster.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "profile/record/kernel.h"
+#include "util/alloc.h"
+#include "util/clock.h"
+
+/* The kernel's CPU clocks of a process, of which libc offers only the scheduler's. */
+enum cpu_clock { CPU_CLOCK_TOTAL, CPU_CLOCK_USER };
+
+static bool read_clock(pid_t pid, enum cpu_clock clock, int64_t *time_ns)
+{
+    struct timespec used;
+
+    if (clock_gettime((clockid_t)(~(unsigned)pid << 3 | clock), &used) < 0)
+        return false;
+    *time_ns = used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+    return true;
+}
+
+static bool read_split(struct member *member)
+{
+    return read_clock(member->pid, CPU_CLOCK_USER, &member->latest.user_ns) &&
+           read_clock(member->pid, CPU_CLOCK_TOTAL, &member->latest.total_ns);
+}
+
+static void add_use(struct cpu_split *sum, const struct member *member)
+{
+    sum->user_ns += member->latest.user_ns - member->first.user_ns;
+    sum->total_ns += member->latest.total_ns - member->first.total_ns;
+}
+
+struct member *roster_find_member(const struct roster *roster, pid_t pid)
+{
+    for (size_t i = 0; i < roster->member_count; i++)
+        if (roster->members[i].pid == pid)
+            return &roster->members[i];
+    return NULL;
+}
+
+static void add_members(struct roster *roster, const struct pid_list *pids)
+{
+    for (size_t i = 0; i < pids->count; i++)
+        if (!roster_find_member(roster, pids->pids[i]))
+            *ARRAY_PUSH(roster->members, roster->member_count, roster->member_capacity) =
+                (struct member){.pid = pids->pids[i]};
+}
+
+static void drop_ended_members(struct roster *roster)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < roster->member_count; i++) {
+        if (read_split(&roster->members[i]))
+            roster->members[kept++] = roster->members[i];
+        else
+            add_use(&roster->of_ended, &roster->members[i]);
+    }
+    roster->member_count = kept;
+}
+
+static int by_id(const void *left, const void *right)
+{
+    return ((const struct watched_thread *)left)->id - ((const struct watched_thread *)right)->id;
+}
+
+struct watched_thread *roster_find_thread(const struct roster *roster, pid_t id)
+{
+    struct watched_thread key = {.id = id};
+
+    return roster->thread_count
+               ? bsearch(&key, roster->threads, roster->thread_count, sizeof(key), by_id)
+               : NULL;
+}
+
+/* One that was known moves over with its open file. */
+static struct watched_thread watch_thread(struct roster *roster, pid_t pid, pid_t id)
+{
+    struct watched_thread *known = roster_find_thread(roster, id);
+
+    if (known && known->fd >= 0) {
+        struct watched_thread moved = *known;
+
+        known->fd = -1;
+        return moved;
+    }
+
+    AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/%s", pid, id, roster->file_name);
+
+    return (struct watched_thread){id, pid, open(path, O_RDONLY | O_CLOEXEC)};
+}
+
+static void release_threads(struct roster *roster)
+{
+    for (size_t i = 0; i < roster->thread_count; i++)
+        if (roster->threads[i].fd >= 0)
+            close(roster->threads[i].fd);
+    free(roster->threads);
+}
+
+static void update_threads(struct roster *roster)
+{
+    struct watched_thread *threads = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+
+    for (size_t i = 0; i < roster->member_count; i++) {
+        AUTO_PID_LIST ids = {0};
+
+        kernel_list_threads(roster->members[i].pid, &ids);
+        kernel_allow_open_files(count + ids.count);
+        for (size_t j = 0; j < ids.count; j++)
+            *ARRAY_PUSH(threads, count, capacity) =
+                watch_thread(roster, roster->members[i].pid, ids.pids[j]);
+    }
+    if (count)
+        qsort(threads, count, sizeof(*threads), by_id);
+    release_threads(roster);
+    roster->threads = threads;
+    roster->thread_count = count;
+}
+
+void roster_init(struct roster *roster, const struct pid_list *pids, const char *file_name)
+{
+    *roster = (struct roster){.file_name = file_name};
+    add_members(roster, pids);
+    drop_ended_members(roster);
+    for (size_t i = 0; i < roster->member_count; i++)
+        roster->members[i].first = roster->members[i].latest;
+    update_threads(roster);
+}
+
+void roster_release(struct roster *roster)
+{
+    release_threads(roster);
+    free(roster->members);
+    *roster = (struct roster){0};
+}
+
+void roster_update(struct roster *roster)
+{
+    AUTO_PID_LIST family = {0};
+
+    drop_ended_members(roster);
+    for (size_t i = 0; i < roster->member_count; i++)
+        pid_list_add(&family, roster->members[i].pid);
+    kernel_add_descendants(&family);
+    add_members(roster, &family);
+    update_threads(roster);
+}
+
+struct cpu_split roster_cpu_split(struct roster *roster)
+{
+    drop_ended_members(roster);
+
+    struct cpu_split sum = roster->of_ended;
+
+    for (size_t i = 0; i < roster->member_count; i++)
+        add_use(&sum, &roster->members[i]);
+    return sum;
+}
+
+bool watched_thread_read(const struct watched_thread *thread, char *text, size_t size)
+{
+    ssize_t length = pread(thread->fd, text, size - 1, 0);
+
+    text[MAX_OF(length, 0)] = '\0';
+    return length > 0;
+}
+
+char thread_state_letter(const char *stat_text)
+{
+    /* The thread's name comes first, and may hold parentheses. */
+    const char *name_end = strrchr(stat_text, ')');
+
+    return name_end && name_end[1] ? name_end[2] : '\0';
+}

@@ -1,0 +1,58 @@
+/* The processes and threads of a family, kept up to date by looking at /proc again and again. */
+#pragma once
+
+#include <stdint.h>
+
+#include "util/proctree.h"
+
+/* As the kernel's tick found it, so fair but coarse. */
+struct cpu_split {
+    int64_t user_ns;
+    int64_t total_ns;
+};
+
+struct member {
+    pid_t pid;
+    struct cpu_split first, latest;
+    int64_t maps_read_ns; /* when; 0 for never */
+};
+
+/* The waiting sampler's memory of the wait in which it last found a thread. */
+struct last_wait {
+    uint64_t sp, pc;
+    uint64_t most_switches; /* the thread's count, up to which it is still the same wait */
+    uint32_t stack;
+    bool is_idle;
+};
+
+struct watched_thread {
+    pid_t id;
+    pid_t pid;
+    int fd; /* of the watched file */
+    struct last_wait wait;
+};
+
+struct roster {
+    const char *file_name; /* under /proc/PID/task/TID, kept open for each thread */
+    struct member *members;
+    size_t member_count, member_capacity;
+    struct watched_thread *threads; /* by id */
+    size_t thread_count;
+    struct cpu_split of_ended;
+};
+
+void roster_init(struct roster *roster, const struct pid_list *pids, const char *file_name);
+void roster_release(struct roster *roster);
+/* Finds new children and threads, and forgets those that have ended. */
+void roster_update(struct roster *roster);
+
+/* NULL if unknown. Both are valid until the next update. */
+struct member *roster_find_member(const struct roster *roster, pid_t pid);
+struct watched_thread *roster_find_thread(const struct roster *roster, pid_t id);
+/* What the family has used since the roster was made. */
+struct cpu_split roster_cpu_split(struct roster *roster);
+
+/* The watched file as it is now, cut to fit. False if the thread is gone. */
+bool watched_thread_read(const struct watched_thread *thread, char *text, size_t size);
+/* The state letter in the text of a `stat` file, or 0. */
+char thread_state_letter(const char *stat_text);

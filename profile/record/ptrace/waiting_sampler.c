@@ -1,0 +1,187 @@
+/*
+ * Off-CPU time by stack. Context-switch events with stacks need privilege; /proc/PID/syscall does
+ * not, and gives a blocked thread's stack pointer without waking it. Each wait that a look finds
+ * stands for the time since the last look.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "profile/record/native.h"
+#include "profile/record/ptrace/poller.h"
+#include "profile/record/ptrace/waits.h"
+#include "profile/record/runtime/procfs.h"
+
+/* Our stop puts a thread on a CPU twice: to stop, and to wait again. */
+enum { SYSCALL_TEXT_SIZE = 256, SWITCHES_OF_A_STOP = 2 };
+
+struct session {
+    struct poller poller;
+    struct socket_roles sockets;
+    int64_t elapsed_ns; /* of the latest look */
+};
+
+static void read_thread_file(const struct watched_thread *thread, const char *name,
+                             struct buffer *text)
+{
+    AUTO_FREE char *path = xasprintf("task/%d/%s", thread->id, name);
+
+    procfs_read(thread->pid, path, text);
+}
+
+/* How often the thread has got a CPU; the highest number if the kernel does not say. */
+static uint64_t count_switches(const struct watched_thread *thread)
+{
+    AUTO_BUFFER text = {0};
+
+    read_thread_file(thread, "schedstat", &text);
+
+    const char *last = strrchr(buffer_text(&text), ' ');
+    uint64_t count = last ? strtoull(last, NULL, 10) : 0;
+
+    return count ? count : UINT64_MAX;
+}
+
+/* As opposed to stopped, by a debugger or the ptrace sampler. */
+static bool is_asleep(const struct watched_thread *thread)
+{
+    AUTO_BUFFER text = {0};
+
+    read_thread_file(thread, "stat", &text);
+
+    char state = thread_state_letter(buffer_text(&text));
+
+    return state == 'S' || state == 'D';
+}
+
+static void count_wait(struct session *session, struct watched_thread *thread,
+                       const struct raw_stack *stack)
+{
+    thread->wait.stack =
+        stack_tally_add(session->poller.tally, stack, false, (double)session->elapsed_ns);
+    thread->wait.is_idle = false;
+}
+
+static void take_new_wait(struct session *session, struct watched_thread *thread,
+                          const struct wait *wait, const char *text)
+{
+    struct registers registers = {0};
+    struct raw_stack stack;
+    char text_after[SYSCALL_TEXT_SIZE];
+
+    registers_set(&registers, REGISTER_SP, wait->sp);
+    registers_set(&registers, REGISTER_PC, wait->pc);
+    poller_unwind(&session->poller, thread, &registers, &stack);
+    /* If it woke meanwhile, the stack may be a mix of two. */
+    if (!watched_thread_read(thread, text_after, sizeof(text_after)) ||
+        strcmp(text, text_after) != 0)
+        return;
+    /* Code with frame pointers needs that register, which only a stop gives. */
+    if (stack.end == STACK_LACKS_REGISTER && wait_survives_stop(wait) &&
+        tracee_interrupt(thread->id))
+        thread->wait.most_switches += SWITCHES_OF_A_STOP;
+    else
+        count_wait(session, thread, &stack);
+}
+
+static void take_stopped(struct poller *poller, struct watched_thread *thread,
+                         const struct tracee *tracee)
+{
+    struct raw_stack stack;
+
+    if (tracee->registers.values[REGISTER_SP] != thread->wait.sp)
+        return;
+    poller_unwind(poller, thread, &tracee->registers, &stack);
+    count_wait((struct session *)poller, thread, &stack);
+}
+
+static void look_at_thread(struct session *session, struct watched_thread *thread)
+{
+    struct last_wait *last = &thread->wait;
+    char text[SYSCALL_TEXT_SIZE];
+    struct wait wait;
+
+    if (!watched_thread_read(thread, text, sizeof(text)) || !wait_parse(&wait, text))
+        return;
+
+    bool is_same_place = wait.sp == last->sp && wait.pc == last->pc;
+
+    if (is_same_place && !last->is_idle && count_switches(thread) <= last->most_switches) {
+        stack_tally_repeat(session->poller.tally, last->stack, (double)session->elapsed_ns);
+        return;
+    }
+    *last = (struct last_wait){wait.sp, wait.pc, .is_idle = true};
+    if (wait_is_idle(&wait, thread->pid, &session->sockets) || !is_asleep(thread))
+        return;
+
+    uint64_t switches = count_switches(thread);
+
+    last->most_switches = switches == UINT64_MAX ? 0 : switches;
+    take_new_wait(session, thread, &wait, text);
+}
+
+static void look(struct poller *poller, int64_t elapsed_ns)
+{
+    struct session *session = (struct session *)poller;
+
+    session->elapsed_ns = elapsed_ns;
+    for (size_t i = 0; i < poller->roster.thread_count; i++)
+        look_at_thread(session, &poller->roster.threads[i]);
+}
+
+static int open_session(void **result, const struct record_settings *settings,
+                        UNUSED struct strlist *environment, UNUSED struct error *err)
+{
+    static const struct poll_method method = {"syscall", look, take_stopped};
+    struct session *session = xcalloc(1, sizeof(*session));
+
+    poller_init(&session->poller, &method, settings);
+    *result = session;
+    return 0;
+}
+
+static int begin(void *session, const struct record_target *target, struct error *err)
+{
+    return poller_begin(session, target, err);
+}
+
+static int end(void *opaque, struct profile_list *windows, UNUSED struct error *err)
+{
+    struct poller *poller = opaque;
+    struct tally_terms terms = {.type = "waiting",
+                                .period_ns = poller->period_ns,
+                                .scale = 1,
+                                .excludes = function_waits_for_work};
+
+    poller_stop(poller);
+
+    struct profile *profile = stack_tally_to_profile(poller->tally, poller->code, &terms);
+
+    strlist_add(&profile->warnings,
+                "waits are sampled without privilege, and so cannot show time in the queue for a "
+                "CPU; waits in an event loop or on a condition variable count as idle");
+    profile_list_add(windows, profile);
+    poller_release(poller);
+    return 0;
+}
+
+static void close_session(void *opaque)
+{
+    struct session *session = opaque;
+
+    poller_release(&session->poller);
+    socket_roles_release(&session->sockets);
+    free(session);
+}
+
+const struct sampler waiting_sampler = {
+    .name = "off-cpu",
+    .summary = "where native threads sleep, or wait for locks, disks and other servers",
+    .types = (const char *const[]){"waiting", NULL},
+    .highest_rate_hz = 1999,
+    .is_native = true,
+    .probe = tracee_probe,
+    .open = open_session,
+    .begin = begin,
+    .end = end,
+    .close = close_session,
+};
