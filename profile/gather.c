@@ -25,6 +25,10 @@ struct gathering {
     struct strlist paths;
     size_t *replicate_of_path;
     size_t path_capacity;
+    /* By side, for files of another type. */
+    size_t skipped_count[SIDE_COUNT];
+    struct error first_skipped[SIDE_COUNT];
+    bool has_usable_file[SIDE_COUNT];
 };
 
 /* One file on its way into the tree. */
@@ -70,16 +74,28 @@ static int list_files(struct gathering *job, const struct strlist replicates[SID
     return 0;
 }
 
-static int choose_measure(struct gathering *job, struct intake *intake, struct error *err)
+/* A folder may hold CPU and heap profiles side by side. */
+static bool has_wanted_type(struct gathering *job, struct intake *intake)
+{
+    enum side side = intake->target->side;
+    struct error err = {0};
+
+    if (!job->wanted_type)
+        job->wanted_type = arena_strdup(job->arena, measure_default_type(intake->profile));
+    if (measure_find(&intake->measure, intake->profile, job->wanted_type, &err) == 0)
+        return job->has_usable_file[side] = true;
+    error_record_attempt(&err, "cannot use '%s'", intake->path);
+    if (job->skipped_count[side]++ == 0)
+        job->first_skipped[side] = err;
+    return false;
+}
+
+static int adopt_measure(struct gathering *job, struct intake *intake, struct error *err)
 {
     const struct profile *profile = intake->profile;
     struct measure *measure = &intake->measure;
     struct gathered_replicate *target = intake->target;
 
-    if (!job->wanted_type)
-        job->wanted_type = arena_strdup(job->arena, measure_default_type(profile));
-    if (measure_find(measure, profile, job->wanted_type, err) < 0)
-        return error_wrap(err, "cannot use '%s'", intake->path);
     if (job->selection->is_raw)
         measure_keep_raw(measure, profile);
     if (!job->dataset->type) {
@@ -234,6 +250,8 @@ static int take_file(void *context, size_t number, void *result, struct error *e
         .label_of_set = labels,
     };
 
+    if (profile->type_count > 0 && !has_wanted_type(job, &intake))
+        return 0;
     add_description(job, &intake);
     if (profile->type_count == 0)
         return 0;
@@ -241,7 +259,7 @@ static int take_file(void *context, size_t number, void *result, struct error *e
         symbols[f] = NO_SYMBOL;
     for (uint32_t set = 0; set < profile->label_sets.count; set++)
         labels[set] = select_labels(job, profile, set);
-    return choose_measure(job, &intake, err) < 0 ? -1 : add_costs(job, &intake, err);
+    return adopt_measure(job, &intake, err) < 0 ? -1 : add_costs(job, &intake, err);
 }
 
 static int read_file(void *context, size_t number, void **result, struct error *err)
@@ -260,6 +278,40 @@ static void discard_file(void *result)
     profile_free(result);
 }
 
+static int drop_skipped_replicates(struct gathering *job, struct error *err)
+{
+    struct gathered *gathered = job->gathered;
+    struct dataset *dataset = job->dataset;
+    size_t kept = 0;
+
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        if (job->skipped_count[side] > 0 && !job->has_usable_file[side]) {
+            *err = job->first_skipped[side];
+            return -1;
+        }
+        if (job->skipped_count[side] > 0)
+            strlist_addf(&dataset->warnings, "left out %zu file%s of another type; %s",
+                         job->skipped_count[side], text_plural(job->skipped_count[side]),
+                         job->first_skipped[side].message);
+    }
+    dataset->replicate_count[SIDE_BASELINE] = dataset->replicate_count[SIDE_CANDIDATE] = 0;
+    for (size_t r = 0; r < gathered->replicate_count; r++) {
+        struct gathered_replicate next = gathered->replicates[r];
+
+        if (next.file_count == 0)
+            continue;
+
+        struct replicate *place =
+            &dataset->replicates[next.side][dataset->replicate_count[next.side]++];
+
+        *place = *next.replicate;
+        next.replicate = place;
+        gathered->replicates[kept++] = next;
+    }
+    gathered->replicate_count = kept;
+    return 0;
+}
+
 int gather(struct gathered *gathered, struct dataset *dataset, struct arena *arena,
            const struct strlist replicates[SIDE_COUNT], const struct selection *selection,
            struct error *err)
@@ -272,6 +324,8 @@ int gather(struct gathered *gathered, struct dataset *dataset, struct arena *are
     intern_add_text(&gathered->label_values, "");
     if (status == 0)
         status = pipeline_run(&pipeline, err);
+    if (status == 0)
+        status = drop_skipped_replicates(&job, err);
     call_tree_seal(&gathered->tree);
     if (!dataset->type)
         dataset->type = arena_strdup(arena, selection->type ? selection->type : "cpu");

@@ -17,6 +17,8 @@ libprofile_a_SOURCES += \
 	profile/identity/positions.h \
 	profile/identity/role.c \
 	profile/identity/role.h \
+	profile/identity/scopes.c \
+	profile/identity/scopes.h \
 	profile/identity/source_files.c \
 	profile/identity/source_files.h \
 	profile/identity/symbols.c \

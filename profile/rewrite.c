@@ -5,6 +5,8 @@
 #include "profile/function_pattern.h"
 #include "profile/identity/match.h"
 #include "profile/identity/role.h"
+#include "profile/identity/scopes.h"
+#include "util/text.h"
 
 /* What a function does to the stacks through it, and so what a stack has met on its way. */
 enum { IS_FOCUSED = 1, IS_DROPPED = 2, HAS_ENDED = 4 };
@@ -53,6 +55,19 @@ static void level_kernel_frames(struct parsed_name *names, size_t count)
                 .name = PROFILE_KERNEL_FRAME, .file = "", .kind = FUNCTION_KERNEL};
 }
 
+/* Pyroscope puts "other" for the small subtrees that it cuts, and gives it no file. */
+static void mark_store_cuts(const struct symbol_table *symbols, struct parsed_name *names)
+{
+    bool knows_files[SIDE_COUNT] = {false};
+
+    for (size_t s = 0; s < symbols->count; s++)
+        knows_files[symbols->items[s].side] |= *names[s].file != '\0';
+    for (size_t s = 0; s < symbols->count; s++)
+        if (knows_files[symbols->items[s].side] && !*names[s].file &&
+            text_equal(names[s].name, "other"))
+            names[s].kind = FUNCTION_CUT;
+}
+
 static void identify_functions(struct rewriter *rewriter, const struct selection *selection,
                                struct arena *arena)
 {
@@ -64,6 +79,8 @@ static void identify_functions(struct rewriter *rewriter, const struct selection
         names[s] = selection->is_raw ? name_verbatim(&symbols->items[s].raw)
                                      : name_parse(&symbols->items[s].raw, &scratch);
     level_kernel_frames(names, symbols->count);
+    mark_store_cuts(symbols, names);
+    scopes_complete(symbols, names);
     apply_renames(names, symbols->count, &selection->renames, rewriter->dataset, &scratch);
 
     struct matching matching = match_symbols(symbols, names, arena);
@@ -110,21 +127,21 @@ static void assign_roles(struct rewriter *rewriter, const struct selection *sele
 /* Folded perf output starts each stack with the process's name, which other profilers lack. */
 static void find_process_names(struct rewriter *rewriter)
 {
-    const struct call_tree *tree = &rewriter->gathered->tree;
+    const struct dataset_node *nodes = rewriter->gathered->tree.nodes;
 
-    for (size_t n = 1; n < tree->count; n++) {
-        const struct dataset_node *node = &tree->nodes[n];
+    for (size_t n = 1; n < rewriter->gathered->tree.count; n++) {
+        uint32_t caller = nodes[n].parent;
 
-        if (node->parent == 0 ||
-            rewriter->roles[rewriter->function_of_symbol[node->function]] != ROLE_THREAD_ENTRY ||
-            tree->nodes[node->parent].parent != 0)
+        if (rewriter->roles[rewriter->function_of_symbol[nodes[n].function]] != ROLE_THREAD_ENTRY ||
+            nodes[nodes[caller].parent].parent != 0)
             continue;
+        for (; caller != 0; caller = nodes[caller].parent) {
+            uint32_t function = rewriter->function_of_symbol[nodes[caller].function];
 
-        uint32_t root = rewriter->function_of_symbol[tree->nodes[node->parent].function];
-
-        if (rewriter->roles[root] == ROLE_PROGRAM &&
-            rewriter->dataset->functions[root].kind == FUNCTION_NAMED)
-            rewriter->roles[root] = ROLE_ROOT_LABEL;
+            if (rewriter->roles[function] == ROLE_PROGRAM &&
+                rewriter->dataset->functions[function].kind == FUNCTION_NAMED)
+                rewriter->roles[function] = ROLE_ROOT_LABEL;
+        }
     }
 }
 

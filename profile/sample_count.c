@@ -73,6 +73,13 @@ static double infer_weight(const struct profile *profile, const struct measure *
     return text_equal(measure->unit, UNIT_COUNT) && total < MOST_SAMPLES ? 1 : 0;
 }
 
+static bool is_stated_period_within(const struct profile *profile, double weight)
+{
+    return text_equal(profile->period_type.unit, UNIT_NANOSECONDS) && weight > 0 &&
+           (double)profile->period >= SHORTEST_PERIOD_NS &&
+           fmod(weight, (double)profile->period) == 0;
+}
+
 void sample_counter_init(struct sample_counter *counter, const struct profile *profile,
                          const struct measure *measure)
 {
@@ -90,6 +97,9 @@ void sample_counter_init(struct sample_counter *counter, const struct profile *p
         bool was_counted = !text_equal(stored_unit, measure->unit);
 
         counter->weight = was_counted ? measure->scale : infer_weight(profile, measure);
+        /* With few stacks the divisor overshoots, and a stated period that divides it is better. */
+        if (is_stated_period_within(profile, counter->weight))
+            counter->weight = (double)profile->period;
         if (counter->weight > 0)
             counter->method = COUNT_FROM_WEIGHT;
     }

@@ -34,21 +34,10 @@ static const struct {
     const char *alias;
     const char *name;
 } libc_aliases[] = {
-    {"memcpy", "memmove"},
-    {"cfree", "free"},
-    {"bcmp", "memcmp"},
-    {"open64", "open"},
-    {"pread64", "pread"},
-    {"pwrite64", "pwrite"},
-    {"mmap64", "mmap"},
-    {"lseek64", "lseek"},
-    {"fcntl64", "fcntl"},
-    {"fstat64", "fstat"},
-    {"stat64", "stat"},
-    {"clone3", "clone"},
-    {"start_main_impl", "__libc_start_main"},
-    {"start_main", "__libc_start_main"},
-    {"start_call_main", "__libc_start_call_main"},
+    {"memcpy", "memmove"}, {"cfree", "free"},      {"bcmp", "memcmp"}, {"open64", "open"},
+    {"pread64", "pread"},  {"pwrite64", "pwrite"}, {"mmap64", "mmap"}, {"lseek64", "lseek"},
+    {"fcntl64", "fcntl"},  {"fstat64", "fstat"},   {"stat64", "stat"}, {"clone3", "clone"},
+
 };
 
 /* Those that glibc also has as "__name". Any other "__name" may be a function of its own. */
@@ -319,6 +308,9 @@ static bool is_libc_double(const char *name)
 static const char *public_libc_name(char *name, bool is_in_kernel)
 {
     char *bare = name;
+
+    if (text_starts_with(name, "__libc_start_"))
+        return text_equal(name, "__libc_start_main_impl") ? "__libc_start_main" : name;
 
     for (size_t i = 0; i < ARRAY_LEN(libc_prefixes); i++)
         if (text_starts_with(bare, libc_prefixes[i]))

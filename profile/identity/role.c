@@ -6,15 +6,8 @@
 #include "util/text.h"
 
 /* Patterns, each list ending in NULL. */
-static const char *const thread_entries[] = {
-    "_start",
-    "__libc_start_main",
-    "__libc_start_call_main",
-    "start_thread",
-    "clone",
-    "thread_start",
-    NULL,
-};
+static const char *const thread_entries[] = {"__libc_start_main", "__libc_start_call_main",
+                                             "start_thread", NULL};
 
 static const char *const glue[] = {
     "(root)",

@@ -5,7 +5,7 @@
 
 enum frame_role {
     ROLE_PROGRAM,
-    ROLE_THREAD_ENTRY, /* kept; a frame above it can only be the process's name */
+    ROLE_THREAD_ENTRY, /* kept; above it are only the process's name and start-up stubs */
     ROLE_ROOT_LABEL,   /* dropped at the root: a pid or a tid */
     ROLE_GLUE,         /* dropped anywhere: only some profilers show it */
     ROLE_TOOL,         /* dropped with all that it calls: the profiler, the allocator */
