@@ -53,8 +53,9 @@ struct replicate {
     double samples;   /* behind `total`: as counted, else a lower bound from the values, else 0 */
     double unsampled; /* the part of `total` that came from accounting, with no samples behind it */
     double requests;  /* 0 if unknown */
-    int64_t duration_ns; /* 0 if unknown */
-    const char *sampler; /* NULL if unknown */
+    int64_t duration_ns;  /* 0 if unknown */
+    const char *sampler;  /* NULL if unknown */
+    const char *instance; /* NULL if unknown */
 };
 
 struct dataset {

@@ -228,6 +228,8 @@ static void add_description(struct gathering *job, const struct intake *intake)
 
     replicate->requests = knows_requests ? replicate->requests + profile->origin.requests : 0;
     replicate->duration_ns = knows_duration ? replicate->duration_ns + profile->duration_ns : 0;
+    if (!replicate->instance)
+        replicate->instance = arena_strdup(job->arena, profile->origin.instance);
     if (!replicate->sampler)
         replicate->sampler = arena_strdup(job->arena, profile->origin.sampler);
     for (size_t i = 0; i < profile->warnings.count; i++)
