@@ -13,6 +13,7 @@
 #define COMMIT_COMMAND_TIMEOUT_NS (30 * NS_PER_SECOND)
 
 struct collect_options {
+    struct strlist targets;
     const char *commit;
     const char *commit_command;
     int64_t windows;
@@ -25,6 +26,18 @@ struct collect_options {
 #define FIELD(name) .offset = offsetof(struct collect_options, name)
 
 static const struct option collect_flags[] = {
+    {.name = "url",
+     .type = OPTION_LIST,
+     FIELD(targets),
+     .placeholder = "URL",
+     .help = "The same as a TARGET: a Go service with /debug/pprof",
+     .example = "http://web-1:6060"},
+    {.name = "pid",
+     .type = OPTION_LIST,
+     FIELD(targets),
+     .placeholder = "PID",
+     .help = "The same as a TARGET: a process and its children",
+     .example = "4242"},
     {.name = "commit",
      .type = OPTION_TEXT,
      FIELD(commit),
@@ -58,7 +71,7 @@ static const struct option collect_flags[] = {
 
 struct collection {
     const struct collect_options *options;
-    const struct strlist *targets;
+
     struct store_session *session;
     struct fleet *fleet;
     size_t stored_count;
@@ -157,7 +170,7 @@ static int collect_window(struct collection *collection, const char *type, struc
     struct commit_id after = {0};
     bool needs_commit = false;
 
-    if (instance_list_resolve(&instances, collection->targets, err) < 0)
+    if (instance_list_resolve(&instances, &collection->options->targets, err) < 0)
         return -1;
     if (instances.count == 0)
         return error_set_kind(err, ERROR_UNREACHABLE, "no instance is running");
@@ -258,13 +271,17 @@ static int check_request(const struct collection *collection, struct error *err)
     AUTO_INSTANCE_LIST instances = {0};
     struct commit_id commit;
 
+    if (options->targets.count == 0) {
+        error_set(err, "name the instances to record");
+        return error_hint(err, INSTANCE_TARGET_HELP);
+    }
     if (options->windows == 0)
         return error_set(err, "--windows must be at least 1");
     if (options->commit && options->commit_command)
         return error_set(err, "give either --commit or --commit-command");
     if (!options->every_ns)
         return 0;
-    if (instance_list_resolve(&instances, collection->targets, err) < 0)
+    if (instance_list_resolve(&instances, &collection->options->targets, err) < 0)
         return err->kind == ERROR_UNREACHABLE ? 0 : -1;
     if (instances.count && !instances.items->commit && !options->commit_command)
         return find_common_commit(collection, &commit, err);
@@ -275,10 +292,10 @@ static int run(struct invocation *call, struct error *err)
 {
     struct collect_options *options = call->options;
     AUTO_STORE_SESSION session = {0};
-    struct collection collection = {
-        .options = options, .targets = &call->operands.words, .session = &session};
+    struct collection collection = {.options = options, .session = &session};
     int status = 0;
 
+    strlist_add_all(&options->targets, &call->operands.words);
     if (fleet_options_complete(&options->fleet, err) < 0 ||
         store_session_open(&session, &options->store, err) < 0 ||
         check_request(&collection, err) < 0 ||
@@ -295,7 +312,7 @@ static int run(struct invocation *call, struct error *err)
 const struct command baseline_collect_command = {
     .name = "collect",
     .operands = "TARGET...",
-    .least_operands = 1,
+
     .most_operands = ANY_NUMBER_OF_OPERANDS,
     .summary = "Profile running instances into the store",
     .description =
