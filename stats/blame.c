@@ -3,19 +3,21 @@
 #include <math.h>
 #include <string.h>
 
+#include "stats/library.h"
 #include "util/alloc.h"
-#include "util/text.h"
 
 /* The part of a rise that a function must hold to stand for it. */
 static const double MOST_OF_RISE = 0.7;
 static const double PART_OF_RISE = 0.15;
 /* In standard errors. */
-static const double CLEAR = 3, LIKELY = 2;
+static const double CLEAR = 3, SURE_OF_FLAT = 2.5, LIKELY = 2, HINTED = 1;
 /* Work whose relative rise is under this part of the suspect's has stayed flat. */
 static const double FLAT = 0.25;
 /* A caller with this much flat work, in callees or in all, has not just repeated itself. */
 static const double FLAT_IN_CALLEES = 0.15, FLAT_IN_ALL = 0.6;
 static const double SHARED = 0.1;
+/* A caller whose other work is more than this many times the suspect's is a distant one. */
+static const double NEAR = 4;
 enum { MOST_STEPS = 12 };
 
 struct inquiry {
@@ -44,16 +46,23 @@ static double cost_before(const struct inquiry *inquiry, struct costs costs)
     return trial_shift(inquiry->trial, costs).from;
 }
 
-/* Whether the function's other calls would clearly have risen, had it become slower itself. */
+/* Whether the work has clearly not grown as much as that. */
+static bool is_flat(const struct inquiry *inquiry, struct costs costs, double growth)
+{
+    double before = cost_before(inquiry, costs);
+    double error = sqrt(noise_expected(&inquiry->view->study->noise, costs, 1));
+
+    return before > 0 && growth_of(inquiry, costs) < FLAT * growth &&
+           growth * before - rise_of(inquiry, costs) >= SURE_OF_FLAT * error;
+}
+
+/* Whether the function's other calls would have risen too, had it become slower itself. */
 static bool is_confined(const struct inquiry *inquiry, struct costs whole, struct costs under)
 {
     struct costs elsewhere = costs_without(whole, under);
-    double growth = growth_of(inquiry, under), before = cost_before(inquiry, elsewhere);
-    double error = sqrt(noise_expected(&inquiry->view->study->noise, elsewhere, 1));
 
-    return before >= SHARED * cost_before(inquiry, whole) && before > 0 &&
-           growth_of(inquiry, elsewhere) < FLAT * growth &&
-           growth * before - rise_of(inquiry, elsewhere) >= CLEAR * error;
+    return cost_before(inquiry, elsewhere) >= SHARED * cost_before(inquiry, whole) &&
+           is_flat(inquiry, elsewhere, growth_of(inquiry, under));
 }
 
 /* Whether much of the caller's work stayed as it was, so that its callees are separate causes. */
@@ -75,7 +84,7 @@ static bool has_flat_work(const struct inquiry *inquiry, struct subject caller, 
             costs_add(&branches[frame.function], subtrees[node]);
     }
     for (size_t function = 0; function < tree->function_count; function++)
-        if (growth_of(inquiry, branches[function]) < FLAT * growth)
+        if (is_flat(inquiry, branches[function], growth))
             flat += cost_before(inquiry, branches[function]);
     if (flat >= FLAT_IN_CALLEES * whole)
         return true;
@@ -84,7 +93,7 @@ static bool has_flat_work(const struct inquiry *inquiry, struct subject caller, 
 
     struct costs self = view->ledger[caller.function][MEASURE_SELF].mean;
 
-    return growth_of(inquiry, self) < FLAT * growth &&
+    return is_flat(inquiry, self, growth) &&
            flat + cost_before(inquiry, self) >= FLAT_IN_ALL * whole;
 }
 
@@ -95,22 +104,21 @@ static bool has_risen_too(const struct inquiry *inquiry, struct costs rest, doub
     return (score >= CLEAR && own >= FLAT * growth) || (score >= LIKELY && own >= growth / 2);
 }
 
-static bool is_library(const struct dataset_function *function)
+/* A library, or code that only now runs without being edited, seldom is the cause. */
+static bool is_used_more(const struct inquiry *inquiry, struct subject caller,
+                         struct subject suspect, struct costs rest)
 {
-    static const char *const files[] = {
-        "/usr/*",         "*/node_modules/*", "node:*",    "*-packages/*",
-        "*/lib/python3*", "*/pkg/mod/*",      "*vendor/*", "*/.cargo/*",
-        "/rustc/*",       "*/go/src/*",       "<frozen *",
-    };
-    static const char *const names[] = {"runtime.*", "java.*", "java/*", "jdk.*", "std::*"};
+    const struct study *study = inquiry->view->study;
+    const struct dataset_function *functions = study->dataset->functions;
+    bool is_library = function_is_library(&functions[suspect.function]);
 
-    for (size_t i = 0; i < ARRAY_LEN(files); i++)
-        if (text_matches(files[i], function->file))
-            return true;
-    for (size_t i = 0; i < ARRAY_LEN(names); i++)
-        if (text_matches(names[i], function->name))
-            return true;
-    return text_matches("*lib*.so*", function->module);
+    if (study_is_touched(study, caller.function))
+        return is_library || cost_before(inquiry, view_costs(inquiry->view, suspect)) == 0;
+    return is_library && suspect.measure == MEASURE_INCLUSIVE &&
+           !function_is_library(&functions[caller.function]) &&
+           cost_before(inquiry, rest) <=
+               NEAR * cost_before(inquiry, view_costs(inquiry->view, suspect)) &&
+           trial_score(inquiry->trial, rest) >= HINTED;
 }
 
 /* `under` is the part of the suspect's cost that is also the caller's. */
@@ -132,11 +140,8 @@ static bool caller_is_cause(const struct inquiry *inquiry, struct subject caller
             return false;
         if (is_confined(inquiry, whole, under))
             return true;
-        /* Nobody edits a library, and code that nobody edited runs anew because of its caller. */
-        if (!is_edited &&
-            (is_library(&study->dataset->functions[suspect.function]) ||
-             cost_before(inquiry, whole) == 0) &&
-            study_is_touched(study, caller.function))
+        if (!is_edited && caller.function != NO_FUNCTION &&
+            is_used_more(inquiry, caller, suspect, costs_without(all, under)))
             return true;
     }
     return has_risen_too(inquiry, costs_without(all, under), growth) &&

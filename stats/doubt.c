@@ -71,7 +71,7 @@ static struct bound bound_of(const struct view *view, struct subject subject)
     const struct moments *moments = &view->ledger[subject.function][subject.measure];
     const double *mean = moments->mean.side;
     /* Callees' differences cancel in their sum. */
-    double spread = subject.measure == MEASURE_SELF ? study->measured_spread : 0;
+    double spread = subject.measure == MEASURE_SELF ? study->spread : 0;
     double fixed = spread * spread * mean[SIDE_BASELINE] * mean[SIDE_CANDIDATE];
     struct uncertainty uncertainty =
         uncertainty_add(noise_moderated(&study->noise, moments, 1), fixed);

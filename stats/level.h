@@ -13,5 +13,7 @@ struct level {
     double spread;   /* of the big functions' log ratios about it, beyond their own noise */
 };
 
+/* `own_spreads` says by how much each function is known to stray beyond the others. */
 struct level level_estimate(const struct noise *noise,
-                            const struct moments (*ledger)[FUNCTION_MEASURES], size_t count);
+                            const struct moments (*ledger)[FUNCTION_MEASURES],
+                            const double *own_spreads, size_t count);

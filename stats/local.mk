@@ -20,6 +20,8 @@ libstats_a_SOURCES += \
 	stats/ledger.h \
 	stats/level.c \
 	stats/level.h \
+	stats/library.c \
+	stats/library.h \
 	stats/moves.c \
 	stats/moves.h \
 	stats/noise.c \

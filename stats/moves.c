@@ -9,7 +9,9 @@
 
 /* How much of a function's cost must turn up in its caller, or in a mere neighbour. */
 static const double FOUND_IN_CALLER = 0.5;
-static const double FOUND_IN_NEIGHBOUR = 0.7;
+static const double FOUND_IN_NEIGHBOUR = 0.6;
+/* Unpaired, the same code costs more or less on the other side anyway. */
+static const double UNPAIRED_LENIENCY = 0.6;
 /* A neighbour that lost far more than a new function costs has just become faster. */
 static const double MOST_NEIGHBOUR_LOSS = 1.5;
 static const double NEIGHBOUR_ERRORS = 2;
@@ -21,6 +23,7 @@ struct matcher {
     const struct dataset *dataset;
     const struct calltree *tree;
     const struct noise *noise;
+    double leniency;
     struct spending spending;
 };
 
@@ -216,10 +219,11 @@ static bool could_inherit(struct matcher *matcher, const struct orphan *orphan, 
 {
     struct overlap overlap = overlap_with(matcher, orphan, &heir, 1, false);
 
-    if (orphan->side == SIDE_CANDIDATE && overlap.gain > MOST_NEIGHBOUR_LOSS * orphan->cost &&
+    if (orphan->side == SIDE_CANDIDATE &&
+        overlap.gain * matcher->leniency > MOST_NEIGHBOUR_LOSS * orphan->cost &&
         !was_renamed(matcher->moves, heir))
         return false;
-    return overlap.found >= FOUND_IN_NEIGHBOUR * orphan->cost &&
+    return overlap.found >= matcher->leniency * FOUND_IN_NEIGHBOUR * orphan->cost &&
            overlap.gain >=
                NEIGHBOUR_ERRORS * sqrt(noise_expected(matcher->noise, overlap.costs, 1));
 }
@@ -245,8 +249,8 @@ static void match_neighbour(struct matcher *matcher, struct orphan *orphan)
         double gain = costs[!orphan->side] - costs[orphan->side];
         uint32_t heir = tree->nodes[node].function;
 
-        if (gain >= FOUND_IN_CALLER * orphan->cost && fabs(gain - orphan->cost) < least_mismatch &&
-            !matcher->spending.orphan_of[heir] &&
+        if (gain >= matcher->leniency * FOUND_IN_CALLER * orphan->cost &&
+            fabs(gain - orphan->cost) < least_mismatch && !matcher->spending.orphan_of[heir] &&
             matcher->dataset->functions[heir].kind == FUNCTION_NAMED &&
             distance(tree, node, orphan->anchor_node) <= NEIGHBOUR_DISTANCE &&
             could_inherit(matcher, orphan, heir)) {
@@ -274,7 +278,8 @@ bool moves_find(struct moves *moves, const struct question *question, const stru
     /* From the surest to the loosest. Each match changes the evidence for the next kind. */
     static void (*const matchers[])(struct matcher *) = {match_renames, match_callers,
                                                          match_neighbours};
-    struct matcher matcher = {moves, question->dataset, tree, noise};
+    struct matcher matcher = {moves, question->dataset, tree, noise,
+                              noise->scale->is_paired ? 1 : UNPAIRED_LENIENCY};
     size_t known = moves->count;
 
     spending_init(&matcher.spending, question->dataset, tree, noise, ledger);

@@ -13,7 +13,8 @@
 enum { MOST_REGRESSIONS = 12, MOST_IMPROVEMENTS = 5, MOST_SUSPECTS = 3, LEADS_FOR_EACH = 3 };
 /* A function stands for the service if it holds nearly all of it, or most of it and rose little. */
 static const double NEARLY_ALL = 0.9, MOST = 0.65, LITTLE = 0.1;
-static const double SELF_CARRIES = 0.7;
+static const double MOST_OF_RISE = 0.7;
+static const double NAMING_SCORE = 3;
 static const struct subject TOTAL = {NO_FUNCTION, MEASURE_TOTAL};
 
 struct lead {
@@ -88,7 +89,7 @@ static void credit_move(const struct study *study, struct finding *finding, stru
             finding->moved_from = move->from;
         } else if (rise_of(finding->estimate) > 0 &&
                    costs[SIDE_CANDIDATE] - costs[SIDE_BASELINE] >=
-                       SELF_CARRIES * rise_of(finding->estimate)) {
+                       MOST_OF_RISE * rise_of(finding->estimate)) {
             uint32_t *path = arena_alloc(arena, finding->path_length + 1, sizeof(*path));
 
             for (size_t i = 0; i < finding->path_length; i++)
@@ -176,7 +177,7 @@ void search_accepted(struct search *search)
         struct finding self = describe(search, (struct subject){function, MEASURE_SELF}, NAN);
         struct finding whole = describe(search, (struct subject){function, MEASURE_INCLUSIVE}, NAN);
         struct finding finding =
-            rise_of(self.estimate) >= SELF_CARRIES * rise_of(whole.estimate) ? self : whole;
+            rise_of(self.estimate) >= MOST_OF_RISE * rise_of(whole.estimate) ? self : whole;
 
         if (rise_of(finding.estimate) <=
             trial_threshold(&search->trial, finding.subject, finding.estimate.baseline))
@@ -191,13 +192,13 @@ void search_accepted(struct search *search)
 }
 
 /* Once the total has failed the run, less proof is needed to name what carries its rise. */
-static double needed_q(const struct search *search, struct costs costs)
+static bool explains_total(const struct search *search, struct costs costs, struct outcome outcome)
 {
     struct shift shift = trial_shift(&search->trial, costs);
-    bool explains_total = search->certain_rise > 0 && search->causes == 0 &&
-                          shift.to - shift.from >= search->certain_rise / 2;
 
-    return explains_total ? SUSPECT_RATE : FALSE_ALARM_RATE;
+    return search->certain_rise > 0 && search->causes == 0 && outcome.q < 1 &&
+           outcome.score >= NAMING_SCORE &&
+           shift.to - shift.from >= MOST_OF_RISE * search->certain_rise;
 }
 
 static bool find_lead(const struct search *search, bool wants_suspect, struct lead *lead)
@@ -212,7 +213,8 @@ static bool find_lead(const struct search *search, bool wants_suspect, struct le
             const struct moments *moments = &view->ledger[function][measure];
             struct outcome outcome = trial_function(&search->trial, subject, moments);
 
-            if (outcome.q <= (wants_suspect ? SUSPECT_RATE : needed_q(search, moments->mean)) &&
+            if ((outcome.q <= (wants_suspect ? SUSPECT_RATE : FALSE_ALARM_RATE) ||
+                 explains_total(search, moments->mean, outcome)) &&
                 outcome.score > lead->outcome.score)
                 *lead = (struct lead){subject, outcome};
         }

@@ -9,8 +9,10 @@
 enum { MOST_MOVE_PASSES = 6 };
 /* Between environments, and between single profiles, functions differ by 10 to 20%. */
 static const double FOREIGN_SPREAD = 0.15;
-static const double INSTANCE_SPREAD = 0.03;
+static const double INSTANCE_SPREAD = 0.06;
 static const double INSTANCE_TOTAL_SPREAD = 0.01;
+/* System calls can cost twice as much at one time or place as at another. */
+static const double KERNEL_SPREAD = 0.3;
 /* Idle work weighs more on each request of a quieter instance: so much for each e-fold of load. */
 static const double LOAD_EFFECT = 0.15;
 static const double LEVEL_ALPHA = 0.005;
@@ -42,9 +44,34 @@ static void measure(struct study *study)
     fit(study);
 }
 
-static struct level level_of(const struct study *study)
+static bool has_kind(const struct dataset *dataset, enum function_kind kind)
 {
-    return level_estimate(&study->noise, study->ledger, study->dataset->function_count);
+    for (size_t function = 0; function < dataset->function_count; function++)
+        if (dataset->functions[function].kind == kind)
+            return true;
+    return false;
+}
+
+static void find_kernel_spreads(struct study *study)
+{
+    const struct dataset *dataset = study->dataset;
+    AUTO_FREE struct node_costs *by_stack = xcalloc(dataset->stack_count, sizeof(*by_stack));
+    AUTO_FREE struct node_costs *costs = xcalloc(study->tree.count, sizeof(*costs));
+    AUTO_FREE struct costs(*sums)[FUNCTION_MEASURES] =
+        xcalloc(dataset->function_count, sizeof(*sums));
+
+    ledger_pool(NULL, study->scale, (struct filter){0}, by_stack);
+    for (size_t stack = 1; stack < dataset->stack_count; stack++)
+        if (dataset->functions[dataset->nodes[stack].function].kind == FUNCTION_KERNEL)
+            node_costs_add(&costs[study->tree.of_stack[stack]], by_stack[stack]);
+    calltree_sum(&study->tree, costs, sums);
+    for (size_t function = 0; function < dataset->function_count; function++) {
+        double whole = costs_larger(study->ledger[function][MEASURE_INCLUSIVE].mean);
+
+        if (whole > 0)
+            study->kernel_spreads[function] =
+                KERNEL_SPREAD * costs_larger(sums[function][MEASURE_INCLUSIVE]) / whole;
+    }
 }
 
 static void rescale(struct study *study, double baseline, double candidate)
@@ -70,7 +97,7 @@ static bool is_level_real(const struct study *study, const struct moments *total
  * One instance's speed moves all of its functions alike, so they are compared at one level, unless
  * request counts prove that the level itself has changed.
  */
-static void measure_unpaired(struct study *study, double least_spread)
+static void measure_unpaired(struct study *study)
 {
     struct moments total = measure_total(study, &study->totals);
     double unit = total.mean.side[SIDE_BASELINE];
@@ -78,16 +105,20 @@ static void measure_unpaired(struct study *study, double least_spread)
     rescale(study, unit, unit);
     measure(study);
 
-    struct level level = level_of(study);
+    if (has_kind(study->dataset, FUNCTION_KERNEL))
+        find_kernel_spreads(study);
 
-    study->measured_spread = level.spread;
-    study->spread = fmax(level.spread, least_spread);
+    struct level level = level_estimate(&study->noise, study->ledger, study->kernel_spreads,
+                                        study->dataset->function_count);
+
+    study->spread = level.spread;
+    study->level_error = 0;
     if (study_has_total(study) && is_level_real(study, &total, level.ratio)) {
         study->scale = &study->totals;
         measure(study);
         return;
     }
-    study->spread = sqrt(pow(study->spread, 2) + level.variance);
+    study->level_error = sqrt(level.variance);
     rescale(study, unit, unit / level.ratio);
     for (size_t function = 0; function < study->dataset->function_count; function++)
         for (int i = 0; i < FUNCTION_MEASURES; i++)
@@ -103,59 +134,29 @@ static void measure_for_design(struct study *study)
 
     study->scale = &study->totals;
     if (study->totals.is_paired) {
-        study->spread = study->total_spread =
+        study->least_deviation = study->total_spread =
             most < LEAST_PAIRS ? FOREIGN_SPREAD / (double)most : 0;
         measure(study);
         return;
     }
-    study->spread = design == DESIGN_ACROSS || most == 1 || study->dataset->has_mixed_units
-                        ? FOREIGN_SPREAD
-                        : INSTANCE_SPREAD;
+    study->least_deviation = design == DESIGN_ACROSS || most == 1 || study->dataset->has_mixed_units
+                                 ? FOREIGN_SPREAD
+                                 : INSTANCE_SPREAD;
     study->total_spread = most == 1 ? FOREIGN_SPREAD : INSTANCE_TOTAL_SPREAD;
     study->load_allowance = LOAD_EFFECT * fmax(-log(scale_load_ratio(&study->totals)), 0);
     if (study->totals.basis == BASIS_SHARE ||
         (study->traits->is_never_zero && has_unit_totals(&study->totals)))
-        measure_unpaired(study, study->spread);
+        measure_unpaired(study);
     else
         measure(study);
-}
-
-static void find_kernel_shares(struct study *study, const struct node_costs *by_stack)
-{
-    const struct dataset *dataset = study->dataset;
-    AUTO_FREE struct node_costs *costs = xcalloc(study->tree.count, sizeof(*costs));
-    AUTO_FREE struct costs(*sums)[FUNCTION_MEASURES] =
-        xcalloc(dataset->function_count, sizeof(*sums));
-
-    for (size_t stack = 1; stack < dataset->stack_count; stack++)
-        if (dataset->functions[dataset->nodes[stack].function].kind == FUNCTION_KERNEL)
-            node_costs_add(&costs[study->tree.of_stack[stack]], by_stack[stack]);
-    calltree_sum(&study->tree, costs, sums);
-    study->kernel_shares = xcalloc(dataset->function_count, sizeof(*study->kernel_shares));
-    for (size_t function = 0; function < dataset->function_count; function++) {
-        double whole = costs_larger(study->ledger[function][MEASURE_INCLUSIVE].mean);
-
-        if (whole > 0)
-            study->kernel_shares[function] =
-                costs_larger(sums[function][MEASURE_INCLUSIVE]) / whole;
-    }
-}
-
-static bool has_kind(const struct dataset *dataset, enum function_kind kind)
-{
-    for (size_t function = 0; function < dataset->function_count; function++)
-        if (dataset->functions[function].kind == kind)
-            return true;
-    return false;
 }
 
 /* How much of the cost is in frames that are no functions. */
 static void survey_frames(struct study *study)
 {
     const struct dataset *dataset = study->dataset;
-    bool weighs_kernel = !study->totals.is_paired && has_kind(dataset, FUNCTION_KERNEL);
 
-    if (!weighs_kernel && !has_kind(dataset, FUNCTION_UNNAMED) && !has_kind(dataset, FUNCTION_CUT))
+    if (!has_kind(dataset, FUNCTION_UNNAMED) && !has_kind(dataset, FUNCTION_CUT))
         return;
 
     AUTO_FREE struct node_costs *by_stack = xcalloc(dataset->stack_count, sizeof(*by_stack));
@@ -177,8 +178,6 @@ static void survey_frames(struct study *study)
             study->unnamed.side[side] /= study->noise.service.side[side];
         }
     }
-    if (weighs_kernel)
-        find_kernel_shares(study, by_stack);
 }
 
 static void choose_labels(struct study *study)
@@ -218,6 +217,7 @@ int study_init(struct study *study, const struct question *question, struct strl
     if (scale_init(&study->totals, question->design, dataset, warnings, err) < 0)
         return -1;
     study->ledger = xcalloc(dataset->function_count + 1, sizeof(*study->ledger));
+    study->kernel_spreads = xcalloc(dataset->function_count, sizeof(*study->kernel_spreads));
     for (int pass = 1;; pass++) {
         calltree_release(&study->tree);
         calltree_init(&study->tree, dataset, study->moves.rewrites);
@@ -238,7 +238,7 @@ void study_release(struct study *study)
     calltree_release(&study->tree);
     moves_release(&study->moves);
     free(study->ledger);
-    free(study->kernel_shares);
+    free(study->kernel_spreads);
 }
 
 bool study_has_total(const struct study *study)

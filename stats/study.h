@@ -20,11 +20,12 @@ struct study {
     struct moments (*ledger)[FUNCTION_MEASURES];
 
     /* Differences that more replicates would not shrink, as deviations of a log ratio. */
-    double spread;          /* that the tests allow for */
-    double measured_spread; /* among the big functions, with no floor */
+    double spread; /* measured among the big functions */
+    double level_error;
+    double least_deviation; /* that any function is allowed, its own noise included */
     double total_spread;
-    double load_allowance; /* the rise in cost per request that unequal load could explain */
-    double *kernel_shares; /* of each function's inclusive cost; NULL in `paired` */
+    double load_allowance;  /* the rise in cost per request that unequal load could explain */
+    double *kernel_spreads; /* by function: more, for its time in the kernel */
 
     struct costs unnamed;         /* the share of cost whose leaf has no name */
     struct costs cut;             /* and of that in stacks with a FUNCTION_CUT frame */

@@ -11,8 +11,9 @@ static const double TOTAL_SHARE = 0.3;
 static const double FULL_WEIGHT_SHARE = 0.1;
 /* A function whose callees add less than this is tested once. */
 static const double SAME_COST = 1.02;
-/* System calls cost up to twice as much in one environment as in another. */
-static const double KERNEL_SPREADS = 2;
+
+/* Chains of callers repeat much the same inclusive test. */
+static const double INCLUSIVE_WEIGHT = 0.6;
 
 const struct allowance *allowance_find(const struct allowance *allowances, size_t count,
                                        const char *name)
@@ -74,13 +75,15 @@ static double weight_of(const struct study *study, struct subject subject)
         return 0;
 
     double share = cost / costs_larger(study->noise.service);
-    double weight = sqrt(fmin(share, FULL_WEIGHT_SHARE));
+    /* Unpaired, a small function would have to rise several times over, which needs little weight.
+     */
+    double weight = pow(fmin(share / FULL_WEIGHT_SHARE, 1), study->totals.is_paired ? 0.5 : 1);
 
     if (subject.measure == MEASURE_SELF)
         return weight;
     if (trial_tested_as(study, subject).measure == MEASURE_SELF)
         return 0;
-    return weight * fmax(1 - share, FULL_WEIGHT_SHARE);
+    return weight * INCLUSIVE_WEIGHT * fmax(1 - share, FULL_WEIGHT_SHARE);
 }
 
 void trial_init(struct trial *trial, const struct study *study, enum direction direction)
@@ -98,8 +101,10 @@ void trial_init(struct trial *trial, const struct study *study, enum direction d
     }
     if (study_has_total(study) && is_wanted(study, ""))
         trial->total_share = weights > 0 ? TOTAL_SHARE * share : share;
+    /* The labels take as much again, and each label's own cost counts as one more function. */
     if (weights > 0)
-        trial->share = (share - trial->total_share) / weights / (study->label_count ? 2 : 1);
+        trial->share =
+            (share - trial->total_share) / (study->label_count ? 2 * weights + 1 : weights);
 }
 
 void trial_release(struct trial *trial)
@@ -118,7 +123,7 @@ double trial_score(const struct trial *trial, struct costs costs)
 {
     struct shift shift = trial_shift(trial, costs);
     double variance = noise_expected(&trial->study->noise, costs, 1) +
-                      pow(trial->study->measured_spread, 2) * shift.from * shift.to;
+                      pow(trial->study->spread, 2) * shift.from * shift.to;
 
     return variance > 0 ? (shift.to - shift.from) / sqrt(variance) : 0;
 }
@@ -146,20 +151,22 @@ double trial_threshold(const struct trial *trial, struct subject subject, double
     return fmax(tolerance_of(trial, subject.function) * from, floor_of(trial->study, subject));
 }
 
-static double spread_of(const struct study *study, uint32_t function)
+/* Spreads are those of log ratios; `product`, of the two costs, turns their squares into cost. */
+static struct uncertainty with_spread(const struct study *study, uint32_t function,
+                                      struct uncertainty noise, double product)
 {
-    double kernel =
-        study->kernel_shares && function != NO_FUNCTION ? study->kernel_shares[function] : 0;
+    double kernel = function != NO_FUNCTION ? study->kernel_spreads[function] : 0;
+    double measured = (pow(study->spread, 2) + pow(study->level_error, 2)) * product;
+    double least = pow(study->least_deviation, 2) * product - noise.variance;
 
-    return study->spread * hypot(1, KERNEL_SPREADS * kernel);
+    return uncertainty_add(noise, fmax(measured, least) + kernel * kernel * product);
 }
 
-/* The spread is that of a log ratio, which near `from` and `to` is this much in cost. */
 static struct uncertainty uncertainty_at(const struct trial *trial, uint32_t function,
                                          const struct moments *moments, double from, double to)
 {
-    return uncertainty_add(noise_moderated(&trial->study->noise, moments, 1),
-                           pow(spread_of(trial->study, function), 2) * from * to);
+    return with_spread(trial->study, function, noise_moderated(&trial->study->noise, moments, 1),
+                       from * to);
 }
 
 struct uncertainty trial_uncertainty(const struct trial *trial, uint32_t function,
@@ -200,8 +207,7 @@ struct outcome trial_function(const struct trial *trial, struct subject subject,
 
 struct outcome trial_label(const struct trial *trial, const struct moments *moments)
 {
-    return test(trial, (struct subject){NO_FUNCTION, MEASURE_TOTAL}, moments,
-                trial->share * sqrt(FULL_WEIGHT_SHARE));
+    return test(trial, (struct subject){NO_FUNCTION, MEASURE_TOTAL}, moments, trial->share);
 }
 
 static struct uncertainty total_uncertainty(const struct study *study,
@@ -240,6 +246,7 @@ struct outcome trial_total(const struct trial *trial, const struct moments *mome
 
 static double detectable_in(struct uncertainty uncertainty, double share, double threshold)
 {
+    share = fmin(share, 1);
     return fmax(threshold,
                 threshold / 2 + uncertainty_detectable(uncertainty, share * FALSE_ALARM_RATE));
 }
@@ -260,8 +267,7 @@ double trial_detectable(const struct trial *trial, const struct moments *total)
     if (trial->share == 0)
         return NAN;
     return detectable_in(
-        uncertainty_add(uncertainty, pow(study->spread * cost, 2) * 2),
-        trial->share * sqrt(FULL_WEIGHT_SHARE),
+        with_spread(study, NO_FUNCTION, uncertainty, 2 * cost * cost), trial->share,
         trial_threshold(trial, (struct subject){NO_FUNCTION, MEASURE_TOTAL}, cost));
 }
 
@@ -296,12 +302,13 @@ struct estimate estimate_function(const struct study *study, uint32_t function,
 {
     const double *mean = moments->mean.side;
     double ratio = ratio_of(moments->mean);
-    double systematic =
-        pow(spread_of(study, function), 2) * mean[SIDE_BASELINE] * mean[SIDE_CANDIDATE];
+    double product = mean[SIDE_BASELINE] * mean[SIDE_CANDIDATE];
 
     return estimate_from(
-        moments->mean, uncertainty_add(noise_moderated(&study->noise, moments, 1), systematic),
-        uncertainty_add(noise_moderated(&study->noise, moments, ratio), ratio * systematic));
+        moments->mean,
+        with_spread(study, function, noise_moderated(&study->noise, moments, 1), product),
+        with_spread(study, function, noise_moderated(&study->noise, moments, ratio),
+                    ratio * product));
 }
 
 struct estimate estimate_total(const struct study *study, const struct moments *moments)

@@ -4,6 +4,7 @@
 #include "gate/inspect/selection.h"
 #include "gate/report/report.h"
 #include "gate/verdict/verdict.h"
+#include "util/text.h"
 
 struct compare_options {
     enum design design;
@@ -86,6 +87,55 @@ static int reach(const struct invocation *call, const struct config *config, jso
     return status;
 }
 
+static void add_flag(struct buffer *out, const struct option *row, const char *value)
+{
+    buffer_printf(out, " --%s", row->name);
+    if (value) {
+        buffer_add_char(out, ' ');
+        text_add_shell_word(out, value);
+    }
+}
+
+/* Spells the given flags out again, except those that only say where the report goes. */
+static void add_flags(struct buffer *out, const struct option *table, const void *values)
+{
+    for (const struct option *row = table; row->type; row++) {
+        const void *field = (const char *)values + row->offset;
+        const struct strlist *list = field;
+
+        if (row->children == report_flags || text_equal(row->name, "out"))
+            continue;
+        if (row->type == OPTION_GROUP)
+            add_flags(out, row->children, field);
+        if (row->type == OPTION_CHOICE)
+            add_flag(out, row, row->choices[*(const int *)field]);
+        if (row->type == OPTION_FLAG && *(const bool *)field)
+            add_flag(out, row, NULL);
+        if (row->type == OPTION_TEXT && *(const char *const *)field)
+            add_flag(out, row, *(const char *const *)field);
+        for (size_t i = 0; row->type == OPTION_LIST && i < list->count; i++)
+            add_flag(out, row, list->items[i]);
+        for (size_t i = 0; row->type == OPTION_MAP && i < list->count; i += 2) {
+            AUTO_FREE char *pair = xasprintf("%s=%s", list->items[i], list->items[i + 1]);
+
+            add_flag(out, row, pair);
+        }
+    }
+}
+
+static void put_repeat(json_t *result, const struct invocation *call)
+{
+    AUTO_BUFFER command = {0};
+
+    buffer_add_text(&command, "profduel compare");
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        buffer_add_char(&command, ' ');
+        text_add_shell_word(&command, call->operands.words.items[side]);
+    }
+    add_flags(&command, flags, call->options);
+    json_put_text(result, "repeat", buffer_text(&command));
+}
+
 /* Profiles that exist already cannot leave a route out. */
 static int check_accepts(const struct strlist *accepts, struct error *err)
 {
@@ -113,6 +163,7 @@ static int run(struct invocation *call, struct error *err)
     json_put_text(result, "command", compare_command.name);
     json_put_text(result, "service", config->service);
     json_put_text(result, "version", PACKAGE_VERSION);
+    put_repeat(result, call);
     call->exit_code = verdict_exit_code(result, &config->policy);
     if (options->out && report_save(result, options->out, err) < 0)
         goto out;
