@@ -76,7 +76,7 @@ class Gitea:
         )
         return next(line for line in printed.splitlines() if "Access token" in line).split()[-1]
 
-    def api(self, path, body=None, method=None, token=None):
+    def call(self, path, body=None, method=None, token=None):
         """Calls the API, by POST if there is a body. A refusal raises HTTPError."""
         request = urllib.request.Request(
             self.api_url + path,
@@ -88,7 +88,14 @@ class Gitea:
             method=method,
         )
         with NO_PROXY.open(request, timeout=60) as reply:
-            return json.loads(reply.read() or "null")
+            return reply.read().decode()
+
+    def api(self, path, body=None, **options):
+        return json.loads(self.call(path, body, **options) or "null")
+
+    def render(self, markdown):
+        """The HTML that it shows for a comment."""
+        return self.call("/markdown", {"Mode": "comment", "Text": markdown})
 
     def create_repository(self, private=False):
         name = f"project{next(self.numbers)}"

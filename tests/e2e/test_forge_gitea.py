@@ -1,0 +1,96 @@
+"""`check --post` and `post` on a pull request of a real Gitea."""
+
+import json
+
+import pytest
+from harness import profduel
+from servers import gitea
+from shop import Shop
+
+
+@pytest.fixture(scope="module")
+def server():
+    with gitea.serve() as running:
+        yield running
+
+
+class PullRequest:
+    def __init__(self, server, folder, config=""):
+        self.folder = folder
+        self.shop = Shop(folder / "shop", config)
+        self.remote = server.create_repository(private=True)
+        self.shop.apply("query-in-loop")
+        self.shop.git("push", self.remote.push_url, "main", "change")
+        self.number = self.remote.open_pull_request("change")
+
+    def job(self, **more):
+        head = self.shop.git("rev-parse", "HEAD")
+        pull = {"number": self.number, "head": {"sha": head}, "base": {"sha": self.shop.base}}
+        (self.folder / "event.json").write_text(json.dumps({"pull_request": pull}))
+        env = {
+            "GITHUB_API_URL": self.remote.server.api_url,
+            "GITHUB_SERVER_URL": self.remote.server.url,
+            "GITHUB_REPOSITORY": self.remote.full_name,
+            "GITHUB_EVENT_PATH": self.folder / "event.json",
+            "GITHUB_SHA": head,
+            "GITHUB_TOKEN": self.remote.server.token,
+        }
+        return {"cwd": self.shop.path, "env": env | more}
+
+    def comments(self):
+        return self.remote.api(f"/issues/{self.number}/comments")
+
+    def status(self):
+        head = self.shop.git("rev-parse", "HEAD")
+        (latest,) = self.remote.api(f"/commits/{head}/status")["statuses"]
+        assert latest["context"] == "profduel/shop"
+        return latest["status"]
+
+
+@pytest.fixture
+def pull(server, tmp_path):
+    no_token_in_the_build = 'build: test -z "$GITHUB_TOKEN" && make shop'
+    return PullRequest(server, tmp_path, f"budget: 3s\n{no_token_in_the_build}")
+
+
+def test_checks_of_one_pull_request_share_one_comment(pull, tmp_path):
+    out = ("--out", tmp_path / "out", "--format", "json")
+    done = profduel("check", "--post", *out, **pull.job(GITHUB_RUN_ID=1), code=1)
+    (first,) = pull.comments()
+    assert json.loads(done.stdout)["forge"]["name"] == "gitea"
+    assert "run_report" in first["body"].splitlines()[0] and pull.status() == "failure"
+
+    profduel("check", "--post", **pull.job(GITHUB_RUN_ID=2), code=1)
+    (second,) = pull.comments()
+    assert second["id"] == first["id"] and second["body"] != first["body"]
+    (review,) = pull.remote.api(f"/pulls/{pull.number}/reviews")
+    (note,) = pull.remote.api(f"/pulls/{pull.number}/reviews/{review['id']}/comments")
+    assert note["path"] == "src/report.c" and "run_report" in note["body"]
+
+    # A failed post changes neither the verdict nor the report.
+    again = ("check", "--post", "--from", tmp_path / "out")
+    done = profduel(*again, **pull.job(GITHUB_TOKEN="not-the-token"), code=1)
+    assert "run_report" in done.stdout and "401" in done.stderr
+
+    pull.shop.write("src/report.c", "broken")
+    profduel("check", "--post", **pull.job(GITHUB_RUN_ID=3), code=2)
+    (third,) = pull.comments()
+    assert "could not judge" in third["body"] and pull.status() == "error"
+
+
+def test_a_token_that_may_not_ask_who_it_is_keeps_one_comment_too(server, pull, tmp_path):
+    printed = server.administer(
+        *("admin", "user", "generate-access-token", "--username", gitea.OWNER, "--raw"),
+        *("--token-name", "narrow", "--scopes", "write:issue,write:repository"),
+    )
+    name = "vector<int>::__init__ @dev <img src=x> `a` | **b**"
+    for verdict in "pass", "regression":
+        findings = [{"kind": "regression", "function": name, "change": 1}] * (verdict != "pass")
+        result = {"schema": 1, "verdict": verdict, "design": "paired", "findings": findings}
+        (tmp_path / "result.json").write_text(json.dumps(result))
+        profduel("post", tmp_path, **pull.job(GITHUB_TOKEN=printed.split()[-1]))
+    (comment,) = pull.comments()
+
+    page = server.render(comment["body"])
+    assert "vector&lt;int&gt;::__init__ @dev &lt;img src=x&gt; `a` | **b**" in page
+    assert "<img" not in page and "mention" not in page and "service=" not in page
