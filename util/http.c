@@ -12,6 +12,7 @@
 #include "util/units.h"
 
 #define DEFAULT_TIMEOUT_NS (30 * NS_PER_SECOND)
+#define CONNECT_TIMEOUT_NS (10 * NS_PER_SECOND)
 #define DEFAULT_SIZE_LIMIT ((size_t)256 << 20)
 #define FIRST_PAUSE_NS (250 * NS_PER_MS)
 /* A server that asks for a longer pause has its refusal passed on instead. */
@@ -122,6 +123,7 @@ static void set_options(CURL *curl, struct exchange *exchange)
     curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)MAX_OF(timeout_ns / NS_PER_MS, 1));
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)(CONNECT_TIMEOUT_NS / NS_PER_MS));
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, exchange->problem);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);

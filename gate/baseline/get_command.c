@@ -121,7 +121,7 @@ static int fetch(const struct store_session *session, const struct baseline_quer
     if (baseline_fetch(&baseline, query, staging, err) < 0)
         return -1;
 
-    int64_t age_ns = MAX_OF(clock_wall_ns() - baseline.newest_ns, 0);
+    int64_t age_ns = MAX_OF(clock_wall_ns() - baseline.newest_ns, NS_PER_SECOND);
     int status = deliver(&baseline, options->out, err);
 
     console_warn_all(&baseline.warnings);

@@ -45,7 +45,7 @@ static struct summary summarize(const struct stored_list *list)
         if (each->is_orphan)
             continue;
         if (summary.profiles++ == 0)
-            summary.age_ns = MAX_OF(clock_wall_ns() - each->end_ns, 0);
+            summary.age_ns = MAX_OF(clock_wall_ns() - each->end_ns, NS_PER_SECOND);
         summary.size = summary.size < 0 || each->size < 0 ? -1 : summary.size + each->size;
         strlist_addf_once(&summary.instances, "%s", each->instance);
         for (const char *const *type = stored_types; *type; type++)

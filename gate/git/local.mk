@@ -21,3 +21,6 @@ libgate_a_SOURCES += \
 	gate/git/source_path.h \
 	gate/git/submodule.c \
 	gate/git/submodule.h
+
+check_PROGRAMS += tests/unit/change_test
+check_PROGRAMS += tests/unit/repo_test

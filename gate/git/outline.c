@@ -77,17 +77,18 @@ static struct outline outline_of(const char *path, const char *source)
     return outline;
 }
 
-/* The parts of a name outside any brackets: "pkg.(*T).Run[...].func1" has pkg, Run and func1. */
+/* The parts of a name outside brackets: "pkg.(*T).Run[...].func1" has pkg, T, Run and func1. */
 static void split_name(const char *function, struct strlist *parts)
 {
     int depth = 0;
 
     for (const char *at = function; *at;) {
+        bool is_receiver = at - function >= 2 && text_starts_with(at - 2, "(*");
         size_t length = 0;
 
         while (is_word_char(at[length]) && at[length] != '$')
             length++;
-        if (length && depth == 0)
+        if (length && depth == is_receiver)
             strlist_take(parts, xstrndup(at, length));
         depth += (strchr("(<[{", *at) != NULL) - (depth && strchr(")>]}", *at));
         at += length ? length : 1;

@@ -123,7 +123,7 @@ static int explain_failure(const struct git_call *call, struct error *err)
         return error_hint(err, "install git");
     }
     for (size_t i = 0; i < ARRAY_LEN(failure_kinds) && kind == ERROR_FAILED; i++)
-        if (strstr(output, failure_kinds[i].words))
+        if (strcasestr(output, failure_kinds[i].words))
             kind = failure_kinds[i].kind;
     for (char *rest = output, *line; (line = strsep(&rest, "\r\n"));) {
         const char *bare = text_after(line, "fatal: ");

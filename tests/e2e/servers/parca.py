@@ -1,0 +1,104 @@
+"""A mock of Parca's gateway, strict about its documented wire format, with its traps."""
+
+import base64
+import gzip
+import json
+from datetime import UTC, datetime
+
+from servers.scripted import Reply, json_reply, page
+from servers.series import PERIOD_NS, Database, decode, encode, pprof, read_pprof
+
+CPU = "parca_agent:samples:count:cpu:nanoseconds:delta"
+OVERFLOWED_TIME = -5_123_456_789_012_345_678
+
+
+def milliseconds(text):
+    assert text[10] == "T" and text.endswith("Z"), "times are RFC 3339"
+    return round(datetime.fromisoformat(text).timestamp() * 1000)
+
+
+def rfc3339(moment_ms):
+    return datetime.fromtimestamp(moment_ms / 1000, UTC).isoformat().replace("+00:00", "Z")
+
+
+def frame(flag, data):
+    return bytes([flag]) + len(data).to_bytes(4, "big") + data
+
+
+class Parca(Database):
+    def __init__(self):
+        super().__init__()
+        self.replies_are_too_large = False
+
+    def __call__(self, request):
+        handler = {
+            ("GET", "/api/profiles/types"): self.types,
+            ("GET", "/api/profiles/query_range"): self.query_range,
+            ("GET", "/api/profiles/query"): self.query,
+            ("POST", "/api/profiles/writeraw"): self.write_raw,
+            ("POST", "/api/parca.query.v1alpha1.QueryService/Query"): self.grpc_web_query,
+        }.get((request.method, request.path))
+        return (handler and handler(request)) or page("Parca")  # What becomes of any 404.
+
+    @staticmethod
+    def selector_of(query):
+        assert query.startswith(CPU + "{"), "without :delta nothing matches"
+        return query.removeprefix(CPU)
+
+    def types(self, request):
+        assert milliseconds(request.query["start"]) <= milliseconds(request.query["end"])
+        keys = "name", "sampleType", "sampleUnit", "periodType", "periodUnit"
+        return json_reply({"types": [dict(zip(keys, CPU.split(":")[:5], strict=True), delta=True)]})
+
+    def query_range(self, request):
+        query = request.query
+        assert set(query) == {"query", "start", "end", "step", "sumBy"} and query["step"][-1] == "s"
+        start, end, label = milliseconds(query["start"]), milliseconds(query["end"]), query["sumBy"]
+        step_ms = int(query["step"][:-1]) * 1000
+        found = self.steps(self.selector_of(query["query"]), start, end, label, step_ms)
+        series = [
+            {
+                "labelset": {"labels": [{"name": label, "value": value}] if value else []},
+                "samples": [{"timestamp": rfc3339(moment), "value": "1"} for moment in moments],
+            }
+            for value, moments in found.items()
+        ]
+        return series and json_reply({"series": series})
+
+    def profile(self, query, start, end):
+        """Counts come back multiplied and relabelled, with no period and a useless time."""
+        stacks = self.merged(self.selector_of(query), start, end, PERIOD_NS)
+        return gzip.compress(pprof(stacks, ("cpu", "nanoseconds"), 0, OVERFLOWED_TIME))
+
+    def query(self, request):
+        query = request.query
+        assert (query["mode"], query["reportType"]) == ("MODE_MERGE", "REPORT_TYPE_PPROF")
+        if self.replies_are_too_large:
+            message = "grpc: received message larger than max (5242880 vs. 4194304)"
+            return json_reply({"code": 8, "message": message}, 429)
+        times = milliseconds(query["merge.start"]), milliseconds(query["merge.end"])
+        encoded = base64.b64encode(self.profile(query["merge.query"], *times)).decode()
+        return json_reply({"pprof": encoded, "total": "0"})
+
+    def grpc_web_query(self, request):
+        assert request.headers["Content-Type"] == "application/grpc-web+proto"
+        assert request.body == frame(0, request.body[5:])
+        fields = decode(request.body[5:])
+        assert (fields[1], fields[5]) == ([2], [1])
+        merge = decode(fields[3][0])
+        start, end = (decode(merge[number][0]) for number in (2, 3))
+        times = [moment[1][0] * 1000 + sum(moment[2]) // 10**6 for moment in (start, end)]
+        message = encode((6, self.profile(merge[1][0].decode(), *times)))
+        return Reply(200, frame(0, message) + frame(0x80, b"grpc-status: 0\r\n"))
+
+    def write_raw(self, request):
+        upload = json.loads(request.body)
+        (series,) = upload["series"]
+        labels = {pair["name"]: pair["value"] for pair in series["labels"]["labels"]}
+        fields, _ = read_pprof(base64.b64decode(series["samples"][0]["rawProfile"]))
+        assert upload["normalized"] and labels["__name__"]
+        for table in 3, 4, 5:  # Mappings, locations and functions.
+            ids = [decode(row)[1][0] for row in fields[table]]
+            assert ids == list(range(1, len(ids) + 1))
+        self.pushed.append(labels)
+        return json_reply({})

@@ -1,0 +1,22 @@
+#include "gate/git/outline.h"
+
+#include <stdint.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* The first line is the function's name, and the rest its file. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const char *const paths[] = {"a.c", "a.py", "a.rs"};
+    AUTO_FREE char *text = xstrndup((const char *)data, size);
+    char *source = text;
+    const char *function = strsep(&source, "\n");
+    struct line_range range;
+
+    for (size_t i = 0; source && i < ARRAY_LEN(paths); i++) {
+        outline_find(paths[i], source, function, 0, &range);
+        outline_find(paths[i], source, function, 2, &range);
+    }
+    return 0;
+}
