@@ -18,7 +18,7 @@ struct inquiry {
     json_t *finding;
     const struct line_costs *costs;
     uint32_t watched_bit;
-    double scale[SIDE_COUNT]; /* from a line's value to the finding's unit; NaN: no costs */
+    double scale[SIDE_COUNT]; /* from a line's value to the finding's unit */
 };
 
 enum relevance { UNRELATED, ON_CALL_PATH, IN_FUNCTION };
@@ -265,7 +265,14 @@ static bool wants_hunks(const json_t *finding, size_t index)
            (json_get_text(finding, "function") || index == 0);
 }
 
-static int annotate_measure(const json_t *findings, struct change *change, const json_t *measure,
+/* Production's line numbers are those of the deployed commit, which may not be the base. */
+static bool baseline_has_base_lines(const json_t *result)
+{
+    return !text_equal(json_get_text(result, "design"), "across") ||
+           json_get_number(json_object_get(result, "production"), "behind") == 0;
+}
+
+static int annotate_measure(const json_t *result, struct change *change, const json_t *measure,
                             const struct measurement *measurement, struct error *err)
 {
     const char *type = json_get_text(measure, "type");
@@ -274,7 +281,7 @@ static int annotate_measure(const json_t *findings, struct change *change, const
     json_t *finding = NULL;
     size_t index = 0;
 
-    json_array_foreach (findings, index, finding) {
+    json_array_foreach (json_object_get(result, "findings"), index, finding) {
         if (!wants_hunks(finding, index) || !text_equal(json_get_text(finding, "type"), type) ||
             costs.watched_count == LINE_COSTS_MOST_WATCHED)
             continue;
@@ -292,39 +299,25 @@ static int annotate_measure(const json_t *findings, struct change *change, const
             .finding = chosen[i],
             .costs = &costs,
             .watched_bit = 1U << i,
-            .scale = {scale_of(&costs, measure, SIDE_BASELINE),
+            .scale = {baseline_has_base_lines(result) ? scale_of(&costs, measure, SIDE_BASELINE)
+                                                      : (double)NAN,
                       scale_of(&costs, measure, SIDE_CANDIDATE)},
         });
     line_costs_release(&costs);
     return status;
 }
 
-/* A leak is a slope and no profile's type, so its lines are shown without costs. */
-static void annotate_without_costs(const json_t *findings, struct change *change)
-{
-    const struct line_costs no_costs = {.change = change};
-    json_t *finding = NULL;
-    size_t index = 0;
-
-    json_array_foreach (findings, index, finding)
-        if (wants_hunks(finding, index) && !json_object_get(finding, "hunks"))
-            add_hunks(&(struct inquiry){
-                .change = change, .finding = finding, .costs = &no_costs, .scale = {NAN, NAN}});
-}
-
 int annotate_result(json_t *result, struct change *change, const struct measurement *measurements,
                     size_t count, struct error *err)
 {
-    const json_t *findings = json_object_get(result, "findings");
     const json_t *measures = json_object_get(result, "measures");
 
-    relocate_all(change, findings);
+    relocate_all(change, json_object_get(result, "findings"));
     relocate_all(change, json_object_get(result, "functions"));
     relocate_all(change, json_object_get(json_object_get(result, "production"), "missed"));
     for (size_t i = 0; i < MIN_OF(count, json_array_size(measures)); i++)
-        if (annotate_measure(findings, change, json_array_get(measures, i), &measurements[i], err) <
+        if (annotate_measure(result, change, json_array_get(measures, i), &measurements[i], err) <
             0)
             return error_wrap(err, "cannot put costs on the changed lines");
-    annotate_without_costs(findings, change);
     return 0;
 }

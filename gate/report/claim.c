@@ -7,7 +7,9 @@
 /* A trailer asks for the interval's top and some room, or the next run would exceed it. */
 #define TRAILER_ROOM 1.05
 #define TRAILER_STEP_PERCENT 5
-#define FEWEST_CORES_SHOWN 0.01
+#define FEWEST_CORES_SHOWN 0.001
+#define FEWEST_CORES_IN_HEADLINE 0.5
+#define MANY_CORES 10
 
 const char *wording_subject(struct story *story, const json_t *finding)
 {
@@ -93,19 +95,25 @@ const char *wording_service_cost(struct story *story, const json_t *finding)
     return story_phrase(story, "%s on the service's %s", wording_change(share).text, words->noun);
 }
 
-const char *wording_production_cost(struct story *story, const json_t *finding)
+const char *wording_cores(struct story *story, double cores)
+{
+    const char *number = cores < MANY_CORES ? story_phrase(story, "%.2g", cores)
+                                            : story_phrase(story, "%s", units_count(cores).text);
+
+    if (!(cores >= FEWEST_CORES_SHOWN))
+        return "";
+    return story_phrase(story, "about %s core%s", number, text_equal(number, "1") ? "" : "s");
+}
+
+/* Cores mean more to a reader than a share does, until they are a small fraction of one. */
+static const char *production_cost(struct story *story, const json_t *finding)
 {
     const json_t *production = json_object_get(finding, "production");
     double cores = fabs(json_get_number(production, "cores"));
     double share = fabs(json_get_number(production, "share"));
 
-    if (cores >= FEWEST_CORES_SHOWN) {
-        const char *number = cores < 10 ? story_phrase(story, "%.2g", cores)
-                                        : story_phrase(story, "%s", units_count(cores).text);
-
-        return story_phrase(story, "about %s core%s in production", number,
-                            text_equal(number, "1") ? "" : "s");
-    }
+    if (cores >= FEWEST_CORES_IN_HEADLINE)
+        return story_phrase(story, "%s in production", wording_cores(story, cores));
     if (share > 0)
         return story_phrase(story, "about %s of production's CPU", units_percent(share).text);
     return "";
@@ -115,7 +123,7 @@ const char *wording_sentence(struct story *story, const json_t *finding)
 {
     bool is_move = finding_is(finding, "moved");
     const char *interval = is_move ? "" : wording_interval(story, finding);
-    const char *cost = is_move ? "" : wording_production_cost(story, finding);
+    const char *cost = is_move ? "" : production_cost(story, finding);
 
     return story_phrase(story, "%s%s%s%s.", wording_claim(story, finding),
                         *interval ? story_phrase(story, " (95%% interval %s)", interval) : "",
@@ -185,7 +193,7 @@ static const char *regression_news(struct story *story)
     if (!finding)
         return "the candidate costs more";
 
-    const char *cost = wording_production_cost(story, finding);
+    const char *cost = production_cost(story, finding);
 
     if (!*cost)
         cost = wording_service_cost(story, finding);

@@ -9,6 +9,7 @@
 #define MOST_NODES 50000
 #define GREATEST_DEPTH 1100
 #define LARGEST_COST 1e30
+#define STANDARD_ERRORS 3
 
 enum { NODE_PARENT, NODE_NAME, NODE_BASELINE, NODE_CANDIDATE, NODE_FIELDS };
 
@@ -133,6 +134,7 @@ bool flame_read(struct flame *flame, struct story *story)
     const json_t *graph = json_object_get(story->result, "flame");
     const json_t *names = json_object_get(graph, "names");
     const json_t *nodes = json_object_get(graph, "nodes");
+    double samples = json_get_number(json_object_get(story->result, "samples"), "baseline");
 
     if (json_array_size(nodes) > MOST_NODES || json_array_size(names) > MOST_NODES)
         return false;
@@ -148,7 +150,19 @@ bool flame_read(struct flame *flame, struct story *story)
             return false;
     lay_out(flame);
     judge_functions(flame, story);
+    flame->sample_cost = samples >= 1 ? flame->nodes[0].baseline / samples : 0;
     return flame->nodes[0].width > 0;
+}
+
+bool flame_is_significant(const struct flame *flame, const struct flame_node *node)
+{
+    const struct flame_function *function = &flame->functions[node->function];
+    double noise = function->role == ROLE_NONE
+                       ? sqrt((node->baseline + node->candidate) * flame->sample_cost)
+                       : 0;
+
+    return !node->is_in_move &&
+           function->trend * (node->candidate - node->baseline) > STANDARD_ERRORS * noise;
 }
 
 json_t *flame_to_json(const struct flame *flame)
@@ -169,5 +183,6 @@ json_t *flame_to_json(const struct flame *flame)
                                                json_from_number(node->own_baseline),
                                                json_from_number(node->own_candidate)));
     }
-    return json_pack("{soso}", "functions", functions, "nodes", nodes);
+    return json_pack("{so so sf}", "functions", functions, "nodes", nodes, "sampleCost",
+                     flame->sample_cost);
 }

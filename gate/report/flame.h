@@ -35,9 +35,15 @@ struct flame {
     size_t function_count;
     struct flame_node *nodes;
     size_t node_count;
+    double sample_cost; /* what one sample weighs; 0 if unknown */
 };
 
 /* False if the result has no graph, or one that is not well formed. */
 bool flame_read(struct flame *flame, struct story *story);
+/*
+ * Whether a frame shows a change that the tests found. They are per function, so a frame must also
+ * stand out from the noise of counting its own samples. page.js applies the same rule.
+ */
+bool flame_is_significant(const struct flame *flame, const struct flame_node *node);
 /* The graph for the page's script. The caller owns it. */
 json_t *flame_to_json(const struct flame *flame);

@@ -140,12 +140,9 @@ static void add_profile(struct line_costs *costs, enum side side, const struct p
     costs->in_other_unit |= !text_equal(profile->types[column].unit, unit);
     costs->requests[side] += profile->origin.requests > 0 ? profile->origin.requests : (double)NAN;
     costs->total[side] += profile_total(profile, column);
-    for (size_t i = 0; i < profile->sample_count; i++) {
-        double value = profile->values[i * profile->type_count + column];
-
-        if (value > 0)
-            add_sample(costs, frames, &profile->samples[i], value);
-    }
+    for (size_t i = 0; i < profile->sample_count; i++)
+        add_sample(costs, frames, &profile->samples[i],
+                   profile->values[i * profile->type_count + column]);
 }
 
 static int read_side(struct line_costs *costs, enum side side, const struct strlist *replicates,

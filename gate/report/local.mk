@@ -32,7 +32,7 @@ libgate_a_SOURCES += \
 	gate/report/wording.c \
 	gate/report/wording.h
 
-check_PROGRAMS += tests/unit/annotate_test
+check_PROGRAMS += tests/unit/annotate_test tests/unit/report_test
 
 report_assets = \
 	gate/report/page/page.css \

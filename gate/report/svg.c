@@ -22,8 +22,7 @@
 #define HEADLINE_COLUMNS 125
 #define LEGEND_TOP 34
 #define LEGEND_STEP 200
-/* The same steps as in page.js. */
-#define SLIGHT_CHANGE 0.01
+/* Where the shades deepen, as in page.js. */
 #define CLEAR_CHANGE 0.05
 #define STRONG_CHANGE 0.15
 
@@ -36,14 +35,14 @@ static void add_clipped(struct buffer *out, const char *text, size_t columns)
     buffer_add_text(out, fits ? "" : "…");
 }
 
-static const char *shade(const struct flame_function *function, const struct flame_node *node)
+static const char *shade(const struct flame *flame, const struct flame_node *node)
 {
     static const char *const shades[2][3] = {{"fall1", "fall2", "fall3"},
                                              {"rise1", "rise2", "rise3"}};
     double rise = node->candidate - node->baseline;
     double size = fabs(rise) / fmin(node->baseline, node->candidate);
 
-    if (function->trend * rise <= 0 || size < SLIGHT_CHANGE || node->is_in_move)
+    if (!flame_is_significant(flame, node))
         return "same";
     return shades[rise > 0][(size >= CLEAR_CHANGE) + (size >= STRONG_CHANGE)];
 }
@@ -63,7 +62,7 @@ static void add_frame(struct buffer *out, const struct flame *flame, const struc
     double columns = (width - 2 * TEXT_INSET) / CHARACTER_WIDTH;
     size_t y = GRAPH_TOP + node->depth * FRAME_HEIGHT;
 
-    buffer_printf(out, "<g class=\"%s%s%s\"><title>", shade(function, node),
+    buffer_printf(out, "<g class=\"%s%s%s\"><title>", shade(flame, node),
                   function->role == ROLE_BLAMED ? " blamed" : "",
                   function->is_removed ? " removed" : "");
     markup_add(out, function->name, strlen(function->name));

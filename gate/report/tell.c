@@ -46,14 +46,15 @@ static void tell_summary(struct story *story)
 
     if (skipped)
         add_sentence(&summary, story_phrase(story, "Skipped: %s.", skipped));
-    if (more_data > 1)
+    if (more_data > 1 && !member(story, "calibration"))
         add_sentence(&summary, story_phrase(story, "About %.*f times as much data would settle it.",
                                             more_data < 3, more_data));
     add_sentence(&summary, total_sentence(story));
     if (detectable > 0)
-        add_sentence(&summary,
-                     story_phrase(story, "The smallest overall rise that this run could see is %s.",
-                                  units_percent(detectable).text));
+        add_sentence(
+            &summary,
+            story_phrase(story, "The smallest overall rise that this run could reliably see is %s.",
+                         units_percent(detectable).text));
     if (mode && !text_equal(mode, "turns"))
         add_sentence(&summary, "The builds were measured one after the other, which is less "
                                "sensitive than short turns.");

@@ -124,15 +124,14 @@ static void tell_production(struct story *story)
     const json_t *production = json_object_get(story->result, "production");
     const char *store = json_get_text(production, "store");
     double replicates = json_get_number(production, "replicates");
-    double cores = json_get_number(production, "cores");
+    const char *cores = wording_cores(story, json_get_number(production, "cores"));
 
     story_add(story, ROW_FOLD, "Production and coverage");
     if (replicates > 0)
         story_add(story, ROW_PARAGRAPH, "The baseline has %s profile%s%s%s%s.",
                   units_count(replicates).text, replicates == 1 ? "" : "s",
                   store ? " from the store " : "", store ? wording_name(story, store) : "",
-                  cores > 0 ? story_phrase(story, ", in which the service uses %.3g cores", cores)
-                            : "");
+                  *cores ? story_phrase(story, ", in which the service uses %s", cores) : "");
     tell_functions(story, "Not exercised by the replay" NEXT_CELL "Of production's CPU",
                    json_object_get(production, "gaps"));
     tell_functions(story, "Changed, but not replayed" NEXT_CELL "Of production's CPU",

@@ -40,17 +40,17 @@ static void tell_size(struct story *story, const json_t *finding)
 
 static void tell_impact(struct story *story, const json_t *finding)
 {
-    const char *cost = wording_production_cost(story, finding);
-    const char *share = wording_service_cost(story, finding);
-    double production_share = json_get_number(json_object_get(finding, "production"), "share");
+    const json_t *production = json_object_get(finding, "production");
+    const char *service_cost = wording_service_cost(story, finding);
+    const char *cores = wording_cores(story, json_get_number(production, "cores"));
+    double share = json_get_number(production, "share");
     AUTO_STRLIST parts = {0};
 
-    if (*share)
-        strlist_add(&parts, share);
-    if (strstr(cost, "core") && !isnan(production_share))
-        strlist_addf(&parts, "%s (%s of its CPU)", cost, units_percent(production_share).text);
-    else if (*cost)
-        strlist_add(&parts, cost);
+    if (*service_cost)
+        strlist_add(&parts, service_cost);
+    if (!isnan(share))
+        strlist_addf(&parts, "%s on production's CPU%s%s", wording_change(share).text,
+                     *cores ? ", " : "", cores);
 
     AUTO_FREE char *impact = strlist_join(&parts, "; ");
 
@@ -167,19 +167,25 @@ static const char *line_cost(struct story *story, const json_t *finding, const j
     return cost_column(story, cost > 0 ? wording_amount(story, finding, cost) : "");
 }
 
-static void tell_line(struct story *story, const json_t *finding, const json_t *line)
+static void tell_line(struct story *story, const json_t *finding, const json_t *hunk,
+                      const json_t *line)
 {
     const char *kind = json_get_text(line, "kind");
     const char *text = json_get_text(line, "text");
     bool is_added = text_equal(kind, "+");
     bool is_removed = text_equal(kind, "-");
-    struct row *row =
-        story_add(story, ROW_DIFF, "%s%5u %s %s │ %s", is_added || is_removed ? kind : " ",
-                  wording_line_number(line, is_removed ? "old" : "new"),
-                  line_cost(story, finding, line, "before"),
-                  line_cost(story, finding, line, "after"), text ? text : "");
+    bool is_blamed = is_added && json_get_number(line, "new") == json_get_number(finding, "line") &&
+                     text_equal(json_get_text(hunk, "file"), json_get_text(finding, "file"));
+    struct row *row = story_add(
+        story, ROW_DIFF, "%s%5u %s %s %s %s", is_added || is_removed ? kind : " ",
+        wording_line_number(line, is_removed ? "old" : "new"),
+        line_cost(story, finding, line, "before"), line_cost(story, finding, line, "after"),
+        is_blamed ? "►" : "│", text ? text : "");
 
-    row->tone = is_added ? TONE_GOOD : is_removed ? TONE_BAD : TONE_NEUTRAL;
+    row->tone = is_blamed    ? TONE_DOUBT
+                : is_added   ? TONE_GOOD
+                : is_removed ? TONE_BAD
+                             : TONE_NEUTRAL;
 }
 
 static const char *describe_commit(struct story *story, const json_t *commit)
@@ -215,6 +221,6 @@ void story_tell_hunks(struct story *story, const json_t *finding)
                   cost_column(story, "after"), wording_cost(story, finding)->type,
                   wording_per(story, finding));
         for (size_t i = 0; i < json_array_size(lines); i++)
-            tell_line(story, finding, json_array_get(lines, i));
+            tell_line(story, finding, hunk, json_array_get(lines, i));
     }
 }

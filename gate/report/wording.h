@@ -64,8 +64,8 @@ const char *wording_subject(struct story *story, const json_t *finding);
 const char *wording_claim(struct story *story, const json_t *finding);
 /* "+2.5% on the service's CPU" */
 const char *wording_service_cost(struct story *story, const json_t *finding);
-/* "about 3 cores in production" */
-const char *wording_production_cost(struct story *story, const json_t *finding);
+/* "about 3 cores" */
+const char *wording_cores(struct story *story, double cores);
 /* The claim, its interval and its cost in production, with a full stop. */
 const char *wording_sentence(struct story *story, const json_t *finding);
 /* The trailer that would accept a regression. */

@@ -1,8 +1,6 @@
 /* A real repository, and profiles whose cost on each line is known. */
 #include "tests/unit/check.h"
 
-#include <math.h>
-
 #include "gate/report/annotate.h"
 #include "profile/format/format.h"
 #include "util/process.h"
@@ -110,10 +108,9 @@ static int tear_down(void **state)
 }
 
 /* The caller owns the annotated finding. */
-static json_t *annotated(struct world *world, const char *type, const char *function,
-                         const char *file)
+static json_t *annotated(struct world *world, const char *function, const char *file)
 {
-    json_t *finding = json_pack("{ss ss ss ss?}", "kind", "regression", "type", type, "function",
+    json_t *finding = json_pack("{ss ss ss ss?}", "kind", "regression", "type", "cpu", "function",
                                 function, "file", file);
     json_t *result = json_pack("{s[O] s[{ss ss ss}]}", "findings", finding, "measures", "type",
                                "cpu", "unit", "nanoseconds", "per", "request");
@@ -135,7 +132,7 @@ static const json_t *line_of(const json_t *finding, size_t index)
 
 static void lines_get_their_cost_per_request_across_a_rename_and_a_shift(void **state)
 {
-    json_t *finding = annotated(*state, "cpu", "work", "/build/src/new.c");
+    json_t *finding = annotated(*state, "work", "/build/src/new.c");
 
     assert_string_equal(json_get_text(line_of(finding, 3), "text"), "    parse();");
     assert_float_equal(json_get_number(line_of(finding, 3), "before"), 10, 1e-6);
@@ -149,7 +146,7 @@ static void lines_get_their_cost_per_request_across_a_rename_and_a_shift(void **
 
 static void the_finding_points_at_the_costly_line_and_its_commit(void **state)
 {
-    json_t *finding = annotated(*state, "cpu", "work", "/build/src/new.c");
+    json_t *finding = annotated(*state, "work", "/build/src/new.c");
 
     assert_string_equal(json_get_text(finding, "file"), "src/new.c");
     assert_true(json_get_flag(finding, "in_repository"));
@@ -161,7 +158,7 @@ static void the_finding_points_at_the_costly_line_and_its_commit(void **state)
 
 static void a_changed_callee_is_shown_and_an_unrelated_hunk_is_not(void **state)
 {
-    json_t *finding = annotated(*state, "cpu", "work", "/build/src/new.c");
+    json_t *finding = annotated(*state, "work", "/build/src/new.c");
 
     assert_string_equal(json_get_text(hunk_of(finding, 1), "file"), "src/answer.c");
     assert_null(hunk_of(finding, 2));
@@ -170,25 +167,16 @@ static void a_changed_callee_is_shown_and_an_unrelated_hunk_is_not(void **state)
 
 static void a_function_without_a_file_is_found_by_name(void **state)
 {
-    json_t *finding = annotated(*state, "cpu", "idle", NULL);
+    json_t *finding = annotated(*state, "idle", NULL);
 
     assert_string_equal(json_get_text(finding, "file"), "src/idle.c");
     assert_int_equal(json_get_number(finding, "line"), 3);
     json_decref(finding);
 }
 
-static void a_leak_gets_its_hunk_without_the_costs_of_another_type(void **state)
-{
-    json_t *finding = annotated(*state, "leak", "work", "/build/src/new.c");
-
-    assert_string_equal(json_get_text(line_of(finding, 4), "text"), "    sort();");
-    assert_true(isnan(json_get_number(line_of(finding, 4), "after")));
-    json_decref(finding);
-}
-
 static void a_library_function_keeps_its_path(void **state)
 {
-    json_t *finding = annotated(*state, "cpu", "qsort", "/usr/src/glibc/qsort.c");
+    json_t *finding = annotated(*state, "qsort", "/usr/src/glibc/qsort.c");
 
     assert_string_equal(json_get_text(finding, "file"), "/usr/src/glibc/qsort.c");
     assert_false(json_get_flag(finding, "in_repository"));
@@ -203,7 +191,6 @@ int main(void)
         cmocka_unit_test(the_finding_points_at_the_costly_line_and_its_commit),
         cmocka_unit_test(a_changed_callee_is_shown_and_an_unrelated_hunk_is_not),
         cmocka_unit_test(a_function_without_a_file_is_found_by_name),
-        cmocka_unit_test(a_leak_gets_its_hunk_without_the_costs_of_another_type),
         cmocka_unit_test(a_library_function_keeps_its_path),
     };
 

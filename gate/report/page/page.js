@@ -4,7 +4,7 @@
 /** @typedef {[parent: number, func: number, baseline: number, candidate: number]} NodeRow */
 /**
  * Function 0 and node 0 are the root, which `nodes` leaves out. Costs are each node's own.
- * @typedef {{functions: FunctionRow[], nodes: NodeRow[]}} Graph
+ * @typedef {{functions: FunctionRow[], nodes: NodeRow[], sampleCost: number}} Graph
  */
 /**
  * @typedef {object} Frame
@@ -20,8 +20,8 @@
 const ROW_HEIGHT = 19;
 const NARROWEST_FRAME = 0.001;
 const NARROWEST_LABEL = 0.02;
-// The same steps as in svg.c.
-const SLIGHT_CHANGE = 0.01;
+const STANDARD_ERRORS = 3;
+// Where the shades deepen, as in svg.c.
 const CLEAR_CHANGE = 0.05;
 const STRONG_CHANGE = 0.15;
 // From flame.h.
@@ -94,20 +94,20 @@ function lineage(frame) {
 }
 
 /**
- * Whether this frame shows a change that the tests found in its function.
+ * The rule of flame_is_significant(), for frames that inverting has merged too.
  * @param {Frame} frame
+ * @param {number} sampleCost
  */
-function isSignificant({ func: [, trend], isInMove, baseline, candidate }) {
-  const rise = trend * (candidate - baseline);
-  return !isInMove && rise > 0 && rise >= SLIGHT_CHANGE * Math.min(baseline, candidate);
+function showsTrend({ func: [, trend, role], isInMove, baseline, candidate }, sampleCost) {
+  const noise = role === Role.NONE ? Math.sqrt((baseline + candidate) * sampleCost) : 0;
+  return !isInMove && trend * (candidate - baseline) > STANDARD_ERRORS * noise;
 }
 
 /** @param {Frame} frame */
-function shade(frame) {
-  const rise = frame.candidate - frame.baseline;
-  const size = Math.abs(rise) / Math.min(frame.baseline, frame.candidate);
+function shade({ baseline, candidate }) {
+  const size = Math.abs(candidate - baseline) / Math.min(baseline, candidate);
   const step = 1 + Number(size >= CLEAR_CHANGE) + Number(size >= STRONG_CHANGE);
-  return isSignificant(frame) ? `${rise > 0 ? "rise" : "fall"}${step}` : "same";
+  return `${candidate > baseline ? "rise" : "fall"}${step}`;
 }
 
 /** @param {Frame} frame */
@@ -190,17 +190,18 @@ class FlameGraph {
   makeButton(frame, depth, left, width) {
     const [name, , role, isRemoved] = frame.func;
     const change = describeChange(frame);
-    const doubt = isSignificant(frame) || !frame.parent ? "" : ", not significant";
+    const isSignificant = showsTrend(frame, this.graph.sampleCost);
+    const doubt = isSignificant || !frame.parent ? "" : ", not significant";
     const button = document.createElement("button");
     const explain = () => (this.detail.textContent = button.title);
 
     button.title = `${name}: ${this.describeCost(frame)} (${change}${doubt})`;
     if (width >= NARROWEST_LABEL) {
-      button.textContent = isSignificant(frame) ? `${name} ${change}` : name;
+      button.textContent = isSignificant ? `${name} ${change}` : name;
     } else {
       button.tabIndex = -1;
     }
-    button.classList.add(shade(frame));
+    button.classList.add(isSignificant ? shade(frame) : "same");
     button.classList.toggle("blamed", role === Role.BLAMED);
     button.classList.toggle("removed", isRemoved);
     button.classList.toggle("match", this.matches(frame));
