@@ -1,8 +1,179 @@
-#include "gate/cli/command.h"
+#include <stdio.h>
+#include <stdlib.h>
 
-static int run(UNUSED struct invocation *call, struct error *err)
+#include "gate/baseline/baseline.h"
+#include "gate/cli/command.h"
+#include "gate/forge/forge.h"
+#include "gate/record/checkup.h"
+#include "gate/traffic/workload.h"
+#include "util/file.h"
+#include "util/text.h"
+
+struct doctor_options {
+    const char *config;
+    const char *pids;
+};
+
+static const struct option doctor_flags[] = {
+    {"config", 0, OPTION_TEXT, offsetof(struct doctor_options, config), "FILE",
+     .help = "The config to check; by default the nearest " CONFIG_FILE_NAME,
+     .example = "api/" CONFIG_FILE_NAME},
+    {"pid", 'p', OPTION_TEXT, offsetof(struct doctor_options, pids), "PID",
+     .help = "Also check that this running process can be sampled and named", .example = "4242"},
+    {0},
+};
+
+static void examine_config(struct checkup *checkup, const char *path)
 {
-    return error_set(err, "this command is not built yet");
+    struct error err = {0};
+
+    if (config_load(&checkup->config, path, &err) < 0)
+        checkup_add_error(checkup, HEALTH_PROBLEM, &err, "correct the file");
+    else if (!checkup->config->path)
+        checkup_add(checkup, HEALTH_PROBLEM, "run 'profduel init'",
+                    "there is no " CONFIG_FILE_NAME);
+    else if (!checkup->config->check.run && !checkup->config->check.url)
+        checkup_add(checkup, HEALTH_PROBLEM,
+                    "add 'run: COMMAND', which starts the service on $PORT",
+                    "%s does not say how to start the service", checkup->config->path);
+    else
+        checkup_add(checkup, HEALTH_OK, NULL, "%s", checkup->config->path);
 }
 
-const struct command doctor_command = {.name = "doctor", .summary = "Not built yet", .run = run};
+static void examine_traffic(struct checkup *checkup)
+{
+    const struct config *config = checkup->config;
+    AUTO_STRLIST captures = {0};
+    struct workload workload = {0};
+    struct error err = {0};
+
+    if (!config || !config->traffic.captures.count)
+        return;
+    for (size_t i = 0; i < config->traffic.captures.count; i++)
+        strlist_take(&captures, path_join(config->folder, config->traffic.captures.items[i]));
+    if (workload_load(&workload, &config->traffic, &captures, &(struct strlist){0}, &err) < 0)
+        checkup_add_error(checkup, HEALTH_PROBLEM, &err, "point the key `traffic` at a capture");
+    else
+        checkup_add(checkup, HEALTH_OK, NULL, "%.0f of %.0f requests will be replayed",
+                    json_get_number(workload.counts, "sent"),
+                    json_get_number(workload.counts, "read"));
+    workload_release(&workload);
+}
+
+static int find_base(struct repo *repo, struct commit_id *base, struct error *err)
+{
+    AUTO_FREE char *branch = NULL;
+    struct commit_id head;
+    struct commit_id target;
+
+    if (repo_resolve_local(repo, "HEAD", &head, err) < 0)
+        return -1;
+    if (forge_find_base(repo, &head, base, err) == 0)
+        return 0;
+    if (err->kind != ERROR_NOT_FOUND || repo_default_branch(repo, &branch, err) < 0 ||
+        repo_resolve(repo, branch, &target, err) < 0)
+        return -1;
+    return repo_merge_base(repo, &head, &target, base, err);
+}
+
+static void examine_repository(struct checkup *checkup)
+{
+    struct commit_id base;
+    struct error err = {0};
+
+    if (repo_open(&checkup->repo, checkup->config ? checkup->config->folder : ".", &err) < 0)
+        checkup_add_error(checkup, HEALTH_PROBLEM, &err, "run profduel in the service's checkout");
+    else if (find_base(checkup->repo, &base, &err) < 0)
+        checkup_add_error(checkup, HEALTH_PROBLEM, &err, "commit, or give 'check' a --base");
+    else
+        checkup_add(checkup, HEALTH_OK, NULL, "%s; the base commit would be %.*s",
+                    repo_top(checkup->repo), SHORT_ID_LENGTH, base.hex);
+}
+
+static void examine_store(struct checkup *checkup)
+{
+    const struct config *config = checkup->config;
+    AUTO_BUFFER summary = {0};
+    struct error err = {0};
+
+    if (!config) {
+        checkup_add(checkup, HEALTH_NOTE, NULL, "not checked without the config");
+        return;
+    }
+
+    struct baseline_query query = {.settings = &config->baseline,
+                                   .service = config_service(config),
+                                   .config_folder = config->folder,
+                                   .repo = checkup->repo};
+
+    if (baseline_probe(&query, &summary, &err) == 0)
+        checkup_add(checkup, HEALTH_OK, NULL, "%s", buffer_text(&summary));
+    else if (err.kind == ERROR_NOT_FOUND && !config->baseline.required)
+        checkup_add_error(checkup, HEALTH_NOTE, &err,
+                          "store profiles with 'profduel baseline put'");
+    else
+        checkup_add_error(checkup, HEALTH_PROBLEM, &err, "check the keys `baseline` and `store`");
+}
+
+static void examine_token(struct checkup *checkup)
+{
+    AUTO_BUFFER summary = {0};
+    struct error err = {0};
+
+    if (forge_check_token(&summary, &err) == 0)
+        checkup_add(checkup, HEALTH_OK, NULL, "%s", buffer_text(&summary));
+    else if (err.kind == ERROR_NOT_FOUND)
+        checkup_add(checkup, HEALTH_NOTE, NULL, "not checked: only --post in a CI job needs one");
+    else
+        checkup_add_error(checkup, HEALTH_PROBLEM, &err, "give the job a token that may comment");
+}
+
+static int run(struct invocation *call, struct error *err)
+{
+    const struct doctor_options *options = call->options;
+    struct checkup checkup = {0};
+    AUTO_PID_LIST pids = {0};
+
+    if (options->pids && pid_list_parse(&pids, options->pids, err) < 0)
+        return -1;
+    proctree_add_descendants(&pids);
+    checkup.topic = "config";
+    examine_config(&checkup, options->config);
+    checkup.topic = "traffic";
+    examine_traffic(&checkup);
+    checkup.topic = "sampler";
+    checkup_examine_sampler(&checkup, &pids);
+    checkup.topic = "symbols";
+    checkup_examine_symbols(&checkup, &call->operands.words, &pids);
+    checkup.topic = "repository";
+    examine_repository(&checkup);
+    checkup.topic = "store";
+    examine_store(&checkup);
+    checkup.topic = "token";
+    examine_token(&checkup);
+
+    fputs(buffer_text(&checkup.report), stdout);
+    if (checkup.problem_count) {
+        printf("\n%zu problem%s to fix.\n", checkup.problem_count,
+               text_plural(checkup.problem_count));
+        call->exit_code = EXIT_ERROR;
+    }
+    buffer_release(&checkup.report);
+    repo_free(checkup.repo);
+    config_free(checkup.config);
+    return 0;
+}
+
+const struct command doctor_command = {
+    .name = "doctor",
+    .operands = "[PROGRAM...]",
+    .most_operands = ANY_NUMBER_OF_OPERANDS,
+    .summary = "Check this machine and project, and say how to fix what is wrong",
+    .description = "Looks at the config, the traffic, the sampler, the symbols of each PROGRAM (by "
+                   "default the one that `run` starts), the repository, the store and the token. "
+                   "It builds and starts nothing of yours. Exits 2 if there is a problem.",
+    .example = "profduel doctor build/shop",
+    .options = doctor_flags,
+    .options_size = sizeof(struct doctor_options),
+    .run = run,
+};

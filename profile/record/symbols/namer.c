@@ -189,33 +189,35 @@ bool module_is_system_library(const struct module *module)
     return false;
 }
 
-char *module_describe_missing_names(const struct module *module)
+int module_check_names(const struct module *module, struct error *err)
 {
     const char *name = path_name(module->path);
 
-    if (module->jit_pid)
-        return xstrdup("generated code has no names: have the runtime write /tmp/perf-PID.map, or "
-                       "use its own profiler");
-    if (!module->image)
-        return xasprintf(
-            "%s was replaced or deleted after it was loaded, or cannot be read, so its "
-            "functions have no names: restart the service from files that stay",
-            name);
+    if (module->jit_pid) {
+        error_record(err, ERROR_FAILED, "generated code has no names");
+        return error_hint(err, "have the runtime write /tmp/perf-PID.map, or use its own profiler");
+    }
+    if (!module->image) {
+        error_record(err, ERROR_FAILED,
+                     "%s was replaced or deleted after it was loaded, or cannot be read, so its "
+                     "functions have no names",
+                     name);
+        return error_hint(err, "restart the service from files that stay, or record as root");
+    }
 
     struct image_facts facts = image_facts(module->image);
 
-    if (facts.has_names)
-        return NULL;
-    if (facts.refused_debug_file)
-        return xasprintf("%s is stripped, and its debug file %s is of another build and was "
-                         "refused: keep the one that was made with it",
-                         name, path_name(facts.refused_debug_file));
-    if (module_is_system_library(module))
-        return NULL;
-    return xasprintf("%s is stripped, so its functions have no names: build it with -g and without "
-                     "-s or strip, put its debug file beside it or under /usr/lib/debug, or set "
-                     "DEBUGINFOD_URLS",
-                     name);
+    if (facts.has_names || (!facts.refused_debug_file && module_is_system_library(module)))
+        return 0;
+    if (facts.refused_debug_file) {
+        error_record(err, ERROR_FAILED,
+                     "%s is stripped, and its debug file %s is of another build and was refused",
+                     name, path_name(facts.refused_debug_file));
+        return error_hint(err, "keep the one that was made with it");
+    }
+    error_record(err, ERROR_FAILED, "%s is stripped, so its functions have no names", name);
+    return error_hint(err, "build it with -g and without -s or strip, put its debug file beside it "
+                           "or under /usr/lib/debug, or set DEBUGINFOD_URLS");
 }
 
 void namer_finish(struct namer *namer)
@@ -226,12 +228,11 @@ void namer_finish(struct namer *namer)
     for (uint32_t i = MODULE_UNKNOWN + 1; i < namer->use_count; i++) {
         const struct module *module = code_map_module(namer->code, i);
         const struct module_use *use = &namer->uses[i];
-        AUTO_FREE char *problem = use->unnamed_weight > NOTABLE_SHARE * namer->weight
-                                      ? module_describe_missing_names(module)
-                                      : NULL;
+        struct error problem;
 
-        if (problem)
-            strlist_addf_once(&profile->warnings, "%s", problem);
+        if (use->unnamed_weight > NOTABLE_SHARE * namer->weight &&
+            module_check_names(module, &problem) < 0)
+            strlist_addf_once(&profile->warnings, "%s: %s", problem.message, problem.hint);
         if (module->image && *image_build_id(module->image) && use->weight > heaviest &&
             !module_is_system_library(module)) {
             heaviest = use->weight;

@@ -3,6 +3,7 @@
 
 #include "profile/profile.h"
 #include "profile/record/unwind/unwind.h"
+#include "util/error.h"
 
 struct named_stack {
     const uint32_t *frames; /* root first; valid until the next stack is named */
@@ -27,5 +28,5 @@ void namer_finish(struct namer *namer);
 
 /* Whether a distribution installed it as a library. */
 bool module_is_system_library(const struct module *module);
-/* Why the module's functions have no names and what to do, to be freed; NULL if they have. */
-char *module_describe_missing_names(const struct module *module);
+/* Fails, with the way out, if the module's functions have no names and the user can mend that. */
+int module_check_names(const struct module *module, struct error *err);

@@ -1,0 +1,41 @@
+#include "gate/record/checkup.h"
+
+#include "util/secret.h"
+#include "util/text.h"
+
+enum { HEALTH_WIDTH = 9, TOPIC_WIDTH = 12 };
+
+static void add_line(struct buffer *report, const char *first, const char *second, const char *text)
+{
+    AUTO_BUFFER clean = {0};
+
+    secret_add_redacted(&clean, text);
+    buffer_printf(report, "%-*s%-*s", HEALTH_WIDTH, first, TOPIC_WIDTH, second);
+    text_add_printable(report, buffer_text(&clean), clean.length);
+    buffer_add_char(report, '\n');
+}
+
+void checkup_add(struct checkup *checkup, enum health health, const char *fix, const char *format,
+                 ...)
+{
+    static const char *const words[] = {"ok", "note", "PROBLEM"};
+    AUTO_BUFFER text = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    add_line(&checkup->report, words[health], checkup->topic, buffer_text(&text));
+    if (fix && *fix) {
+        AUTO_FREE char *advice = xasprintf("fix: %s", fix);
+
+        add_line(&checkup->report, "", "", advice);
+    }
+    checkup->problem_count += health == HEALTH_PROBLEM;
+}
+
+void checkup_add_error(struct checkup *checkup, enum health health, const struct error *cause,
+                       const char *fix)
+{
+    checkup_add(checkup, health, *cause->hint ? cause->hint : fix, "%s", cause->message);
+}

@@ -1,0 +1,76 @@
+"""`profduel doctor` finds each kind of problem, and says how to fix it."""
+
+import re
+
+import pytest
+from harness import PROFDUEL, free_port, profduel, run, started
+from recordings import compile_c
+from shop import Shop
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return Shop(tmp_path / "shop")
+
+
+def finding(report, topic):
+    """The topic's first line, and its fix."""
+    return re.search(rf"^\S+ +{topic} .*\n( +fix: .*)?", report, re.M)[0]
+
+
+def test_a_sound_project_has_no_problem(shop):
+    run("make", cwd=shop.path)
+    report = profduel("doctor", cwd=shop.path).stdout
+    assert "PROBLEM" not in report
+    assert "shop has names, files and lines" in finding(report, "symbols")
+    assert shop.base[:10] in finding(report, "repository")
+    assert "baseline put" in finding(report, "store")
+
+
+def test_an_empty_folder_lacks_a_config_and_a_repository(tmp_path):
+    report = profduel("doctor", cwd=tmp_path, code=2).stdout
+    assert "fix: run 'profduel init'" in finding(report, "config")
+    assert finding(report, "repository").startswith("PROBLEM")
+
+
+@pytest.mark.parametrize(
+    ("config", "topic", "words"),
+    [
+        ("budgett: 5s", "config", "budget"),
+        ("traffic: missing.har", "traffic", "missing.har"),
+        ("run: perl server.pl", "sampler", "profiler:"),
+        ("baseline: http://127.0.0.1:{port}/profiles", "store", "127.0.0.1"),
+    ],
+)
+def test_a_bad_setting_is_a_problem_with_a_fix(shop, config, topic, words):
+    shop.configure(config.format(port=free_port()))
+    text = finding(profduel("doctor", cwd=shop.path, code=2).stdout, topic)
+    assert text.startswith("PROBLEM")
+    assert words in text
+    assert "fix: " in text
+
+
+def test_stripped_programs_and_processes_are_problems(shop, tmp_path):
+    bare = compile_c(tmp_path / "bare", "-s")
+    with started(bare, "spin", 60000) as target:
+        for arguments in [bare], ["--pid", target.pid]:
+            text = finding(profduel("doctor", *arguments, cwd=shop.path, code=2).stdout, "symbols")
+            assert "bare is stripped" in text
+            assert "fix: build it with -g" in text
+
+
+def test_forbidden_perf_events_are_a_note_that_names_the_fallback(shop, tmp_path):
+    without_perf = compile_c(tmp_path / "without_perf", source="without_perf.c")
+    text = finding(run(without_perf, PROFDUEL, "doctor", cwd=shop.path).stdout, "sampler")
+    assert re.match(r"note +sampler +ptrace.*\n +fix: ", text)
+
+
+def test_a_ci_job_without_a_token_is_a_problem(shop):
+    job = {
+        "GITHUB_ACTIONS": "true",
+        "GITHUB_REPOSITORY": "acme/shop",
+        "GITHUB_API_URL": f"http://127.0.0.1:{free_port()}",
+    }
+    text = finding(profduel("doctor", cwd=shop.path, env=job, code=2).stdout, "token")
+    assert text.startswith("PROBLEM")
+    assert "no token" in text
