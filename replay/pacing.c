@@ -16,7 +16,7 @@ enum { PRECIOUS_ROUNDS = 10 };
 /* Only a plain command of a few milliseconds gets this far. */
 enum { MOST_ROUNDS = 500 };
 /* The least number of rounds is worth overrunning the budget by this much. */
-#define OVERRUN 0.5
+#define OVERRUN 1.0
 
 size_t pacing_turn_requests(double request_ns, size_t connections)
 {

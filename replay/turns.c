@@ -1,7 +1,5 @@
 #include "replay/turns.h"
 
-#include <math.h>
-
 #include "profile/dataset.h"
 #include "util/clock.h"
 
@@ -11,7 +9,7 @@
 #define LIGHT_REQUEST_NS (500 * NS_PER_US)
 #define GLANCE_NS (100 * NS_PER_MS)
 #define CHEAPEST_REQUEST_NS (2 * NS_PER_US)
-enum { GLANCES = 3, FIRST_BLOCK_TURNS = 4 };
+enum { GLANCES = 3, FIRST_BLOCK_TURNS = 4, PATIENCE_FOR_THE_LEAST = 3, FALLS_BEYOND_CHANCE = 3 };
 
 static int take_turn(struct turns *turns, size_t requests, struct outcome *const *outcomes,
                      struct error *err)
@@ -61,35 +59,60 @@ static int play_block(struct turns *turns, size_t requests, double costs_ns[SIDE
     return 0;
 }
 
+/* What the blocks so far say of the side that is furthest from warm. */
+struct warmth {
+    double costs_ns[SIDE_COUNT];
+    size_t needed_requests;
+    size_t falls; /* blocks in a row that were cheaper than the one before */
+};
+
+static void note_block(struct warmth *warmth, const double *costs_ns, size_t count,
+                       int64_t least_requests)
+{
+    bool fell = false;
+
+    warmth->needed_requests = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t needed =
+            (size_t)((double)least_requests / MAX_OF(costs_ns[i] / (double)LIGHT_REQUEST_NS, 1));
+
+        warmth->needed_requests = MAX_OF(warmth->needed_requests, needed);
+        fell |= costs_ns[i] < (1 - FLAT_WITHIN) * warmth->costs_ns[i];
+        warmth->costs_ns[i] = costs_ns[i];
+    }
+    warmth->falls = fell ? warmth->falls + 1 : 0;
+}
+
 /* Each block is half as long as all before it, so that a slow decline cannot pass for a plateau. */
 static int find_warmup(struct turns *turns, struct warmup *warmup, struct error *err)
 {
-    int64_t deadline_ns = clock_now_ns() + warmup->limit_ns;
-    double previous_ns[SIDE_COUNT] = {INFINITY, INFINITY};
+    int64_t start_ns = clock_now_ns();
+    struct warmth warmth = {0};
     size_t played = 0;
+    size_t block = 0;
 
-    for (size_t blocks = 1;; blocks++) {
-        size_t block = MAX_OF(played / 2, FIRST_BLOCK_TURNS * turns->turn_requests);
+    for (bool goes_on = true; goes_on;) {
         double costs_ns[SIDE_COUNT] = {0};
 
+        block = MAX_OF(played / 2, FIRST_BLOCK_TURNS * turns->turn_requests);
         if (play_block(turns, block, costs_ns, err) < 0)
             return -1;
         played += block;
-        warmup->is_flat = true;
-        for (size_t i = 0; i < turns->count; i++) {
-            double light_requests =
-                (double)played * MAX_OF(costs_ns[i] / (double)LIGHT_REQUEST_NS, 1);
+        note_block(&warmth, costs_ns, turns->count, warmup->least_requests);
 
-            if (costs_ns[i] < (1 - FLAT_WITHIN) * previous_ns[i] ||
-                light_requests < (double)warmup->least_requests)
-                warmup->is_flat = false;
-            previous_ns[i] = costs_ns[i];
-        }
-        if (warmup->is_flat || (blocks > 2 && clock_now_ns() > deadline_ns))
-            break;
+        int64_t elapsed_ns = clock_now_ns() - start_ns;
+
+        if (played < warmth.needed_requests)
+            goes_on = elapsed_ns < PATIENCE_FOR_THE_LEAST * warmup->limit_ns;
+        else
+            goes_on = played == block || (warmth.falls > 0 && elapsed_ns < warmup->limit_ns);
     }
-    warmup->requests = played;
     warmup->is_known = true;
+    warmup->is_flat = played >= warmth.needed_requests && warmth.falls < FALLS_BEYOND_CHANCE;
+    /* A last block that was no cheaper only proved the point, and later rounds can do without it.
+     */
+    warmup->requests =
+        warmth.falls ? played : MAX_OF(played - block, MIN_OF(played, warmth.needed_requests));
     return 0;
 }
 

@@ -258,6 +258,7 @@ static int deliver(struct job *job, struct invocation *call, json_t *result, str
     console_end_progress();
     if (folder && report_save(result, folder, err) < 0)
         return -1;
+    job_unlock_cache(job);
     /* Before printing, so that a closed stdout cannot leave the pull request without its verdict.
      */
     if (options->post && forge_post(result, &config->forge, &posting) < 0)
@@ -280,8 +281,7 @@ static void job_release(struct job *job)
     strlist_release(&job->ignored_settings);
     strlist_release(&job->warnings);
     scratch_free(job->scratch);
-    if (job->cache_lock >= 0)
-        close(job->cache_lock);
+    job_unlock_cache(job);
     free(job->cache);
     free(job->config_path);
 }

@@ -69,6 +69,7 @@ char *job_repo_path(const struct job *job, const char *path);
 
 /* trees.c: waits for any other check that uses the same cache. */
 int job_lock_cache(struct job *job, struct error *err);
+void job_unlock_cache(struct job *job);
 int job_check_out(struct job *job, struct error *err);
 int job_build(struct job *job, struct error *err);
 

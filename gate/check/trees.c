@@ -70,6 +70,13 @@ int job_lock_cache(struct job *job, struct error *err)
     return 0;
 }
 
+void job_unlock_cache(struct job *job)
+{
+    if (job->cache_lock >= 0)
+        close(job->cache_lock);
+    job->cache_lock = -1;
+}
+
 static bool has_private_checkout(const struct job *job, enum side side)
 {
     const struct side_options *options = &job->options->sides[side];

@@ -47,7 +47,8 @@ static int load_traffic(struct venue *venue, struct error *err)
         locate_capture(job, settings->captures.items[i], &captures);
     verdict_accepted_routes(&job->accepts, &omitted);
     if (workload_load(&venue->workload, settings, &captures, &omitted, err) < 0)
-        return -1;
+        return error_wrap(err, "traffic '%s'%s", settings->captures.items[0],
+                          captures.count > 1 ? " and the rest" : "");
     strlist_add_all(&job->warnings, &venue->workload.warnings);
     return 0;
 }

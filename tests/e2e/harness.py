@@ -43,6 +43,17 @@ def environment(**extra):
     return kept | {name: str(value) for name, value in extra.items()}
 
 
+def summarize(output):
+    """Of a result, the parts that explain a verdict; of other output, its end."""
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        result = json.loads(output)
+        found = [
+            [f[key] for key in ("kind", "function", "type", "change")] for f in result["findings"]
+        ]
+        return [found, *[result.get(key) for key in ("reason", "total", "run", "warnings")]]
+    return output[-3000:]
+
+
 def run(*command, code=0, env=None, timeout=180, **options):
     """Runs a command and insists on its exit code: one, a tuple of them, or None for any."""
     options.setdefault("errors", "replace" if options.setdefault("text", True) else None)
@@ -55,7 +66,7 @@ def run(*command, code=0, env=None, timeout=180, **options):
     )
     allowed = code if isinstance(code, tuple) else (code,)
     assert code is None or done.returncode in allowed, (
-        f"exit {done.returncode}, not {code}\n{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
+        f"exit {done.returncode}, not {code}\n{summarize(done.stdout)}\n{done.stderr[-3000:]}"
     )
     return done
 

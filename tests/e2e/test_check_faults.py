@@ -67,7 +67,7 @@ def trial(tmp_path):
         ("profiler: echo '# nothing' >$OUTPUT; sleep 9", ["cannot"]),
         ("run:", ["no 'run' key"]),
         ("traffic: missing.har", ["missing.har", "No such file"]),
-        ("traffic:\nbudget: 1s", ["had not ended", "'traffic' key"]),
+        ("traffic:", ["had not ended", "'traffic' key"]),
         ("measure: []", ["nothing to measure"]),
         ("budgett: 5s", ["line 8", "unknown key 'budgett'", "'budget'"]),
         ("baseline_required: true", ["needs a production baseline"]),
@@ -170,10 +170,10 @@ def test_a_service_that_forks_and_ignores_sigterm_is_ended(trial):
 def test_two_checks_at_once_take_turns(trial):
     mark = trial.folder / "building"
     trial.open(f"build: touch {mark}; make")
-    with trial.start("--format", "json", stdout=subprocess.PIPE) as first:
+    with trial.start(stdout=subprocess.DEVNULL) as first:
         wait_until(mark.exists, "the first check")
         second = profduel("check", cwd=trial.shop.path, code=(0, 3))
-        assert json.load(first.stdout)["verdict"] in ("pass", "inconclusive")
+        assert first.wait(60) in (0, 3)
     assert "Waiting for another check" in second.stderr
 
 

@@ -1,0 +1,75 @@
+"""Allocations, leaks and waiting, each named by function and reported as the right kind."""
+
+import pytest
+from harness import FIXTURES, profduel, profduel_json, require, run
+from shop import Shop, regressions
+
+GO = FIXTURES / "services/go"
+
+
+def blamed(shop, change, code=1):
+    """The type of each regression that names a function, with the finding."""
+    shop.apply(change)
+    result = profduel_json("check", cwd=shop.path, code=code)
+    named = [finding for finding in regressions(result) if finding["function"]]
+    return {finding["type"]: finding for finding in reversed(named)}
+
+
+def c_shop(path, measure):
+    return Shop(path, f"budget: 8s\nmeasure: [{measure}]")
+
+
+def go_shop(path, measure):
+    require("go")
+    return Shop(path, f"budget: 8s\nmeasure: [{measure}]", source=GO)
+
+
+def test_churn_in_c_is_no_leak(tmp_path):
+    found = blamed(c_shop(tmp_path, "alloc, heap"), "churn")
+    assert found["alloc_space"]["function"] == "get_item"
+    assert "leak" not in found
+
+
+def test_a_leak_in_c_is_given_in_bytes_per_request(tmp_path):
+    leak = blamed(c_shop(tmp_path, "heap"), "leak")["leak"]
+    assert leak["function"] == "route_request"
+    assert 40 < leak["candidate"] - leak["baseline"] < 200
+
+
+def test_a_bounded_cache_in_c_is_no_leak(tmp_path):
+    assert "leak" not in blamed(c_shop(tmp_path, "heap"), "bounded-cache", code=(0, 1, 3))
+
+
+def build_workload(folder, *flags):
+    source = FIXTURES / "memory/allocations.cpp"
+    run("c++", "-O1", "-g", "-pthread", source, "-o", folder / "allocations", *flags)
+    return folder / "allocations"
+
+
+@pytest.mark.parametrize("flags", [[], ["-ljemalloc"]])
+def test_sampled_totals_are_within_five_percent_of_the_exact_ones(tmp_path, flags):
+    out = tmp_path / "alloc.pb.gz"
+    done = profduel("record", "--type", "alloc", "-o", out, "--", build_workload(tmp_path, *flags))
+    exact = [line.split() for line in done.stdout.splitlines()]
+    assert len(exact) == 7
+    for column, kind in (1, "alloc_objects"), (2, "alloc_space"):
+        top = profduel_json("top", out, "--type", kind, "--limit", "0")
+        totals = {
+            function["name"].split("(")[0]: function["total"] for function in top["functions"]
+        }
+        for row in exact:
+            assert totals[row[0]] == pytest.approx(int(row[column]), rel=0.05), (row[0], kind)
+
+
+def test_only_what_is_not_freed_is_held(tmp_path):
+    out = tmp_path / "heap.pb.gz"
+    profduel("record", "--type", "heap", "-o", out, "--", build_workload(tmp_path))
+    top = profduel_json("top", out, "--type", "heap")
+    assert top["functions"][0]["name"].startswith("keep_some")
+    assert top["total"] == pytest.approx(100_000_000, rel=0.1)
+
+
+def test_a_static_binary_is_said_not_to_load_the_shim(tmp_path):
+    program = build_workload(tmp_path, "-static")
+    done = profduel("record", "--type", "alloc", "-o", tmp_path / "p", "--", program, code=2)
+    assert "static binary" in done.stderr
