@@ -41,3 +41,10 @@ libutil_a_SOURCES += \
 	util/pipeline.h \
 	util/protobuf.c \
 	util/protobuf.h
+
+check_PROGRAMS += \
+	tests/unit/dataset_test \
+	tests/unit/identity_test \
+	tests/unit/profile_format_test \
+	tests/unit/protobuf_test \
+	tests/unit/pipeline_test

@@ -116,20 +116,13 @@ static void pair_by_anchors(const struct rivals *rivals, const struct script *sc
     }
 }
 
-/* Only if both sides have equally many left. */
+/* Only if both sides have equally many. */
 static void pair_in_order(const struct rivals *rivals)
 {
-    struct place *candidate = rivals->on[SIDE_CANDIDATE];
-
     if (rivals->count[SIDE_BASELINE] != rivals->count[SIDE_CANDIDATE])
         return;
-    for (size_t i = 0; i < rivals->count[SIDE_BASELINE]; i++) {
-        if (rivals->on[SIDE_BASELINE][i].has_partner)
-            continue;
-        while (candidate->has_partner)
-            candidate++;
-        try_to_pair(&rivals->on[SIDE_BASELINE][i], candidate++);
-    }
+    for (size_t i = 0; i < rivals->count[SIDE_BASELINE]; i++)
+        try_to_pair(&rivals->on[SIDE_BASELINE][i], &rivals->on[SIDE_CANDIDATE][i]);
 }
 
 static void pair_within_script(struct place *start, struct place *end)

@@ -1,0 +1,157 @@
+#include "profile/identity/match.h"
+#include "profile/identity/scopes.h"
+#include "tests/unit/check.h"
+
+enum { MOST_ON_A_SIDE = 4 };
+
+static void spellings_are_cleaned(UNUSED void **state)
+{
+    static const char *const cases[][2] = {
+        {"xmit.isra.102.part.103", "xmit"},
+        {"xmit.isra.12_[k]", "xmit"},
+        {"_Z8checksumi.constprop.0", "checksum"},
+        {"work(int) [clone .cold]", "work"},
+        {"work(int)+693", "work"},
+        {"tree(int)<0000000000002f00>", "tree"},
+        {"_ZN3geo10accumulateIdEET_RKSt6vectorIS1_SaIS1_EE", "geo::accumulate<double>"},
+        {"_ZNK1A4nameB5cxx11Ev", "A::name"},
+        {"_ZN1AclEi", "A::operator()"},
+        {"A::operator()", "A::operator()"},
+        {"_ZN12_GLOBAL__N_13fibEi", "(anonymous namespace)::fib"},
+        {"foo<(kind)0>::bar", "foo<(kind)0>::bar"},
+        {"std::vector<A<int> >::size() const", "std::vector<A<int>>::size"},
+        {"_ZN6ledger3fib17h50b2a46f5b26e4ebE.llvm.567", "ledger::fib"},
+        {"_RNvCsf89E7Moo9lV_6ledger3fib", "ledger::fib"},
+        {"ledger[b03f15e515d621f5]::fib", "ledger::fib"},
+        {"ledger::fib::ha0094f5aac160492", "ledger::fib"},
+        {"<alloc::vec::Vec<u8>>::push", "alloc::vec::Vec::push"},
+        {"alloc::vec::Vec<T,A>::push", "alloc::vec::Vec::push"},
+        {"run::{{closure}}", "run::{closure}"},
+        {"lib.rs:93 - ledger::fib", "ledger::fib"},
+        {"main.Map[go.shape.struct { ID int }].Get", "main.Map[...].Get"},
+        {"net/http.(*conn).serve", "net/http.(*conn).serve"},
+        {"github.com/acme/Shop.Run", "github.com/acme/Shop.Run"},
+        {"main.partition", "main.partition"},
+        {"runtime.memmove.abi0", "runtime.memmove"},
+        {"Lcom/shop/Orders;.price", "com.shop.Orders.price"},
+        {"Lcom/shop/Orders;::price", "com.shop.Orders.price"},
+        {"com/shop/Orders:.price_[j]", "com.shop.Orders.price"},
+        {"com/shop/Orders.price", "com.shop.Orders.price"},
+        {"long com.shop.Orders.price(int[])", "com.shop.Orders.price"},
+        {"com.shop.Orders$$Lambda$90+0x00007f50bc007400/846947180.run",
+         "com.shop.Orders$$Lambda.run"},
+        {"libc.so.6.__GI___libc_write", "write"},
+        {"JS:*GET /cart; v2 /srv/work.js:4:39", "GET /cart; v2"},
+        {"LazyCompile:~ node:internal/main:1", "(anonymous)"},
+        {"fib (shop/pricing.py:3)", "fib"},
+        {"py::Cart.total:/srv/pricing.py", "total"},
+        {"shop/pricing.py:fib:12", "fib"},
+        {"__memcpy_evex_unaligned_erms", "memmove"},
+        {"cfree@GLIBC_2.2.5", "free"},
+        {"__schedule", "__schedule"},
+        {"0x7f5db5cd44a3", "[unknown]"},
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO_FREE char *name = function_display_name(&(struct profile_function){cases[i][0]});
+
+        assert_string_equal(name, cases[i][1]);
+    }
+}
+
+struct spelling {
+    const char *name;
+    const char *file;
+    uint32_t line;
+};
+
+/* A letter for each function, in order of first sight: "ab|ba". */
+static char *match(const struct spelling sides[SIDE_COUNT][MOST_ON_A_SIDE])
+{
+    struct parsed_name names[SIDE_COUNT * MOST_ON_A_SIDE];
+    struct symbol_table symbols = {0};
+    struct arena arena = {0};
+    struct buffer letters = {0};
+
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        for (size_t i = 0; i < MOST_ON_A_SIDE && sides[side][i].name; i++) {
+            const struct spelling *row = &sides[side][i];
+            struct profile_function function = {row->name, row->file ? row->file : "", "",
+                                                row->line};
+
+            names[symbol_table_add(&symbols, &function, side, side)] =
+                name_parse(&function, &arena);
+        }
+    }
+    scopes_complete(&symbols, names);
+
+    struct matching matching = match_symbols(&symbols, names, &arena);
+
+    for (size_t s = 0; s < symbols.count; s++) {
+        if (s > 0 && symbols.items[s].side != symbols.items[s - 1].side)
+            buffer_add_char(&letters, '|');
+        buffer_add_char(&letters, (char)('a' + matching.function_of_symbol[s]));
+    }
+    free(matching.functions);
+    free(matching.function_of_symbol);
+    symbol_table_release(&symbols);
+    arena_release(&arena);
+    return buffer_detach(&letters);
+}
+
+static void functions_match_across_builds_and_profilers(UNUSED void **state)
+{
+    static const struct {
+        const char *label;
+        const char *letters;
+        struct spelling sides[SIDE_COUNT][MOST_ON_A_SIDE];
+    } cases[] = {
+        {"overloads", "ab|ba", {{{"f(int)"}, {"f(char)"}}, {{"_Z1fc"}, {"_Z1fi"}}}},
+        {"overloads that perf cannot tell", "a|aa", {{{"f"}}, {{"_Z1fc"}, {"_Z1fi"}}}},
+        {"Go instances", "a|b", {{{"m.Sum[go.shape.int]"}}, {{"m.Sum[go.shape.float64]"}}}},
+        {"a Go struct gains a field",
+         "a|a",
+         {{{"m.F[go.shape.struct { A int }]"}}, {{"m.F[go.shape.struct { A int; B int }]"}}}},
+        {"a Go function moves", "a|a", {{{"m.F", "/x/a.go", 3}}, {{"m.F", "/y/b.go", 9}}}},
+        {"static functions, in other checkouts",
+         "ab|ba",
+         {{{"init", "/tmp/base/a.c", 3}, {"init", "/tmp/base/b.c", 3}},
+          {{"init", "../b.c", 7}, {"init", "/ci/new/a.c", 5}}}},
+        {"static functions that one side cannot place",
+         "a|aa",
+         {{{"init"}}, {{"init", "a.c"}, {"init", "b.c"}}}},
+        {"files of one name",
+         "ab|ba",
+         {{{"get", "/old/v1/api.py"}, {"get", "/old/v2/api.py"}},
+          {{"get (v2/api.py:8)"}, {"get (v1/api.py:8)"}}}},
+        {"running lines", "aa|a", {{{"f (a.py:3)"}, {"f (a.py:5)"}}, {{"f (/new/a.py:8)"}}}},
+        {"a perf map and a cpuprofile",
+         "aab|ab",
+         {{{"JS:~render /a/w.js:2:9"}, {"JS:*render /a/w.js:2:9"}, {"JS:*render /a/w.js:7:9"}},
+          {{"render", "file:///b/w.js", 12}, {"render", "file:///b/w.js", 17}}}},
+        {"a neighbour shows the shift",
+         "abc|acd",
+         {{{"top", "w.js", 1}, {"(anonymous)", "w.js", 10}, {"(anonymous)", "w.js", 20}},
+          {{"top", "w.js", 11}, {"(anonymous)", "w.js", 30}, {"(anonymous)", "w.js", 40}}}},
+        {"another line and column", "a|b", {{{"JS:f /w.js:2:155"}}, {{"JS:f /w.js:3:18"}}}},
+        {"an inlined frame without its scope", "a|a", {{{"norm"}}, {{"_ZN3geo4normEv"}}}},
+        {"two scopes that it could have", "a|bc", {{{"norm"}}, {{"a::norm"}, {"b::norm"}}}},
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO_FREE char *letters = match(cases[i].sides);
+
+        if (strcmp(letters, cases[i].letters) != 0)
+            fail_msg("%s: %s, not %s", cases[i].label, letters, cases[i].letters);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(spellings_are_cleaned),
+        cmocka_unit_test(functions_match_across_builds_and_profilers),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
