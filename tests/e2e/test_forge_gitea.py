@@ -79,16 +79,13 @@ def test_checks_of_one_pull_request_share_one_comment(pull, tmp_path):
 
 
 def test_a_token_that_may_not_ask_who_it_is_keeps_one_comment_too(server, pull, tmp_path):
-    printed = server.administer(
-        *("admin", "user", "generate-access-token", "--username", gitea.OWNER, "--raw"),
-        *("--token-name", "narrow", "--scopes", "write:issue,write:repository"),
-    )
+    token = server.create_token("write:issue,write:repository")
     name = "vector<int>::__init__ @dev <img src=x> `a` | **b**"
     for verdict in "pass", "regression":
         findings = [{"kind": "regression", "function": name, "change": 1}] * (verdict != "pass")
         result = {"schema": 1, "verdict": verdict, "design": "paired", "findings": findings}
         (tmp_path / "result.json").write_text(json.dumps(result))
-        profduel("post", tmp_path, **pull.job(GITHUB_TOKEN=printed.split()[-1]))
+        profduel("post", tmp_path, **pull.job(GITHUB_TOKEN=token))
     (comment,) = pull.comments()
 
     page = server.render(comment["body"])

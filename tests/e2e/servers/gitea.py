@@ -76,6 +76,13 @@ class Gitea:
         )
         return next(line for line in printed.splitlines() if "Access token" in line).split()[-1]
 
+    def create_token(self, scopes):
+        """Another one of the owner's."""
+        return self.administer(
+            *("admin", "user", "generate-access-token", "--username", OWNER, "--raw"),
+            *("--token-name", f"token{next(self.numbers)}", "--scopes", scopes),
+        ).split()[-1]
+
     def call(self, path, body=None, method=None, token=None):
         """Calls the API, by POST if there is a body. A refusal raises HTTPError."""
         request = urllib.request.Request(
