@@ -4,9 +4,14 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "util/clock.h"
+
+#define SHORTEST_SLICE_NS (100 * NS_PER_US)
 
 int worker_start(struct worker *worker, void *(*run)(void *), void *argument, struct error *err)
 {
@@ -29,6 +34,25 @@ int worker_start(struct worker *worker, void *(*run)(void *), void *argument, st
     }
     worker->is_running = true;
     return 0;
+}
+
+void worker_ask_for_promptness(void)
+{
+    /* struct sched_attr, which only some libcs declare. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } wish = {
+        .size = sizeof(wish), .nice = getpriority(PRIO_PROCESS, 0), .slice_ns = SHORTEST_SLICE_NS};
+
+    /* Since Linux 6.12 a thread with a short time slice may preempt others. Before, it is ignored.
+     */
+    syscall(SYS_sched_setattr, 0, &wish, 0);
+    /* With the usual slack we would wake with the target's own timers, and so in step with it. */
+    prctl(PR_SET_TIMERSLACK, 1);
 }
 
 bool worker_sleep(const struct worker *worker, int64_t duration_ns)

@@ -35,6 +35,7 @@ static void *drain_until_stopped(void *argument)
 {
     struct session *session = argument;
 
+    worker_ask_for_promptness();
     while (perf_events_wait(session->events, session->worker.stop_fd))
         perf_events_drain(session->events, &session->decoder);
     return NULL;

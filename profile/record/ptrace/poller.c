@@ -1,6 +1,5 @@
 #include "profile/record/ptrace/poller.h"
 
-#include <sys/prctl.h>
 #include <sys/uio.h>
 #include <time.h>
 
@@ -107,8 +106,7 @@ static void *poll_until_stopped(void *argument)
     int64_t next_ns = last_ns;
     int64_t roster_due_ns = last_ns + ROSTER_AGE_NS;
 
-    /* With the usual slack we would wake with the target's own timers, and so in step with it. */
-    prctl(PR_SET_TIMERSLACK, 1);
+    worker_ask_for_promptness();
     while (worker_sleep(&poller->worker, next_ns - clock_now_ns())) {
         int64_t now_ns = clock_now_ns();
         int64_t before_ns = own_cpu_ns();

@@ -24,11 +24,18 @@ struct session {
 static void interrupt_runnable(struct poller *poller, UNUSED int64_t elapsed_ns)
 {
     for (size_t i = 0; i < poller->roster.thread_count; i++) {
-        const struct watched_thread *thread = &poller->roster.threads[i];
+        struct watched_thread *thread = &poller->roster.threads[i];
+        struct run_history history = watched_thread_history(thread);
         char stat[STAT_UP_TO_STATE];
 
-        if (watched_thread_read(thread, stat, sizeof(stat)) && thread_state_letter(stat) == 'R')
+        /* One that is queued for a CPU would only be found where it was last time. */
+        if (watched_thread_has_rested(thread, history) ||
+            !watched_thread_read(thread, stat, sizeof(stat)))
+            continue;
+        if (thread_state_letter(stat) == 'R')
             tracee_interrupt(thread->id);
+        else
+            thread->at_rest = history;
     }
 }
 
@@ -38,6 +45,7 @@ static void take_sample(struct poller *poller, struct watched_thread *thread,
     struct session *session = (struct session *)poller;
     struct raw_stack stack;
 
+    thread->at_rest = watched_thread_history(thread);
     session->stops++;
     if (tracee->is_in_system_call)
         return;

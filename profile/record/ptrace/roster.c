@@ -78,7 +78,14 @@ struct watched_thread *roster_find_thread(const struct roster *roster, pid_t id)
                : NULL;
 }
 
-/* One that was known moves over with its open file. */
+static int open_thread_file(pid_t pid, pid_t id, const char *name)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/%s", pid, id, name);
+
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* One that was known moves over with its open files. */
 static struct watched_thread watch_thread(struct roster *roster, pid_t pid, pid_t id)
 {
     struct watched_thread *known = roster_find_thread(roster, id);
@@ -86,20 +93,21 @@ static struct watched_thread watch_thread(struct roster *roster, pid_t pid, pid_
     if (known && known->fd >= 0) {
         struct watched_thread moved = *known;
 
-        known->fd = -1;
+        known->fd = known->history_fd = -1;
         return moved;
     }
-
-    AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/%s", pid, id, roster->file_name);
-
-    return (struct watched_thread){id, pid, open(path, O_RDONLY | O_CLOEXEC)};
+    return (struct watched_thread){id, pid, open_thread_file(pid, id, roster->file_name),
+                                   open_thread_file(pid, id, "schedstat")};
 }
 
 static void release_threads(struct roster *roster)
 {
-    for (size_t i = 0; i < roster->thread_count; i++)
+    for (size_t i = 0; i < roster->thread_count; i++) {
         if (roster->threads[i].fd >= 0)
             close(roster->threads[i].fd);
+        if (roster->threads[i].history_fd >= 0)
+            close(roster->threads[i].history_fd);
+    }
     free(roster->threads);
 }
 
@@ -113,7 +121,7 @@ static void update_threads(struct roster *roster)
         AUTO_PID_LIST ids = {0};
 
         kernel_list_threads(roster->members[i].pid, &ids);
-        kernel_allow_open_files(count + ids.count);
+        kernel_allow_open_files(2 * (count + ids.count));
         for (size_t j = 0; j < ids.count; j++)
             *ARRAY_PUSH(threads, count, capacity) =
                 watch_thread(roster, roster->members[i].pid, ids.pids[j]);
@@ -165,12 +173,35 @@ struct cpu_split roster_cpu_split(struct roster *roster)
     return sum;
 }
 
-bool watched_thread_read(const struct watched_thread *thread, char *text, size_t size)
+static bool read_anew(int fd, char *text, size_t size)
 {
-    ssize_t length = pread(thread->fd, text, size - 1, 0);
+    ssize_t length = pread(fd, text, size - 1, 0);
 
     text[MAX_OF(length, 0)] = '\0';
     return length > 0;
+}
+
+bool watched_thread_read(const struct watched_thread *thread, char *text, size_t size)
+{
+    return read_anew(thread->fd, text, size);
+}
+
+/* "RUN_NS QUEUED_NS SWITCHES" */
+struct run_history watched_thread_history(const struct watched_thread *thread)
+{
+    char text[3 * sizeof("18446744073709551615 ")];
+    const char *last =
+        read_anew(thread->history_fd, text, sizeof(text)) ? strrchr(text, ' ') : NULL;
+
+    if (!last)
+        return (struct run_history){0};
+    return (struct run_history){strtoull(text, NULL, 10), strtoull(last, NULL, 10)};
+}
+
+bool watched_thread_has_rested(const struct watched_thread *thread, struct run_history now)
+{
+    return now.switches && now.switches == thread->at_rest.switches &&
+           now.run_ns == thread->at_rest.run_ns;
 }
 
 char thread_state_letter(const char *stat_text)

@@ -17,6 +17,12 @@ struct member {
     int64_t maps_read_ns; /* when; 0 for never */
 };
 
+/* From the scheduler; all 0 where the kernel does not say. */
+struct run_history {
+    uint64_t run_ns;
+    uint64_t switches; /* onto a CPU */
+};
+
 /* The waiting sampler's memory of the wait in which it last found a thread. */
 struct last_wait {
     uint64_t sp, pc;
@@ -29,6 +35,8 @@ struct watched_thread {
     pid_t id;
     pid_t pid;
     int fd; /* of the watched file */
+    int history_fd;
+    struct run_history at_rest; /* when it was last known to be off the CPU */
     struct last_wait wait;
 };
 
@@ -54,5 +62,8 @@ struct cpu_split roster_cpu_split(struct roster *roster);
 
 /* The watched file as it is now, cut to fit. False if the thread is gone. */
 bool watched_thread_read(const struct watched_thread *thread, char *text, size_t size);
+struct run_history watched_thread_history(const struct watched_thread *thread);
+/* Whether `now` shows that it has not been on a CPU since `at_rest`. Far cheaper than a look. */
+bool watched_thread_has_rested(const struct watched_thread *thread, struct run_history now);
 /* The state letter in the text of a `stat` file, or 0. */
 char thread_state_letter(const char *stat_text);

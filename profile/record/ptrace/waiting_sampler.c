@@ -20,33 +20,12 @@ struct session {
     int64_t elapsed_ns; /* of the latest look */
 };
 
-static void read_thread_file(const struct watched_thread *thread, const char *name,
-                             struct buffer *text)
-{
-    AUTO_FREE char *path = xasprintf("task/%d/%s", thread->id, name);
-
-    procfs_read(thread->pid, path, text);
-}
-
-/* How often the thread has got a CPU; the highest number if the kernel does not say. */
-static uint64_t count_switches(const struct watched_thread *thread)
-{
-    AUTO_BUFFER text = {0};
-
-    read_thread_file(thread, "schedstat", &text);
-
-    const char *last = strrchr(buffer_text(&text), ' ');
-    uint64_t count = last ? strtoull(last, NULL, 10) : 0;
-
-    return count ? count : UINT64_MAX;
-}
-
 /* As opposed to stopped, by a debugger or the ptrace sampler. */
 static bool is_asleep(const struct watched_thread *thread)
 {
     AUTO_BUFFER text = {0};
 
-    read_thread_file(thread, "stat", &text);
+    procfs_read(thread->id, "stat", &text);
 
     char state = thread_state_letter(buffer_text(&text));
 
@@ -94,29 +73,36 @@ static void take_stopped(struct poller *poller, struct watched_thread *thread,
     count_wait((struct session *)poller, thread, &stack);
 }
 
+/* False if the thread is still in the wait in which it was last found, which is then counted. */
+static bool find_new_wait(struct session *session, struct watched_thread *thread, struct wait *wait,
+                          char text[SYSCALL_TEXT_SIZE])
+{
+    struct run_history history = watched_thread_history(thread);
+    const struct last_wait *last = &thread->wait;
+
+    if (!watched_thread_has_rested(thread, history)) {
+        if (!watched_thread_read(thread, text, SYSCALL_TEXT_SIZE) || !wait_parse(wait, text))
+            return false;
+        thread->at_rest = history;
+        if (wait->sp != last->sp || wait->pc != last->pc || !history.switches ||
+            history.switches > last->most_switches)
+            return true;
+    }
+    if (!last->is_idle)
+        stack_tally_repeat(session->poller.tally, last->stack, (double)session->elapsed_ns);
+    return false;
+}
+
 static void look_at_thread(struct session *session, struct watched_thread *thread)
 {
-    struct last_wait *last = &thread->wait;
     char text[SYSCALL_TEXT_SIZE];
     struct wait wait;
 
-    if (!watched_thread_read(thread, text, sizeof(text)) || !wait_parse(&wait, text))
+    if (!find_new_wait(session, thread, &wait, text))
         return;
-
-    bool is_same_place = wait.sp == last->sp && wait.pc == last->pc;
-
-    if (is_same_place && !last->is_idle && count_switches(thread) <= last->most_switches) {
-        stack_tally_repeat(session->poller.tally, last->stack, (double)session->elapsed_ns);
-        return;
-    }
-    *last = (struct last_wait){wait.sp, wait.pc, .is_idle = true};
-    if (wait_is_idle(&wait, thread->pid, &session->sockets) || !is_asleep(thread))
-        return;
-
-    uint64_t switches = count_switches(thread);
-
-    last->most_switches = switches == UINT64_MAX ? 0 : switches;
-    take_new_wait(session, thread, &wait, text);
+    thread->wait = (struct last_wait){wait.sp, wait.pc, thread->at_rest.switches, .is_idle = true};
+    if (!wait_is_idle(&wait, thread->pid, &session->sockets) && is_asleep(thread))
+        take_new_wait(session, thread, &wait, text);
 }
 
 static void look(struct poller *poller, int64_t elapsed_ns)
