@@ -252,7 +252,7 @@ static double scale_of(const struct line_costs *costs, const json_t *measure, en
     double service_cost = json_get_number(json_object_get(measure, "cost"),
                                           side == SIDE_BASELINE ? "baseline" : "candidate");
 
-    if (text_equal(per, "request") && !costs->in_other_unit && costs->requests[side] > 0)
+    if (text_equal(per, "request") && costs->requests[side] > 0)
         return 1 / costs->requests[side];
     return (text_equal(per, "share") && isnan(service_cost) ? 1 : service_cost) /
            costs->total[side];
@@ -290,8 +290,7 @@ static int annotate_measure(const json_t *result, struct change *change, const j
     }
 
     size_t count = costs.watched_count;
-    int status =
-        count ? line_costs_read(&costs, measurement, type, json_get_text(measure, "unit"), err) : 0;
+    int status = count ? line_costs_read(&costs, measurement, type, err) : 0;
 
     for (size_t i = 0; status == 0 && i < count; i++)
         add_hunks(&(struct inquiry){

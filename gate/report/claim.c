@@ -1,5 +1,6 @@
 /* What a finding claims, and the headline that sums them up. */
 #include <math.h>
+#include <string.h>
 
 #include "gate/report/wording.h"
 #include "util/text.h"
@@ -54,6 +55,7 @@ static const char *absolute_claim(struct story *story, const json_t *finding)
     const char *amount = story_phrase(story, "%s%s", wording_amount(story, finding, fabs(rise)),
                                       wording_counted(story, finding));
     const char *per = wording_per(story, finding);
+    bool is_bare_count = !strchr(amount, ' ');
     const char *verb = rise < 0 ? "saves" : "adds";
 
     if (isnan(rise) && finding_is(finding, "accepted"))
@@ -66,8 +68,8 @@ static const char *absolute_claim(struct story *story, const json_t *finding)
     if (text_equal(per, OF_THE_SERVICE))
         return story_phrase(story, "%s %s %s of the service's %s", subject, verb, amount,
                             words->noun);
-    return story_phrase(story, "%s %s %s of %s%s%s", subject, verb, amount, words->noun, per,
-                        circumstance(story, finding));
+    return story_phrase(story, "%s %s %s %s%s%s%s", subject, verb, amount,
+                        is_bare_count ? "" : "of ", words->noun, per, circumstance(story, finding));
 }
 
 const char *wording_claim(struct story *story, const json_t *finding)

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "profile/format/format.h"
+#include "profile/measure.h"
+#include "profile/profile_files.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -102,12 +104,13 @@ static struct frame_facts *study_frames(struct line_costs *costs, enum side side
     return frames;
 }
 
-static void add_sample(struct line_costs *costs, const struct frame_facts *frames,
+static void add_sample(struct line_costs *costs, enum side side, const struct frame_facts *frames,
                        const struct profile_sample *sample, double value)
 {
     uint32_t watched = 0;
 
     costs->samples_seen++;
+    costs->total[side] += value;
     for (size_t i = 0; i < sample->depth; i++)
         watched |= frames[sample->frames[i]].watched;
     for (size_t i = 0; i < sample->depth; i++) {
@@ -121,56 +124,42 @@ static void add_sample(struct line_costs *costs, const struct frame_facts *frame
     }
 }
 
-/* The result's name for a type need not be the file's: CPU may come as "samples". */
-static size_t choose_type(const struct profile *profile, const char *type)
+static int add_file(struct line_costs *costs, enum side side, const char *path, const char *type,
+                    struct error *err)
 {
-    int index = type ? profile_find_type(profile, type) : -1;
+    struct profile *profile = NULL;
+    struct measure measure;
 
-    if (index < 0 && profile->default_type)
-        index = profile_find_type(profile, profile->default_type);
-    return index < 0 ? profile->type_count - 1 : (size_t)index;
-}
+    if (profile_load(&profile, path, err) < 0)
+        return -1;
+    /* The verdict has passed over a file of another type too, and warned of it. */
+    if (measure_find(&measure, profile, type, &(struct error){0}) == 0) {
+        AUTO_FREE struct frame_facts *frames = study_frames(costs, side, profile);
 
-static void add_profile(struct line_costs *costs, enum side side, const struct profile *profile,
-                        const char *type, const char *unit)
-{
-    AUTO_FREE struct frame_facts *frames = study_frames(costs, side, profile);
-    size_t column = choose_type(profile, type);
-
-    costs->in_other_unit |= !text_equal(profile->types[column].unit, unit);
-    costs->requests[side] += profile->origin.requests > 0 ? profile->origin.requests : (double)NAN;
-    costs->total[side] += profile_total(profile, column);
-    for (size_t i = 0; i < profile->sample_count; i++)
-        add_sample(costs, frames, &profile->samples[i],
-                   profile->values[i * profile->type_count + column]);
-}
-
-static int read_side(struct line_costs *costs, enum side side, const struct strlist *replicates,
-                     const char *type, const char *unit, struct error *err)
-{
-    AUTO_STRLIST files = {0};
-
-    for (size_t i = 0; i < replicates->count; i++)
-        if (dataset_list_replicates(replicates->items[i], &files, err) < 0)
-            return -1;
-    for (size_t i = 0; i < files.count; i++) {
-        struct profile *profile = NULL;
-
-        if (interrupt_check(err) < 0 || profile_load(&profile, files.items[i], err) < 0)
-            return -1;
-        if (profile->type_count)
-            add_profile(costs, side, profile, type, unit);
-        profile_free(profile);
+        costs->requests[side] +=
+            profile->origin.requests > 0 ? profile->origin.requests : (double)NAN;
+        for (size_t i = 0; i < profile->sample_count; i++)
+            add_sample(costs, side, frames, &profile->samples[i],
+                       measure_value(&measure, profile, i));
     }
+    profile_free(profile);
     return 0;
 }
 
 int line_costs_read(struct line_costs *costs, const struct measurement *measurement,
-                    const char *type, const char *unit, struct error *err)
+                    const char *type, struct error *err)
 {
-    for (enum side side = SIDE_BASELINE; side < SIDE_COUNT; side++)
-        if (read_side(costs, side, &measurement->replicates[side], type, unit, err) < 0)
-            return -1;
+    for (enum side side = SIDE_BASELINE; side < SIDE_COUNT; side++) {
+        const struct strlist *replicates = &measurement->replicates[side];
+        AUTO_STRLIST files = {0};
+
+        for (size_t i = 0; i < replicates->count; i++)
+            if (profile_list_files(replicates->items[i], &files, err) < 0)
+                return -1;
+        for (size_t i = 0; i < files.count; i++)
+            if (interrupt_check(err) < 0 || add_file(costs, side, files.items[i], type, err) < 0)
+                return -1;
+    }
     return 0;
 }
 

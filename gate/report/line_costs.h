@@ -22,16 +22,15 @@ struct line_costs {
 
     double total[SIDE_COUNT];
     double requests[SIDE_COUNT]; /* NaN unless every profile counts them */
-    bool in_other_unit;          /* some profile's values are not in the unit that was asked for */
     struct intern_table keys;
     struct line_entry *entries;
     size_t capacity;
     uint64_t samples_seen;
 };
 
-/* Adds up both sides' profiles. `type` and `unit` are as the result names them. */
+/* Adds up both sides' profiles. `type` is as the result names it. */
 int line_costs_read(struct line_costs *costs, const struct measurement *measurement,
-                    const char *type, const char *unit, struct error *err);
+                    const char *type, struct error *err);
 /* The baseline's lines go by their old numbers. All zero for a line without samples. */
 struct line_cost line_costs_get(const struct line_costs *costs, enum side side,
                                 const struct change_file *file, uint32_t line);

@@ -12,22 +12,30 @@
 #define MOST_LISTED 5
 #define COST_COLUMNS 8
 
+static const char *change_in_words(struct story *story, const json_t *finding)
+{
+    double change = json_get_number(finding, "change");
+    double rise = json_get_number(finding, "candidate") - json_get_number(finding, "baseline");
+
+    if (isnan(change) || wording_cost(story, finding)->nature == COST_GROWTH)
+        return story_phrase(story, "%s%s", rise > 0 ? "+" : "",
+                            wording_amount(story, finding, rise));
+    return story_phrase(story, "%s", wording_change(change).text);
+}
+
 static void tell_size(struct story *story, const json_t *finding)
 {
     const char *interval = wording_interval(story, finding);
     const char *before = wording_amount(story, finding, json_get_number(finding, "baseline"));
     const char *after = wording_amount(story, finding, json_get_number(finding, "candidate"));
-    double change = json_get_number(finding, "change");
     const char *measure = json_get_text(finding, "measure");
     const char *scope = text_equal(measure, "inclusive") ? ", with its callees"
                         : text_equal(measure, "self")    ? ", in its own code"
                                                          : "";
     AUTO_STRLIST parts = {0};
 
-    if (*interval && !isnan(change) && wording_cost(story, finding)->nature != COST_GROWTH)
-        strlist_addf(&parts, "%s (95%% interval %s)", wording_change(change).text, interval);
-    else if (*interval)
-        strlist_addf(&parts, "95%% interval %s", interval);
+    if (*interval)
+        strlist_addf(&parts, "%s (95%% interval %s)", change_in_words(story, finding), interval);
     if (*before && *after)
         strlist_addf(&parts, "%s → %s%s%s%s", before, after, wording_counted(story, finding),
                      wording_per(story, finding), scope);
@@ -218,7 +226,7 @@ void story_tell_hunks(struct story *story, const json_t *finding)
             wording_place(story, json_get_text(hunk, "file"), hunk_first_changed_line(hunk), true),
             describe_commit(story, json_object_get(hunk, "commit")));
         story_add(story, ROW_DIFF, "  line %s %s │ %s%s", cost_column(story, "before"),
-                  cost_column(story, "after"), wording_cost(story, finding)->type,
+                  cost_column(story, "after"), wording_cost(story, finding)->types[0],
                   wording_per(story, finding));
         for (size_t i = 0; i < json_array_size(lines); i++)
             tell_line(story, finding, hunk, json_array_get(lines, i));

@@ -18,28 +18,68 @@
 #define RETENTION "This is retention: memory that is still live after the same work."
 
 static const struct cost_words cost_table[] = {
-    {"cpu", "CPU", "costs", "more CPU", "less CPU", COST_FLOW},
-    {"samples", "CPU", "costs", "more CPU", "less CPU", COST_FLOW},
-    {"wall", "wall time", "takes", "more wall time", "less wall time", COST_FLOW},
-    {"alloc_space", "allocated memory", "allocates", "more memory", "less memory", COST_FLOW,
+    {{"cpu", "samples"}, "CPU", "costs", "more CPU", "less CPU", COST_FLOW, .counted = " samples"},
+    {{"wall"},
+     "wall time",
+     "takes",
+     "more wall time",
+     "less wall time",
+     COST_FLOW,
+     .counted = " samples"},
+    {{"alloc", "alloc_space"},
+     "allocated memory",
+     "allocates",
+     "more memory",
+     "less memory",
+     COST_FLOW,
      CHURN},
-    {"alloc_objects", "allocations", "makes", "more allocations", "fewer allocations", COST_FLOW,
+    {{"alloc_objects"},
+     "allocations",
+     "makes",
+     "more allocations",
+     "fewer allocations",
+     COST_FLOW,
      CHURN},
-    {"inuse_space", "live memory", "holds", "more live memory", "less live memory", COST_LEVEL,
+    {{"heap", "inuse_space"},
+     "live memory",
+     "holds",
+     "more live memory",
+     "less live memory",
+     COST_LEVEL,
      RETENTION},
-    {"inuse_objects", "live objects", "holds", "more live objects", "fewer live objects",
-     COST_LEVEL, RETENTION},
-    {"leak", "leaked memory", "leaks", "more memory", "less memory", COST_GROWTH,
+    {{"inuse_objects"},
+     "live objects",
+     "holds",
+     "more live objects",
+     "fewer live objects",
+     COST_LEVEL,
+     RETENTION},
+    {{"leak"},
+     "leaked memory",
+     "leaks",
+     .nature = COST_GROWTH,
      "This is a leak: live memory keeps growing with the requests served."},
-    {"goroutine", "goroutines", "keeps", "more goroutines", "fewer goroutines", COST_LEVEL},
-    {"goroutine_leak", "leaked goroutines", "leaks", "more goroutines", "fewer goroutines",
-     COST_GROWTH, "This is a leak: goroutines keep piling up with the requests served."},
-    {"waiting", "waiting time", "waits", "longer", "less", COST_FLOW,
+    {{"goroutine"}, "goroutines", "keeps", "more goroutines", "fewer goroutines", COST_LEVEL},
+    {{"goroutine_leak"},
+     "leaked goroutines",
+     "leaks",
+     .nature = COST_GROWTH,
+     "This is a leak: goroutines keep piling up with the requests served.",
+     " goroutines"},
+    {{"waiting", "delay", "block", "mutex"},
+     "waiting time",
+     "waits",
+     "longer",
+     "less",
+     COST_FLOW,
      "This is time off the CPU: on a lock, a sleep or I/O."},
-    {"delay", "waiting time", "waits", "longer", "less", COST_FLOW},
-    {"contentions", "contentions", "blocks", "more often", "less often", COST_FLOW},
-    {"latency", "latency", "answers", "slower", "faster", COST_LEVEL},
-    {"resident", "resident memory", "peaks at", "more resident memory", "less resident memory",
+    {{"contentions"}, "contentions", "blocks", "more often", "less often", COST_FLOW},
+    {{"latency"}, "latency", "answers", "slower", "faster", COST_LEVEL},
+    {{"resident"},
+     "resident memory",
+     "peaks at",
+     "more resident memory",
+     "less resident memory",
      COST_LEVEL},
 };
 
@@ -62,12 +102,13 @@ const struct cost_words *wording_cost(struct story *story, const json_t *measure
     const char *type = inherited(story, measured, "type");
 
     for (size_t i = 0; i < ARRAY_LEN(cost_table); i++)
-        if (!type || text_equal(cost_table[i].type, type))
-            return &cost_table[i];
+        for (size_t t = 0; t < ARRAY_LEN(cost_table[i].types); t++)
+            if (!type || text_equal(cost_table[i].types[t], type))
+                return &cost_table[i];
 
     const char *noun = wording_name(story, type);
     struct cost_words other = {
-        .type = type,
+        .types = {type},
         .noun = noun,
         .verb = "has",
         .more = story_phrase(story, "more %s", noun),
@@ -168,10 +209,9 @@ const char *wording_counted(struct story *story, const json_t *measured)
 {
     bool is_count =
         text_equal(inherited(story, measured, "unit"), "count") && !is_share(story, measured);
+    const char *counted = wording_cost(story, measured)->counted;
 
-    if (is_count && text_equal(wording_cost(story, measured)->type, "goroutine_leak"))
-        return " goroutines";
-    return is_count && text_equal(wording_cost(story, measured)->noun, "CPU") ? " samples" : "";
+    return is_count && counted ? counted : "";
 }
 
 const char *wording_per(struct story *story, const json_t *measured)

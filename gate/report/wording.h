@@ -12,13 +12,14 @@
 
 /* How one type of cost is spoken of: SUBJECT `verb` 20% `more`. */
 struct cost_words {
-    const char *type;
+    const char *types[4];
     const char *noun;
     const char *verb;
     const char *more;
     const char *less;
     enum { COST_FLOW, COST_LEVEL, COST_GROWTH } nature; /* spent, reached, or piling up */
     const char *meaning;                                /* NULL where it is plain */
+    const char *counted;                                /* follows a bare count; may be NULL */
 };
 
 struct finding_kind {

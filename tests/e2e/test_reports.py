@@ -56,15 +56,15 @@ def as_github_shows(markdown):
     return Page(run("cmark-gfm", "--unsafe", *extensions, input=markdown).stdout)
 
 
-def compared(folder, after, code):
-    """A real result: eight rounds in which `work` costs 1,000 before, and `after` after."""
-    for side, cost in ("base", 1000), ("candidate", after):
-        (folder / side).mkdir()
+def compared(folder, rise, *flags, function="work", code):
+    """A real result, from eight rounds of 100,000 samples to which `function` adds `rise`."""
+    for side, stack in ("base", ""), ("candidate", f"main;{function} {rise}\n"):
+        (folder / side).mkdir(exist_ok=True)
         for n in range(8):
-            stacks = f"main;work {10 * cost + n * 7}\nmain;rest {90000 + n * 11}\n"
+            stacks = f"{stack}main;work {10000 + n * 7}\nmain;rest {90000 + n * 11}\n"
             (folder / side / f"{n}.folded").write_text(stacks)
     sides = folder / "base", folder / "candidate"
-    return profduel_json("compare", *sides, "--design", "paired", code=code)
+    return profduel_json("compare", *sides, "--design", "paired", *flags, code=code)
 
 
 def test_the_comment_leads_with_verdict_and_cost_and_ends_with_what_to_do():
@@ -81,14 +81,22 @@ def test_the_comment_leads_with_verdict_and_cost_and_ends_with_what_to_do():
 
 @pytest.mark.parametrize("format", ["markdown", "text"])
 def test_a_pass_is_two_lines(tmp_path, format):
-    verdict, sensitivity = render(compared(tmp_path, 1000, code=0), format).splitlines()
+    verdict, sensitivity = render(compared(tmp_path, 0, code=0), format).splitlines()
     assert "Pass" in verdict
     assert "smallest overall rise" in sensitivity
 
 
 def test_results_match_the_schema(tmp_path):
     check_against_schema(frozen())
-    check_against_schema(compared(tmp_path, 1500, code=1))
+    check_against_schema(compared(tmp_path, 5000, code=1))
+
+
+@pytest.mark.parametrize("function", ["work", "a new function"])
+def test_the_printed_trailer_accepts_the_cost(tmp_path, function):
+    report = render(compared(tmp_path, 5000, function=function, code=1), "text")
+    trailer = report.splitlines()[-1].split("Profduel-Accept: ")[1]
+    result = compared(tmp_path, 5000, "--accept", trailer, function=function, code=0)
+    assert [(f["kind"], f["function"]) for f in result["findings"]] == [("accepted", function)]
 
 
 def test_a_live_check_annotates_the_planted_lines(tmp_path):

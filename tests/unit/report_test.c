@@ -49,8 +49,11 @@ static void each_type_of_cost_has_its_own_words(void **state)
         {"`function`:`f`, `baseline`:0, `candidate`:12000", "f adds 12 µs of CPU per request."},
         {"`function`:`f`, `per`:`share`, `baseline`:0, `candidate`:0.03",
          "f adds 3% of the service's CPU."},
-        {"`function`:`f`, `type`:`alloc_space`, `change`:1",
-         "f allocates 100% more memory per request."},
+        {"`function`:`f`, `type`:`alloc_objects`, `unit`:`count`, `baseline`:0, `candidate`:2",
+         "f adds 2 allocations per request."},
+        {"`function`:`f`, `type`:`goroutine_leak`, `unit`:`count`, `candidate`:0.01",
+         "f leaks 0.01 goroutines per request."},
+        {"`function`:`f`, `type`:`alloc`, `change`:1", "f allocates 100% more memory per request."},
         {"`function`:`f`, `type`:`inuse_space`, `change`:0.5", "f holds 50% more live memory."},
         {"`function`:`f`, `type`:`leak`, `unit`:`bytes`, `baseline`:0, `candidate`:100, "
          "`rise_low`:90, `rise_high`:110",
