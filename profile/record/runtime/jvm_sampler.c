@@ -17,6 +17,8 @@
 
 /* A recording ends by itself this long after its window, in case we were killed. */
 #define ORPHAN_LIMIT_NS (10 * NS_PER_MINUTE)
+#define BOOT_TIMEOUT_NS (15 * NS_PER_SECOND)
+#define BOOT_POLL_NS (50 * NS_PER_MS)
 
 #define EVENT(name, settings)                                                                      \
     "<event name=\"jdk." name "\"><setting name=\"enabled\">true</setting>" settings "</event>"
@@ -31,6 +33,7 @@ struct session {
     const char *type;
     int64_t period_ms;
     bool started_by_us;
+    char *folder;
     char *name; /* of our recordings, and the stem of their files */
     struct recording *recordings;
     size_t count;
@@ -69,6 +72,7 @@ static int open_session(void **out, const struct record_settings *settings,
         .type = settings->type,
         .period_ms = MAX_OF(NS_PER_SECOND / NS_PER_MS / settings->rate_hz, 1),
         .started_by_us = environment != NULL,
+        .folder = xstrdup(settings->scratch),
         .name = agent_unique_name(),
     };
     if (environment)
@@ -129,6 +133,32 @@ static int start_recording(const struct session *session, struct recording *reco
     return 0;
 }
 
+static bool has_repository(const struct session *session, pid_t pid)
+{
+    AUTO_FREE char *ending = xasprintf("_%d", procfs_inner_pid(pid));
+    AUTO_STRLIST paths = {0};
+    struct error ignored;
+    bool found = false;
+
+    folder_list(session->folder, &paths, &ignored);
+    for (size_t i = 0; i < paths.count; i++)
+        found |= text_ends_with(paths.items[i], ending);
+    return found;
+}
+
+/* A JVM that has only just started takes commands before Flight Recorder can obey them. */
+static void await_boot(const struct session *session, pid_t pid)
+{
+    AUTO_FREE char *options = procfs_variable(pid, "JAVA_TOOL_OPTIONS");
+    int64_t deadline = clock_now_ns() + BOOT_TIMEOUT_NS;
+    bool has_our_options = options && strstr(options, session->folder);
+    struct error ignored;
+
+    while (has_our_options && !has_repository(session, pid) && proctree_is_alive(pid) &&
+           clock_now_ns() < deadline && clock_sleep(BOOT_POLL_NS, &ignored) == 0)
+        continue;
+}
+
 static int begin(void *state, const struct record_target *target, struct error *err)
 {
     struct session *session = state;
@@ -143,6 +173,7 @@ static int begin(void *state, const struct record_target *target, struct error *
         *recording = (struct recording){.pid = jvms.pids[i]};
         if (session->started_by_us)
             strlist_take(&session->leftovers, jvm_socket_path(recording->pid));
+        await_boot(session, recording->pid);
         if (!text_equal(session->type, "heap") &&
             start_recording(session, recording, target->expected_ns, err) < 0)
             return -1;
@@ -304,6 +335,7 @@ static void close_session(void *state)
         unlink(session->leftovers.items[i]);
     strlist_release(&session->leftovers);
     free(session->recordings);
+    free(session->folder);
     free(session->name);
     free(session);
 }

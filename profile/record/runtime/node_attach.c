@@ -10,6 +10,7 @@
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/process.h"
+#include "util/text.h"
 
 #define USUAL_INSPECTOR_PORT "9229"
 #define OPEN_TIMEOUT_NS (5 * NS_PER_SECOND)
@@ -28,20 +29,15 @@ static bool shares_our_network(pid_t pid)
            theirs.st_ino == ours.st_ino;
 }
 
-/* Waits for the process to listen on a port that is not `known`. NULL if it never does. */
-static char *await_new_port(pid_t pid, const struct strlist *known)
+/* The usual port, or one that is new; else NULL. */
+static char *find_inspector(pid_t pid, const struct strlist *known)
 {
-    int64_t deadline = clock_now_ns() + OPEN_TIMEOUT_NS;
-    struct error ignored;
+    AUTO_STRLIST ports = {0};
 
-    do {
-        AUTO_STRLIST ports = {0};
-
-        procfs_listening_ports(pid, &ports);
-        for (size_t i = 0; i < ports.count; i++)
-            if (!strlist_has(known, ports.items[i]))
-                return xstrdup(ports.items[i]);
-    } while (clock_now_ns() < deadline && clock_sleep(POLL_NS, &ignored) == 0);
+    procfs_listening_ports(pid, &ports);
+    for (size_t i = 0; i < ports.count; i++)
+        if (text_equal(ports.items[i], USUAL_INSPECTOR_PORT) || !strlist_has(known, ports.items[i]))
+            return xstrdup(ports.items[i]);
     return NULL;
 }
 
@@ -65,34 +61,38 @@ static int evaluate(pid_t pid, const char *port, const char *source, const char 
 }
 
 /* Gives the port of the process's inspector, to be freed. */
-static int open_inspector(pid_t pid, char **port, struct error *err)
+static int open_inspector(pid_t pid, const struct strlist *known, char **port, struct error *err)
 {
-    AUTO_STRLIST known = {0};
+    int64_t deadline = clock_now_ns() + OPEN_TIMEOUT_NS;
 
     if (!shares_our_network(pid)) {
         error_set(err, "its inspector would be in another network namespace");
         return error_hint(err, "run profduel inside the container, or under `nsenter -n -t %d`",
                           pid);
     }
-    procfs_listening_ports(pid, &known);
-    if (strlist_has(&known, USUAL_INSPECTOR_PORT)) {
-        *port = xstrdup(USUAL_INSPECTOR_PORT);
+    if ((*port = find_inspector(pid, known)))
         return 0;
-    }
     if (!procfs_catches(pid, SIGUSR1))
         return error_set(err, "it does not take SIGUSR1, which opens Node's inspector");
     if (kill(pid, SIGUSR1) < 0)
         return error_errno(err, "cannot signal it");
-    if ((*port = await_new_port(pid, &known)))
-        return 0;
+    while (clock_now_ns() < deadline) {
+        if (clock_sleep(POLL_NS, err) < 0)
+            return -1;
+        if ((*port = find_inspector(pid, known)))
+            return 0;
+    }
     error_set(err, "it did not open its inspector on SIGUSR1");
     return error_hint(err, "port " USUAL_INSPECTOR_PORT " may be taken, or the service handles "
                            "SIGUSR1 itself");
 }
 
-int node_attach(pid_t pid, const char *source, const char *folder, struct error *err)
+int node_attach(pid_t pid, const struct strlist *known_ports, const char *source,
+                const char *folder, struct error *err)
 {
     AUTO_FREE char *port = NULL;
 
-    return open_inspector(pid, &port, err) < 0 ? -1 : evaluate(pid, port, source, folder, err);
+    return open_inspector(pid, known_ports, &port, err) < 0
+               ? -1
+               : evaluate(pid, port, source, folder, err);
 }

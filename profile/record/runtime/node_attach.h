@@ -4,9 +4,12 @@
 #include <sys/types.h>
 
 #include "util/error.h"
+#include "util/strlist.h"
 
 /*
  * Has the process open its inspector (SIGUSR1), evaluate `source`, in which `require` works, and
  * close the inspector again unless it was started with one. Working files go in `folder`.
+ * `known_ports` are those of its whole family before the first signal, which a cluster passes on.
  */
-int node_attach(pid_t pid, const char *source, const char *folder, struct error *err);
+int node_attach(pid_t pid, const struct strlist *known_ports, const char *source,
+                const char *folder, struct error *err);

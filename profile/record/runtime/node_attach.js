@@ -25,9 +25,9 @@ function evaluate(id) {
   };
   // The port closes first, so that the next worker of a cluster finds it free.
   const expression = `void ((require) => setImmediate(() => {
-    const flags = process.execArgv + process.env.NODE_OPTIONS;
+    const flags = [...process.execArgv, process.env.NODE_OPTIONS].join(' ');
     try {
-      if (!flags.includes('--inspect')) require('inspector').close();
+      if (!/--inspect(-brk|-wait)?(=| |$)/.test(flags)) require('inspector').close();
       ${fs.readFileSync(file, 'utf8')}
     } catch (error) {
       console.error('profduel:', error);

@@ -32,6 +32,7 @@ struct session {
     char *window_path; /* exists during a window, so that a new worker joins in */
     const char *type;
     int64_t period_ns;
+    struct strlist service_ports; /* from before any inspector was opened */
     struct link *links;
     size_t link_count;
     size_t link_capacity;
@@ -75,6 +76,7 @@ static void close_session(void *state)
     struct session *session = state;
 
     drop_links(session);
+    strlist_release(&session->service_ports);
     free(session->links);
     free(session->window_path);
     free(session->folder);
@@ -122,7 +124,7 @@ static int find_agent(const struct session *session, pid_t pid, char **socket_pa
     AUTO_FREE char *their_path = path_join("/tmp", name);
     AUTO_FREE char *source = agent_source(session, "socket", their_path);
 
-    if (node_attach(pid, source, session->folder, err) < 0)
+    if (node_attach(pid, &session->service_ports, source, session->folder, err) < 0)
         return -1;
     *socket_path = procfs_tmp_path(pid, name);
     return 0;
@@ -169,6 +171,9 @@ static int begin(void *state, const struct record_target *target, struct error *
         return -1;
 
     pid_t server = runtime_main_process(&nodes);
+
+    for (size_t i = 0; i < nodes.count; i++)
+        procfs_listening_ports(nodes.pids[i], &session->service_ports);
 
     for (size_t i = 0; i < nodes.count; i++) {
         pid_t pid = nodes.pids[i];
