@@ -34,7 +34,8 @@ static const char *const helper_tokens[] = {
 static const char *const fixed_settings[] = {
     "core.hooksPath=/dev/null", "core.fsmonitor=false",         "gc.auto=0",
     "maintenance.auto=false",   "http.lowSpeedLimit=1",         "http.lowSpeedTime=60",
-    "submodule.recurse=false",  "fetch.writeCommitGraph=false",
+    "submodule.recurse=false",  "fetch.writeCommitGraph=false", "http.maxRetries=2",
+    "http.maxRetryTime=30",
 };
 
 /* The first row that matches decides. */
