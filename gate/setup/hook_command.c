@@ -115,7 +115,7 @@ static int find_config(const struct setup *setup, char **path, struct error *err
     if (config_load(&config, NULL, err) < 0)
         return -1;
 
-    AUTO_FREE char *file = config->path ? path_join(config->folder, CONFIG_FILE_NAME) : NULL;
+    AUTO_FREE char *file = config->path ? path_join(config->folder, path_name(config->path)) : NULL;
     const char *inside = file ? text_after(file, repo_top(setup->repo)) : NULL;
 
     config_free(config);

@@ -178,7 +178,7 @@ int pipeline_write(struct setup *setup, const struct project *project,
                    const struct pipeline_options *options, struct error *err)
 {
     const struct pipeline_kind *kind = choose_kind(setup, options->forge);
-    bool is_at_top = text_equal(setup->config_path, CONFIG_FILE_NAME);
+    bool is_at_top = !strchr(setup->config_path, '/');
     AUTO_FREE char *name =
         is_at_top ? xstrdup("profduel") : xasprintf("profduel-%s", project->name);
 

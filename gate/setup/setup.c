@@ -21,7 +21,11 @@ int setup_init(struct setup *setup, struct error *err)
         return error_set(err, "'%s' is outside the working tree '%s'", setup->folder,
                          repo_top(setup->repo));
     inside += strspn(inside, "/");
-    setup->config_path = xasprintf("%s%s" CONFIG_FILE_NAME, inside, *inside ? "/" : "");
+
+    const char *other_name = config_other_name(CONFIG_FILE_NAME);
+    const char *name = file_exists(other_name) ? other_name : CONFIG_FILE_NAME;
+
+    setup->config_path = xasprintf("%s%s%s", inside, *inside ? "/" : "", name);
     return 0;
 }
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import PROFDUEL, SOURCE, Repository, profduel, require, run
+from pull_request import QUICK_CHECK
 from servers import mock_forge
 from shop import Shop
 
@@ -67,7 +68,7 @@ class Pipeline:
     def __init__(self, gitlab, folder, *flags):
         require(GITLAB_CI_LOCAL, "rsync")
         self.gitlab, self.folder = gitlab, folder
-        self.shop = Shop(folder / "shop", f"budget: 3s\nbaseline: {folder}/baselines")
+        self.shop = Shop(folder / "shop", f"{QUICK_CHECK}\nbaseline: {folder}/baselines")
         self.shop.git("remote", "add", "origin", f"{gitlab.url}/acme/shop.git")
         self.shop.git("update-ref", "refs/remotes/origin/main", "main")
         profduel("init", "--forge", "gitlab", *flags, cwd=self.shop.path)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from harness import profduel
+from pull_request import QUICK_CHECK, PullRequest
 from servers import gitea
 from shop import Shop
 
@@ -14,53 +15,28 @@ def server():
         yield running
 
 
-class PullRequest:
-    def __init__(self, server, folder, config=""):
-        self.folder = folder
-        self.shop = Shop(folder / "shop", config)
-        self.remote = server.create_repository(private=True)
-        self.shop.apply("query-in-loop")
-        self.shop.git("push", self.remote.push_url, "main", "change")
-        self.number = self.remote.open_pull_request("change")
-
-    def job(self, **more):
-        head = self.shop.git("rev-parse", "HEAD")
-        pull = {"number": self.number, "head": {"sha": head}, "base": {"sha": self.shop.base}}
-        (self.folder / "event.json").write_text(json.dumps({"pull_request": pull}))
-        env = {
-            "GITHUB_API_URL": self.remote.server.api_url,
-            "GITHUB_SERVER_URL": self.remote.server.url,
-            "GITHUB_REPOSITORY": self.remote.full_name,
-            "GITHUB_EVENT_PATH": self.folder / "event.json",
-            "GITHUB_SHA": head,
-            "GITHUB_TOKEN": self.remote.server.token,
-        }
-        return {"cwd": self.shop.path, "env": env | more}
-
-    def comments(self):
-        return self.remote.api(f"/issues/{self.number}/comments")
-
-    def status(self):
-        head = self.shop.git("rev-parse", "HEAD")
-        (latest,) = self.remote.api(f"/commits/{head}/status")["statuses"]
-        assert latest["context"] == "profduel/shop"
-        return latest["status"]
-
-
 @pytest.fixture
 def pull(server, tmp_path):
     no_token_in_the_build = 'build: test -z "$GITHUB_TOKEN" && make shop'
-    return PullRequest(server, tmp_path, f"budget: 3s\n{no_token_in_the_build}")
+    return PullRequest(server, Shop(tmp_path / "shop", f"{QUICK_CHECK}\n{no_token_in_the_build}"))
+
+
+def job(pull, **more):
+    event = pull.shop.path.with_name("event.json")
+    event.write_text(json.dumps(pull.event()))
+    env = {"GITHUB_EVENT_PATH": event, "GITHUB_SHA": pull.head, "GITHUB_TOKEN": pull.server.token}
+    return {"cwd": pull.shop.path, "env": pull.variables() | env | more}
 
 
 def test_checks_of_one_pull_request_share_one_comment(pull, tmp_path):
     out = ("--out", tmp_path / "out", "--format", "json")
-    done = profduel("check", "--post", *out, **pull.job(GITHUB_RUN_ID=1), code=1)
+    done = profduel("check", "--post", *out, **job(pull, GITHUB_RUN_ID=1), code=1)
     (first,) = pull.comments()
     assert json.loads(done.stdout)["forge"]["name"] == "gitea"
-    assert "run_report" in first["body"].splitlines()[0] and pull.status() == "failure"
+    assert "run_report" in first["body"].splitlines()[0]
+    assert pull.status() == ("profduel/shop", "failure")
 
-    profduel("check", "--post", **pull.job(GITHUB_RUN_ID=2), code=1)
+    profduel("check", "--post", **job(pull, GITHUB_RUN_ID=2), code=1)
     (second,) = pull.comments()
     assert second["id"] == first["id"] and second["body"] != first["body"]
     (review,) = pull.remote.api(f"/pulls/{pull.number}/reviews")
@@ -69,13 +45,14 @@ def test_checks_of_one_pull_request_share_one_comment(pull, tmp_path):
 
     # A failed post changes neither the verdict nor the report.
     again = ("check", "--post", "--from", tmp_path / "out")
-    done = profduel(*again, **pull.job(GITHUB_TOKEN="not-the-token"), code=1)
+    done = profduel(*again, **job(pull, GITHUB_TOKEN="not-the-token"), code=1)
     assert "run_report" in done.stdout and "401" in done.stderr
 
     pull.shop.write("src/report.c", "broken")
-    profduel("check", "--post", **pull.job(GITHUB_RUN_ID=3), code=2)
+    profduel("check", "--post", **job(pull, GITHUB_RUN_ID=3), code=2)
     (third,) = pull.comments()
-    assert "could not judge" in third["body"] and pull.status() == "error"
+    assert "could not judge" in third["body"]
+    assert pull.status() == ("profduel/shop", "error")
 
 
 def test_a_token_that_may_not_ask_who_it_is_keeps_one_comment_too(server, pull, tmp_path):
@@ -85,7 +62,7 @@ def test_a_token_that_may_not_ask_who_it_is_keeps_one_comment_too(server, pull, 
         findings = [{"kind": "regression", "function": name, "change": 1}] * (verdict != "pass")
         result = {"schema": 1, "verdict": verdict, "design": "paired", "findings": findings}
         (tmp_path / "result.json").write_text(json.dumps(result))
-        profduel("post", tmp_path, **pull.job(GITHUB_TOKEN=token))
+        profduel("post", tmp_path, **job(pull, GITHUB_TOKEN=token))
     (comment,) = pull.comments()
 
     page = server.render(comment["body"])

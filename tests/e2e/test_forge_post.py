@@ -296,6 +296,13 @@ def test_a_merge_queue_gets_the_status_on_its_own_commit(github, post, tmp_path)
     assert len(github.comments) == 1 and github.statuses[0]["commit"] == "f" * 40
 
 
+def test_doctor_tries_the_token_with_one_call(github, job, tmp_path):
+    assert "read acme/shop" in profduel("doctor", env=job, cwd=tmp_path, code=None).stdout
+    github.fail("GET", "", 401, "Bad credentials")
+    assert "Bad credentials" in profduel("doctor", env=job, cwd=tmp_path, code=None).stdout
+    assert len(github.requests) == 2
+
+
 def test_gitlab_gets_one_note_one_discussion_and_the_status(gitlab, post):
     for _ in range(150):
         gitlab.add_comment("Confidential", STRANGER, hidden=True)

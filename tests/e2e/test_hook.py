@@ -4,6 +4,7 @@ import os
 
 import pytest
 from harness import PROFDUEL, SOURCE, Repository, profduel, require, run
+from pull_request import QUICK_CHECK
 from shop import Shop
 
 # Stands in for the program where a test is about what the hook asks, or does with an answer.
@@ -18,7 +19,7 @@ def write_script(path, text):
 
 class Clone(Shop):
     def __init__(self, folder):
-        super().__init__(folder / "shop")
+        super().__init__(folder / "shop", QUICK_CHECK)
         self.recorder = folder / "bin" / "profduel"
         write_script(self.recorder, RECORDER)
         run("git", "init", "--bare", folder / "remote.git")

@@ -104,13 +104,15 @@ def test_tells_the_forge_by_host_then_by_files(repository, remote, present, writ
     assert f"Wrote {written}\n" in profduel("init", cwd=repository.path).stdout
 
 
-def test_replaces_nothing(repository):
+@pytest.mark.parametrize("config", [".profduel.yml", ".profduel.yaml"])
+def test_replaces_nothing(repository, config):
     repository.write(".gitlab-ci.yml", "mine: {script: [make]}\n")
-    repository.write(".profduel.yml", "run: mine\n")
+    repository.write(config, "run: mine\n")
     before = snapshot(repository)
     said = profduel("init", cwd=repository.path).stdout
     after = snapshot(repository)
     assert after.items() > before.items() and "- local: .gitlab/profduel.gitlab-ci.yml" in said
+    assert [name for name in after if name.startswith(".profduel")] == [config]
     assert "Wrote" not in profduel("init", cwd=repository.path).stdout
     assert snapshot(repository) == after
 

@@ -3,6 +3,8 @@
 set -euo pipefail
 
 readonly INCONCLUSIVE=3
+# In the workspace, so that the command in the report fits an artifact unpacked under this name.
+readonly OUT=profduel-out
 readonly PARANOID=/proc/sys/kernel/perf_event_paranoid
 
 fail() {
@@ -32,9 +34,9 @@ fail) [ "${words[0]}" != check ] || words+=(--inconclusive fail) ;;
 *) fail "the input inconclusive must be warn or fail" ;;
 esac
 if [ "${words[0]}" = check ]; then
-    folder=$(mktemp -d "$RUNNER_TEMP/profduel-out.XXXXXX")
-    echo "folder=$folder" >>"$GITHUB_OUTPUT"
-    words+=(--out "$folder")
+    rm -rf "$OUT"
+    echo "folder=$PWD/$OUT" >>"$GITHUB_OUTPUT"
+    words+=(--out "$OUT")
 fi
 if [[ $PROFDUEL_ACTION_MODE =~ check|shard ]]; then
     allow_sampling

@@ -10,7 +10,7 @@ on:
         type: string
         required: true
       instances:
-        description: The instances' pprof URLs, separated by spaces
+        description: Targets for `profduel baseline collect`, such as pprof URLs, separated by spaces
         type: string
         required: true
   workflow_dispatch:
@@ -20,7 +20,7 @@ on:
         type: string
         required: true
       instances:
-        description: The instances' pprof URLs, separated by spaces
+        description: Targets for `profduel baseline collect`, such as pprof URLs, separated by spaces
         type: string
         required: true
 
@@ -49,4 +49,4 @@ jobs:
           INSTANCES: ${{ inputs.instances }}
         run: |
           read -r -a instances <<<"$INSTANCES"
-          profduel baseline collect --commit HEAD "${instances[@]/#/--url=}"
+          profduel baseline collect --commit HEAD "${instances[@]}"

@@ -59,12 +59,12 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           pattern: profduel-shard-*
-          path: ${{ runner.temp }}/shards
+          path: profduel-shards
 
       - uses: ./.github/actions/profduel
         with:
           mode: merge
           config: .profduel.yml
-          from: ${{ runner.temp }}/shards
+          from: profduel-shards
           url: ${{ vars.PROFDUEL_URL }}
           sha256: ${{ vars.PROFDUEL_SHA256 }}

@@ -63,16 +63,16 @@ spec:
     - |
       set -f
       profduel check --post --config "$PROFDUEL_JOB_CONFIG" --cache .profduel-cache \
-        --out .profduel-out ${PROFDUEL_JOB_ARGUMENTS:-} || exit $?
+        --out profduel-out ${PROFDUEL_JOB_ARGUMENTS:-} || exit $?
   allow_failure:
     exit_codes: [3] # inconclusive
   artifacts:
     when: always
     expire_in: 2 weeks
-    paths: [.profduel-out]
+    paths: [profduel-out]
     reports:
-      codequality: .profduel-out/codequality.json
-      junit: .profduel-out/junit.xml
+      codequality: profduel-out/codequality.json
+      junit: profduel-out/junit.xml
 
 # The Code Quality widget shows nothing unless the target branch has a report too.
 "$[[ inputs.name ]]-target":
