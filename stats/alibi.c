@@ -11,13 +11,15 @@ static const double TRACE = 0.05;
 struct surroundings {
     const struct study *study;
     struct subject subject;
-    bool *own;         /* a set of stacks */
-    bool *is_caller;   /* direct */
-    bool *is_callee;   /* direct */
-    bool *is_ancestor; /* any caller */
+    bool *own;           /* a set of stacks */
+    bool *is_caller;     /* direct */
+    bool *is_callee;     /* direct */
+    bool *is_new_callee; /* direct, and called from here over twice as much as before */
+    bool *is_ancestor;   /* any caller */
 };
 
-static void surroundings_fill(struct surroundings *around, struct view *view)
+static void surroundings_fill(struct surroundings *around, const struct trial *trial,
+                              struct view *view)
 {
     const struct calltree *tree = &view->study->tree;
     uint32_t function = around->subject.function;
@@ -33,8 +35,12 @@ static void surroundings_fill(struct surroundings *around, struct view *view)
         if (caller == function && around->subject.measure == MEASURE_INCLUSIVE)
             around->is_callee[frame.function] = true;
     }
-    for (size_t other = 0; other < tree->function_count; other++)
-        around->is_ancestor[other] = costs_larger(view->slice[other][MEASURE_INCLUSIVE]) > 0;
+    for (size_t other = 0; other < tree->function_count; other++) {
+        struct shift shift = trial_shift(trial, view->slice[other][MEASURE_INCLUSIVE]);
+
+        around->is_ancestor[other] = shift.from > 0 || shift.to > 0;
+        around->is_new_callee[other] = around->is_callee[other] && shift.to > 2 * shift.from;
+    }
 }
 
 /* Where the cost is when the function's callees were inlined into it, or are no longer. */
@@ -59,6 +65,17 @@ static void select_callers(const struct surroundings *around, bool *set)
     }
     for (uint32_t node = 1; node < tree->count; node++)
         set[node] |= around->is_caller[tree->nodes[node].function];
+}
+
+/* Where the cost is when the calls that rose were made from somewhere else. */
+static void select_other_calls(const struct surroundings *around, bool *set)
+{
+    const struct calltree *tree = &around->study->tree;
+
+    set[0] = false;
+    for (uint32_t node = 1; node < tree->count; node++)
+        set[node] =
+            set[tree->nodes[node].parent] || around->is_new_callee[tree->nodes[node].function];
 }
 
 /* Stacks that lost their root, and what a store lumped together beneath one of the callers. */
@@ -86,6 +103,7 @@ static const struct origin {
 } origins[] = {
     {select_callees, FINDING_MOVED, "its callees' cost fell by as much"},
     {select_callers, FINDING_MOVED, "its caller's own cost fell by as much", true},
+    {select_other_calls, FINDING_MOVED, "it makes calls that were made from elsewhere"},
     {select_cut, FINDING_SUSPECT, "the baseline's cut stacks could hold this cost"},
 };
 
@@ -140,16 +158,16 @@ bool alibi_find(const struct trial *trial, struct view *view, struct finding *fi
     const struct study *study = view->study;
     size_t count = study->tree.function_count;
     AUTO_FREE bool *own = xcalloc(study->tree.count, sizeof(*own));
-    AUTO_FREE bool *marks = xcalloc(3 * count, sizeof(*marks));
-    struct surroundings around = {study, finding->subject, own,
-                                  marks, marks + count,    marks + 2 * count};
+    AUTO_FREE bool *marks = xcalloc(4 * count, sizeof(*marks));
+    struct surroundings around = {
+        study, finding->subject, own, marks, marks + count, marks + 2 * count, marks + 3 * count};
 
     if (study_names_differ(study)) {
         finding->kind = FINDING_SUSPECT;
         finding->reason = "the baseline's unnamed frames could hold this cost";
         return true;
     }
-    surroundings_fill(&around, view);
+    surroundings_fill(&around, trial, view);
     for (size_t i = 0; i < ARRAY_LEN(origins); i++)
         if (try_origin(trial, view, &around, &origins[i], finding))
             return true;

@@ -162,7 +162,8 @@ void doubt_weigh(const struct view *view, struct judgement *judgement)
             (double)LEAST_PAIRS / (double)pairs);
     } else if (judgement->has_total) {
         weigh_total(study, judgement, limit);
-    } else if (costs_larger(study->unnamed) > MOSTLY || study_names_differ(study)) {
+    } else if ((study->traits->is_never_zero && costs_larger(study->unnamed) > MOSTLY) ||
+               study_names_differ(study)) {
         give_up(judgement, "too many frames have no name; record with symbols", NAN);
     } else if (study->cut.side[SIDE_CANDIDATE] > MOSTLY) {
         give_up(judgement, "most of the candidate's stacks are cut short", NAN);
@@ -215,5 +216,6 @@ void doubt_warn(const struct study *study, struct strlist *warnings)
     if (study->traits->is_never_zero && samples < FEW_SAMPLES)
         strlist_addf_once(warnings, "One side has only about %s %s samples; record for longer.",
                           units_count(round(samples)).text, study->dataset->type);
-    warn_of_frames(study, warnings);
+    if (study->traits->is_never_zero)
+        warn_of_frames(study, warnings);
 }

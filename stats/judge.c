@@ -8,7 +8,7 @@
 #include "stats/search.h"
 
 enum { MOST_MOVES_LISTED = 20 };
-static const double LISTED_MOVE_SHARE = 0.002;
+static const double LISTED_MOVE_SHARE = 0.002, LISTED_MOVE_SAMPLES = 12;
 
 const char *const design_names[] = {"paired", "independent", "across", NULL};
 const char *const verdict_names[] = {"pass", "regression", "inconclusive", NULL};
@@ -67,12 +67,12 @@ static void list_moves(const struct study *study, struct judgement *judgement)
 
     for (size_t i = 0; i < study->moves.count && listed < MOST_MOVES_LISTED; i++) {
         const struct move *move = &study->moves.items[i];
-        const double *costs = move->costs.side;
+        double smaller = fmin(move->costs.side[SIDE_BASELINE], move->costs.side[SIDE_CANDIDATE]);
         struct moments moments = {move->costs};
 
         if (move->from == NO_FUNCTION || move->to == NO_FUNCTION ||
-            fmin(costs[SIDE_BASELINE], costs[SIDE_CANDIDATE]) <
-                LISTED_MOVE_SHARE * judgement->cost[SIDE_BASELINE])
+            smaller < LISTED_MOVE_SHARE * judgement->cost[SIDE_BASELINE] ||
+            scale_samples(study->scale, SIDE_CANDIDATE, smaller) < LISTED_MOVE_SAMPLES)
             continue;
         listed++;
         judgement_add(judgement, (struct finding){

@@ -9,8 +9,11 @@
 static const double HEAVIEST_SHARE = 0.03;
 /* A ratio that is noisier than this, in its logarithm, counts for less. */
 static const double USUAL_VARIANCE = 0.1 * 0.1;
-/* A normal variable's median distance from its mean, and a median's variance over a mean's. */
-static const double MEDIAN_DEVIATION = 0.6745;
+/* Of a standard normal variable's square: the median, and the mean once it is clipped. */
+static const double MEDIAN_SQUARE = 0.4549, CLIPPED_SQUARE = 2.25, CLIPPED_MEAN_SQUARE = 0.7785;
+static const double LEAST_BEYOND = 0.5;
+static const double OUTLYING_SQUARE = 6.25;
+/* A median's variance over a mean's. */
 static const double MEDIAN_INEFFICIENCY = M_PI / 2;
 enum { SPREAD_STEPS = 20 };
 
@@ -18,31 +21,51 @@ struct ratio {
     double logarithm, variance, weight;
 };
 
-static double median_distance(const struct ratio *ratios, size_t count, double center,
-                              double spread, struct weighted *scratch)
+/*
+ * Whether the ratios lie further from the center than normal variables with that spread would. The
+ * clipped mean square (Huber's proposal 2) is the more precise sign, and the median the more
+ * robust.
+ */
+static bool exceed(const struct ratio *ratios, size_t count, double center, double spread)
 {
-    for (size_t i = 0; i < count; i++)
-        scratch[i] = (struct weighted){fabs(ratios[i].logarithm - center) /
-                                           sqrt(ratios[i].variance + spread * spread),
-                                       ratios[i].weight};
-    return weighted_median(scratch, count);
+    double squares = 0, beyond = 0, weights = 0;
+
+    for (const struct ratio *ratio = ratios; ratio < ratios + count; ratio++) {
+        double square = pow(ratio->logarithm - center, 2) / (ratio->variance + spread * spread);
+
+        squares += ratio->weight * fmin(square, CLIPPED_SQUARE);
+        beyond += square > MEDIAN_SQUARE ? ratio->weight : 0;
+        weights += ratio->weight;
+    }
+    return squares > CLIPPED_MEAN_SQUARE * weights && beyond > weights * LEAST_BEYOND;
 }
 
-/* The spread at which the ratios lie as far from the center as normal variables would. */
-static double find_spread(const struct ratio *ratios, size_t count, double center,
-                          struct weighted *scratch)
+static double solve_spread(const struct ratio *ratios, size_t count, double center)
 {
     double low = 0, high = 2;
 
     for (int step = 0; step < SPREAD_STEPS; step++) {
         double middle = (low + high) / 2;
 
-        if (median_distance(ratios, count, center, middle, scratch) > MEDIAN_DEVIATION)
+        if (exceed(ratios, count, center, middle))
             low = middle;
         else
             high = middle;
     }
     return low;
+}
+
+/* A function that really changed must not widen the null that it is tested against. */
+static double find_spread(const struct ratio *ratios, size_t count, double center)
+{
+    AUTO_FREE struct ratio *usual = xcalloc(count, sizeof(*usual));
+    double first = solve_spread(ratios, count, center);
+    size_t kept = 0;
+
+    for (const struct ratio *ratio = ratios; ratio < ratios + count; ratio++)
+        if (pow(ratio->logarithm - center, 2) < OUTLYING_SQUARE * (ratio->variance + first * first))
+            usual[kept++] = *ratio;
+    return solve_spread(usual, kept, center);
 }
 
 struct level level_estimate(const struct noise *noise,
@@ -77,7 +100,7 @@ struct level level_estimate(const struct noise *noise,
         return (struct level){.ratio = 1};
 
     double center = weighted_median(scratch, found);
-    double spread = find_spread(ratios, found, center, scratch);
+    double spread = find_spread(ratios, found, center);
 
     for (size_t i = 0; i < found; i++)
         variances += pow(ratios[i].weight / weights, 2) * (ratios[i].variance + spread * spread);

@@ -116,22 +116,40 @@ static unsigned distance(const struct calltree *tree, uint32_t node, uint32_t ot
     return UINT32_MAX;
 }
 
+static uint32_t stack_of(const struct calltree *tree, uint32_t node)
+{
+    uint32_t stack = 0;
+
+    while (tree->of_stack[stack] != node)
+        stack++;
+    return stack;
+}
+
+static bool share_caller(const struct matcher *matcher, const struct orphan *old,
+                         const struct orphan *new)
+{
+    for (size_t i = 0; i < old->anchor_count; i++)
+        if (old->anchors[i] == matcher->tree->nodes[new->anchor_node].function)
+            return true;
+    return false;
+}
+
+/* Functions in the same place need only cost about the same; elsewhere that counts for half. */
 static double likeness(struct matcher *matcher, const struct orphan *old, const struct orphan *new)
 {
     const struct dataset_function *functions = matcher->dataset->functions;
-    uint32_t anchor = matcher->tree->nodes[new->anchor_node].function;
-    bool shares_caller = false;
+    bool has_same_caller = share_caller(matcher, old, new);
 
-    for (size_t i = 0; i < old->anchor_count; i++)
-        shares_caller |= old->anchors[i] == anchor;
-    if (!shares_caller)
+    if (!has_same_caller &&
+        distance(matcher->tree, new->anchor_node, old->anchor_node) > NEIGHBOUR_DISTANCE)
         return 0;
 
     double found = overlap_with(matcher, old, &new->function, 1, false).found;
 
     if (found < FOUND_IN_CALLER * fmin(old->cost, new->cost))
         return 0;
-    return found / fmax(old->cost, new->cost) / (old->depth == new->depth ? 1 : 2) +
+    return found / fmax(old->cost, new->cost) /
+               (has_same_caller && old->depth == new->depth ? 1 : 2) +
            name_likeness(functions[old->function].name, functions[new->function].name) / 2;
 }
 
@@ -157,7 +175,7 @@ static void match_renames(struct matcher *matcher)
         for (struct orphan *new = first; old->side == SIDE_BASELINE &&new < end; new ++) {
             double score = new->side == SIDE_CANDIDATE ? likeness(matcher, old, new) : 0;
 
-            if (score >= LEAST_LIKENESS)
+            if (score >= matcher->leniency * LEAST_LIKENESS)
                 *ARRAY_PUSH(couples, count, capacity) = (struct couple){score, old, new};
         }
     }
@@ -168,9 +186,13 @@ static void match_renames(struct matcher *matcher)
 
         if (old->is_matched || new->is_matched)
             continue;
+        bool is_elsewhere = old->depth == 1 && new->depth == 1 && !share_caller(matcher, old, new);
+
         new->is_matched = true;
         record(
-            matcher, old, (struct rewrite){new->function, NO_NODE},
+            matcher, old,
+            (struct rewrite){new->function,
+                             is_elsewhere ? stack_of(matcher->tree, new->anchor_node) : NO_NODE},
             (struct move){
                 old->function, new->function, new->function, {{old->cost, new->cost}}, "renamed"});
     }
@@ -226,15 +248,6 @@ static bool could_inherit(struct matcher *matcher, const struct orphan *orphan, 
     return overlap.found >= matcher->leniency * FOUND_IN_NEIGHBOUR * orphan->cost &&
            overlap.gain >=
                NEIGHBOUR_ERRORS * sqrt(noise_expected(matcher->noise, overlap.costs, 1));
-}
-
-static uint32_t stack_of(const struct calltree *tree, uint32_t node)
-{
-    uint32_t stack = 0;
-
-    while (tree->of_stack[stack] != node)
-        stack++;
-    return stack;
 }
 
 /* A tail call hides its caller, so inlined code can turn up some calls away from where it was. */

@@ -129,7 +129,7 @@ static int check_side(const struct scale *scale, const struct dataset *dataset, 
     for (size_t i = 0; i < all; i++)
         empty += !is_usable(scale, dataset, side, i);
     if (empty == all) {
-        error_set(err, "the %s has no %s samples", side_names[side], dataset->type);
+        error_set(err, "no data: the %s has no %s samples", side_names[side], dataset->type);
         return error_hint(err, "record while the service is busy, and check that no filter drops "
                                "every stack");
     }
@@ -156,7 +156,8 @@ int scale_init(struct scale *scale, enum design design, const struct dataset *da
                 take(scale, dataset, side, i);
     }
     if (scale->sides[SIDE_BASELINE].count == 0)
-        return error_set(err, "no pair of profiles has %s samples on both sides", dataset->type);
+        return error_set(err, "no data: no pair of profiles has %s samples on both sides",
+                         dataset->type);
     if (scale->is_paired && counts[SIDE_BASELINE] != counts[SIDE_CANDIDATE])
         strlist_addf_once(warnings,
                           "The baseline has %zu replicates and the candidate %zu; those without a "

@@ -298,6 +298,9 @@ static void report_cause(struct search *search, struct subject cause, double q, 
             evidence_gather(&search->trial, &search->view, &finding, arena);
             judgement_add(search->judgement, finding);
         }
+        /* A move adds nothing to the callers, but a doubtful rise would be found in them again. */
+        if (finding.kind == FINDING_SUSPECT)
+            settle(search, cause);
         return;
     }
     evidence_gather(&search->trial, &search->view, &finding, arena);

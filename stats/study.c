@@ -9,7 +9,7 @@
 enum { MOST_MOVE_PASSES = 6 };
 /* Between environments, and between single profiles, functions differ by 10 to 20%. */
 static const double FOREIGN_SPREAD = 0.15;
-static const double INSTANCE_SPREAD = 0.06;
+static const double INSTANCE_SPREAD = 0.055;
 static const double INSTANCE_TOTAL_SPREAD = 0.01;
 /* System calls can cost twice as much at one time or place as at another. */
 static const double KERNEL_SPREAD = 0.3;
@@ -134,14 +134,14 @@ static void measure_for_design(struct study *study)
 
     study->scale = &study->totals;
     if (study->totals.is_paired) {
-        study->least_deviation = study->total_spread =
+        study->least_spread = study->total_spread =
             most < LEAST_PAIRS ? FOREIGN_SPREAD / (double)most : 0;
         measure(study);
         return;
     }
-    study->least_deviation = design == DESIGN_ACROSS || most == 1 || study->dataset->has_mixed_units
-                                 ? FOREIGN_SPREAD
-                                 : INSTANCE_SPREAD;
+    study->least_spread = design == DESIGN_ACROSS || most == 1 || study->dataset->has_mixed_units
+                              ? FOREIGN_SPREAD
+                              : INSTANCE_SPREAD;
     study->total_spread = most == 1 ? FOREIGN_SPREAD : INSTANCE_TOTAL_SPREAD;
     study->load_allowance = LOAD_EFFECT * fmax(-log(scale_load_ratio(&study->totals)), 0);
     if (study->totals.basis == BASIS_SHARE ||

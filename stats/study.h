@@ -22,7 +22,7 @@ struct study {
     /* Differences that more replicates would not shrink, as deviations of a log ratio. */
     double spread; /* measured among the big functions */
     double level_error;
-    double least_deviation; /* that any function is allowed, its own noise included */
+    double least_spread; /* that the design allows for, whatever was measured */
     double total_spread;
     double load_allowance;  /* the rise in cost per request that unequal load could explain */
     double *kernel_spreads; /* by function: more, for its time in the kernel */

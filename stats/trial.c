@@ -157,7 +157,10 @@ static struct uncertainty with_spread(const struct study *study, uint32_t functi
 {
     double kernel = function != NO_FUNCTION ? study->kernel_spreads[function] : 0;
     double measured = (pow(study->spread, 2) + pow(study->level_error, 2)) * product;
-    double least = pow(study->least_deviation, 2) * product - noise.variance;
+    double least = pow(study->least_spread, 2) * product;
+
+    /* The floors were measured on profiles that had some noise of their own. */
+    least -= fmin(noise.variance, least) / 2;
 
     return uncertainty_add(noise, fmax(measured, least) + kernel * kernel * product);
 }
@@ -284,8 +287,16 @@ static struct estimate estimate_from(struct costs mean, struct uncertainty of_ri
     if (baseline > 0) {
         margin = uncertainty_margin(of_ratio);
         estimate.change = rise / baseline;
-        estimate.low = fmax((rise - margin) / baseline, -1);
-        estimate.high = (rise + margin) / baseline;
+        estimate.low = -1;
+        estimate.high = margin / baseline - 1;
+    }
+    if (baseline > 0 && estimate.candidate > 0) {
+        /* A ratio's interval is even about it on a log scale. This factor is near exp(relative
+         * margin). */
+        double factor = exp(2 * asinh(margin / estimate.candidate / 2));
+
+        estimate.low = estimate.candidate / baseline / factor - 1;
+        estimate.high = estimate.candidate / baseline * factor - 1;
     }
     return estimate;
 }

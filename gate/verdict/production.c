@@ -22,8 +22,10 @@ static int load_against(struct dataset **dataset, const struct verdict_request *
     return dataset_load(dataset, sides, &wanted, err);
 }
 
+/* An average instance's, times the instances that the profiles name. */
 static double count_cores(const struct dataset *dataset)
 {
+    AUTO_STRLIST instances = {0};
     double busy_ns = 0, elapsed_ns = 0;
 
     if (dataset->has_mixed_units || !text_equal(dataset->unit, "nanoseconds"))
@@ -35,8 +37,10 @@ static double count_cores(const struct dataset *dataset)
             busy_ns += replicate->total;
             elapsed_ns += (double)replicate->duration_ns;
         }
+        if (replicate->instance)
+            strlist_addf_once(&instances, "%s", replicate->instance);
     }
-    return elapsed_ns > 0 ? busy_ns / elapsed_ns : NAN;
+    return elapsed_ns > 0 ? busy_ns / elapsed_ns * (double)MAX_OF(instances.count, 1) : NAN;
 }
 
 static int measure(struct production *production, struct error *err)

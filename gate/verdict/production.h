@@ -10,7 +10,7 @@ struct production {
     struct coverage coverage;
     struct intern_table names;
     double (*shares)[FUNCTION_MEASURES]; /* by name */
-    double cores;                        /* of one instance; NaN if unknown */
+    double cores;                        /* of all instances; NaN if unknown */
 };
 
 /* Profiles that cannot be used leave a warning and no production. Fails only if interrupted. */

@@ -1,0 +1,249 @@
+/*
+ * False alarms, intervals and power on a made-up service of 2,000 functions, whose costs scatter
+ * between processes far more than sampling explains. PROFDUEL_SIMULATIONS sets the number of runs.
+ */
+#include <stdio.h>
+
+#include "stats/schedule.h"
+#include "tests/unit/synthetic.h"
+#include "util/units.h"
+
+enum {
+    FUNCTIONS = 2000,
+    HANDLERS = 12,
+    LAYERS = 60,
+    USUAL_RUNS = 100,
+    HOT = 0,
+    ALWAYS_LISTED = 150
+};
+static const double SAMPLES = 10000;
+
+static const struct scenario {
+    const char *label;
+    enum design design;
+    struct conditions conditions;
+    double planted; /* the rise in a function with a tenth of the service that must be named */
+} scenarios[] = {
+    {"paired, 5 rounds", DESIGN_PAIRED, {{5, 5}, true, .drift = 0.1, .speed = 0.01}, 0.4},
+    {"paired, 15 rounds", DESIGN_PAIRED, {{15, 15}, true, .drift = 0.1, .speed = 0.01}, 0.2},
+    {"independent, 3 + 3",
+     DESIGN_INDEPENDENT,
+     {{3, 3}, true, .speed = 0.05, .traffic = 0.5, .environment = 0.05},
+     0.4},
+    {"independent, 12 + 4",
+     DESIGN_INDEPENDENT,
+     {{12, 4}, .speed = 0.1, .traffic = 0.5, .environment = 0.05},
+     0.4},
+    {"across, 8 + 5", DESIGN_ACROSS, {{8, 5}, .traffic = 0.5, .environment = 0.15, .rate = 3}, 1.5},
+    {"across, 1 + 1", DESIGN_ACROSS, {{1, 1}, .environment = 0.15, .rate = 3}, 1.5},
+};
+
+static int count_runs(void)
+{
+    const char *text = getenv("PROFDUEL_SIMULATIONS");
+    int64_t runs = USUAL_RUNS;
+
+    if (text)
+        assert_succeeds(units_parse_count(text, &runs, &err));
+    return (int)runs;
+}
+
+/* Costs fall off like Zipf's law. One function in thirty is as erratic as a JIT can make it. */
+static void make_service(struct synthetic *made, int functions)
+{
+    struct random random = {1};
+    double sum = 0;
+
+    synthetic_init(made, "cpu", "count");
+    synthetic_add(made, (struct planted){"main;serve;hot", {SAMPLES / 10, SAMPLES / 10}, 0.02});
+    for (int i = 0; i < functions; i++)
+        sum += 1.0 / (i + 3);
+    for (int i = 0; i < functions; i++) {
+        AUTO_FREE char *stack =
+            xasprintf("main;serve;handler%d;layer%d;leaf%d", (int)random_below(&random, HANDLERS),
+                      (int)random_below(&random, LAYERS), i);
+        double samples = 0.9 * SAMPLES / (i + 3) / sum;
+        double scatter = i % 30 == 7 ? 0.25 : 0.04 * draw_factor(&random, 0.5);
+
+        synthetic_add(made, (struct planted){stack, {samples, samples}, scatter});
+    }
+}
+
+static struct judgement judge_with(const struct synthetic *made, struct question question)
+{
+    struct policy policy = policy_default(question.design);
+    struct judgement judgement;
+
+    question.dataset = &made->dataset;
+    question.policy = &policy;
+    assert_succeeds(judge(&question, &judgement, &err));
+    return judgement;
+}
+
+static void harmless_changes_pass_and_intervals_hold(UNUSED void **state)
+{
+    int runs = count_runs(), all_alarms = 0;
+    struct synthetic made;
+
+    make_service(&made, FUNCTIONS);
+    for (const struct scenario *scenario = scenarios; scenario < scenarios + ARRAY_LEN(scenarios);
+         scenario++) {
+        struct random random = {2};
+        int alarms = 0, intervals = 0, covered = 0;
+
+        for (int run = 0; run < runs; run++) {
+            synthetic_record(&made, &scenario->conditions, &random);
+
+            struct judgement judgement = judge_with(
+                &made, (struct question){scenario->design, .alarm_rate = FALSE_ALARM_RATE,
+                                         .wants_overview = run % 4 == 0});
+
+            alarms += judgement.verdict == VERDICT_REGRESSION;
+            for (size_t i = 0; i < judgement.function_count; i++) {
+                struct estimate self = judgement.functions[i].estimates[MEASURE_SELF];
+
+                /* Smaller functions get into the table by being unusually high. */
+                if (judgement.functions[i].function < ALWAYS_LISTED && self.baseline > 0) {
+                    intervals++;
+                    covered += self.low <= 0 && self.high >= 0;
+                }
+            }
+            judgement_release(&judgement);
+        }
+        printf("%s: %d false alarms in %d runs; intervals cover %.1f%%\n", scenario->label, alarms,
+               runs, 100.0 * covered / intervals);
+        assert_true(alarms <= runs / 100);
+        assert_in_range(1000LL * covered / intervals, 930, 969);
+        all_alarms += alarms;
+    }
+    assert_true(all_alarms <= runs * (int)ARRAY_LEN(scenarios) / 200);
+    synthetic_release(&made);
+}
+
+static bool names_first(const struct judgement *judgement, const struct synthetic *made,
+                        const char *name)
+{
+    return judgement->verdict == VERDICT_REGRESSION &&
+           judgement->findings->subject.function == intern_find_text(&made->names, name);
+}
+
+static void a_planted_rise_is_named_first(UNUSED void **state)
+{
+    int runs = count_runs() / 5;
+    struct synthetic made;
+
+    make_service(&made, FUNCTIONS);
+    for (const struct scenario *scenario = scenarios; scenario < scenarios + ARRAY_LEN(scenarios);
+         scenario++) {
+        struct random random = {3};
+        int named = 0;
+
+        made.stacks[HOT].samples[SIDE_CANDIDATE] = SAMPLES / 10 * (1 + scenario->planted);
+        for (int run = 0; run < runs; run++) {
+            synthetic_record(&made, &scenario->conditions, &random);
+
+            struct judgement judgement = judge_with(
+                &made, (struct question){scenario->design, .alarm_rate = FALSE_ALARM_RATE});
+
+            named += names_first(&judgement, &made, "hot");
+            judgement_release(&judgement);
+        }
+        printf("%s: +%.0f%% named first in %d of %d runs\n", scenario->label,
+               100 * scenario->planted, named, runs);
+        assert_true(named >= runs * 8 / 10);
+    }
+    synthetic_release(&made);
+}
+
+static bool look(struct synthetic *made, size_t rounds, double share, const struct strlist *only,
+                 struct strlist *suspects)
+{
+    made->dataset.replicate_count[SIDE_BASELINE] = made->dataset.replicate_count[SIDE_CANDIDATE] =
+        rounds;
+
+    struct judgement judgement =
+        judge_with(made, (struct question){DESIGN_PAIRED, .alarm_rate = share * FALSE_ALARM_RATE,
+                                           .only = only});
+    bool fails = judgement.verdict == VERDICT_REGRESSION;
+
+    for (size_t i = 0; suspects && i < judgement.finding_count; i++) {
+        uint32_t function = judgement.findings[i].subject.function;
+
+        if (judgement.findings[i].wants_confirming)
+            strlist_add(suspects,
+                        function == NO_FUNCTION ? "" : made->dataset.functions[function].name);
+    }
+    judgement_release(&judgement);
+    return fails;
+}
+
+enum ending { PASSED, STOPPED_EARLY, FAILED, CONFIRMED, ENDINGS };
+
+static enum ending follow_schedule(struct synthetic *made, struct random *random)
+{
+    enum { ROUNDS = 20 };
+    struct conditions conditions = {{ROUNDS, ROUNDS}, true, .drift = 0.1, .speed = 0.02};
+    struct schedule schedule = {0};
+    AUTO_STRLIST suspects = {0};
+
+    synthetic_record(made, &conditions, random);
+    for (size_t rounds = 1; rounds < ROUNDS; rounds++) {
+        double share = schedule_look(&schedule, rounds, (double)rounds / ROUNDS);
+
+        if (share > 0 && look(made, rounds, share, NULL, NULL))
+            return STOPPED_EARLY;
+    }
+    if (look(made, ROUNDS, SCHEDULE_FINAL_SHARE, NULL, &suspects))
+        return FAILED;
+    if (suspects.count == 0)
+        return PASSED;
+    synthetic_record(made, &conditions, random);
+    return look(made, schedule_confirming_rounds(ROUNDS), 1, &suspects, NULL) ? CONFIRMED : PASSED;
+}
+
+static void count_endings(double planted, int runs, int endings[ENDINGS])
+{
+    struct random random = {4};
+    struct synthetic made;
+
+    make_service(&made, FUNCTIONS / 10);
+    made.stacks[HOT].samples[SIDE_CANDIDATE] *= 1 + planted;
+    for (int run = 0; run < runs; run++)
+        endings[follow_schedule(&made, &random)]++;
+    printf(
+        "schedule, +%.1f%%: %d passed, %d stopped early, %d failed at the end, %d when confirmed\n",
+        100 * planted, endings[PASSED], endings[STOPPED_EARLY], endings[FAILED],
+        endings[CONFIRMED]);
+    synthetic_release(&made);
+}
+
+/* The worst harmless case: a rise of just half the tolerance, as code layout might cause. */
+static void looking_again_keeps_the_false_alarm_rate(UNUSED void **state)
+{
+    int runs = 3 * count_runs(), endings[ENDINGS] = {0};
+
+    count_endings(0.015, runs, endings);
+    assert_true(runs - endings[PASSED] <= runs / 100);
+}
+
+static void gross_rises_stop_early_and_slight_ones_get_confirmed(UNUSED void **state)
+{
+    int runs = count_runs() / 2, gross[ENDINGS] = {0}, slight[ENDINGS] = {0};
+
+    count_endings(1, runs, gross);
+    count_endings(0.07, runs, slight);
+    assert_int_equal(gross[STOPPED_EARLY], runs);
+    assert_true(slight[CONFIRMED] > 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(harmless_changes_pass_and_intervals_hold),
+        cmocka_unit_test(a_planted_rise_is_named_first),
+        cmocka_unit_test(looking_again_keeps_the_false_alarm_rate),
+        cmocka_unit_test(gross_rises_stop_early_and_slight_ones_get_confirmed),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
