@@ -11,6 +11,7 @@
 #define MOST_HUNKS 3
 #define MOST_HUNK_LINES 24
 #define TAB_COLUMNS 4
+#define NOTABLE_PART 0.1
 
 /* One finding, and what is known about the lines that might explain it. */
 struct inquiry {
@@ -40,6 +41,7 @@ struct lead {
     size_t anchor;
     enum relevance relevance;
     double weight;
+    uint32_t function_end; /* the last line of the finding's function in this file, or 0 */
 };
 
 static void relocate(struct change *change, json_t *located)
@@ -147,6 +149,8 @@ static struct lead examine_hunk(const struct inquiry *inquiry, const struct chan
         if (compare_leads(&lead, &best) < 0)
             best = lead;
     }
+    if (best.relevance == IN_FUNCTION && extents->count)
+        best.function_end = extents->items[0].lines.last;
     return best;
 }
 
@@ -195,6 +199,44 @@ static json_t *describe_commit(struct change *change, const struct lead *lead)
     return object;
 }
 
+static const char *next_line(const char *text)
+{
+    text += strcspn(text, "\n");
+    return text + (*text == '\n');
+}
+
+/*
+ * An edit to a loop's bound costs nothing itself. So a hunk goes on with the unchanged lines of its
+ * function, up to the last one that carries a fair part of the function's cost.
+ */
+static void add_costly_sequel(const struct inquiry *inquiry, const struct lead *lead, json_t *lines)
+{
+    const struct change_hunk *next = lead->hunk + 1;
+    bool has_next = next < lead->file->hunks + lead->file->hunk_count;
+    uint32_t end =
+        has_next ? MIN_OF(lead->function_end, next->lines[0].new_line - 1) : lead->function_end;
+    struct change_line line = lead->hunk->lines[lead->hunk->line_count - 1];
+    const char *source = change_source(inquiry->change, lead->file->path);
+    double notable = NOTABLE_PART * json_get_number(inquiry->finding, "candidate");
+    size_t kept = json_array_size(lines);
+
+    if (!source || line.kind != ' ')
+        return;
+    for (uint32_t passed = 0; passed < line.new_line; passed++)
+        source = next_line(source);
+    for (; line.new_line < end && json_array_size(lines) < MOST_HUNK_LINES;
+         source = next_line(source)) {
+        AUTO_FREE char *text = xstrndup(source, strcspn(source, "\r\n"));
+
+        line = (struct change_line){' ', line.old_line + 1, line.new_line + 1, text};
+        json_array_append_new(lines, describe_line(inquiry, lead->file, &line));
+        if (cost_of(inquiry, SIDE_CANDIDATE, lead->file, &line).value > notable)
+            kept = json_array_size(lines);
+    }
+    while (json_array_size(lines) > kept)
+        json_array_remove(lines, kept);
+}
+
 static json_t *describe_hunk(const struct inquiry *inquiry, const struct lead *lead)
 {
     size_t count = MIN_OF(lead->hunk->line_count, MOST_HUNK_LINES);
@@ -207,6 +249,7 @@ static json_t *describe_hunk(const struct inquiry *inquiry, const struct lead *l
     for (size_t i = first; i < first + count; i++)
         json_array_append_new(json_ensure_array(object, "lines"),
                               describe_line(inquiry, lead->file, &lead->hunk->lines[i]));
+    add_costly_sequel(inquiry, lead, json_object_get(object, "lines"));
     return object;
 }
 

@@ -15,11 +15,12 @@ static const char history[] =
     "export GIT_COMMITTER_NAME=Test GIT_COMMITTER_EMAIL=test@example.com\n"
     "set -e; git init -q .; mkdir src\n"
     "printf 'void work(void)\\n{\\n\\tparse();\\n\\tanswer();\\n}\\n' >src/old.c\n"
-    "printf 'void idle(void)\\n{\\n}\\n' >src/idle.c\n"
+    "printf 'void idle(void)\\n{\\n\\t;\\n\\t;\\n\\t;\\n\\t;\\n\\tspin();\\n}\\n' >src/idle.c\n"
     "printf 'void answer(void)\\n{\\n\\tsend();\\n}\\n' >src/answer.c\n"
     "git add .; git commit -qm Start; git mv src/old.c src/new.c\n"
     "printf '\\nvoid work(void)\\n{\\n\\tparse();\\n\\tsort();\\n\\tanswer();\\n}\\n' >src/new.c\n"
-    "printf 'void idle(void)\\n{\\n\\tnap();\\n}\\n' >src/idle.c\n"
+    "printf 'void idle(void)\\n{\\n\\tnap();\\n\\t;\\n\\t;\\n\\t;\\n\\t;\\n\\tspin();\\n}\\n' "
+    ">src/idle.c\n"
     "printf 'void answer(void)\\n{\\n\\tflush();\\n\\tsend();\\n}\\n' >src/answer.c\n"
     "git commit -qam 'Sort first'\n";
 
@@ -36,7 +37,7 @@ static const struct stack stacks[SIDE_COUNT][4] = {
     {{{{"work", "/build/src/new.c", 4}}, 110},
      {{{"work", "/build/src/new.c", 5}, {"work", "/build/src/new.c", 5}}, 500},
      {{{"work", "/build/src/new.c", 6}, {"answer", "/build/src/answer.c", 3}}, 230},
-     {{{"idle", "/build/src/idle.c", 3}}, 900}},
+     {{{"idle", "/build/src/idle.c", 8}}, 900}},
 };
 
 struct world {
@@ -110,8 +111,8 @@ static int tear_down(void **state)
 /* The caller owns the annotated finding. */
 static json_t *annotated(struct world *world, const char *function, const char *file)
 {
-    json_t *finding = json_pack("{ss ss ss ss?}", "kind", "regression", "type", "cpu", "function",
-                                function, "file", file);
+    json_t *finding = json_pack("{ss ss ss ss? si}", "kind", "regression", "type", "cpu",
+                                "function", function, "file", file, "candidate", 100);
     json_t *result = json_pack("{s[O] s[{ss ss ss}]}", "findings", finding, "measures", "type",
                                "cpu", "unit", "nanoseconds", "per", "request");
 
@@ -174,6 +175,17 @@ static void a_function_without_a_file_is_found_by_name(void **state)
     json_decref(finding);
 }
 
+static void a_hunk_goes_on_to_the_unchanged_line_where_the_cost_lands(void **state)
+{
+    json_t *finding = annotated(*state, "idle", "/build/src/idle.c");
+
+    assert_string_equal(json_get_text(line_of(finding, 7), "text"), "    spin();");
+    assert_int_equal(json_get_number(line_of(finding, 7), "old"), 7);
+    assert_float_equal(json_get_number(line_of(finding, 7), "after"), 90, 1e-6);
+    assert_null(line_of(finding, 8));
+    json_decref(finding);
+}
+
 static void a_library_function_keeps_its_path(void **state)
 {
     json_t *finding = annotated(*state, "qsort", "/usr/src/glibc/qsort.c");
@@ -191,6 +203,7 @@ int main(void)
         cmocka_unit_test(the_finding_points_at_the_costly_line_and_its_commit),
         cmocka_unit_test(a_changed_callee_is_shown_and_an_unrelated_hunk_is_not),
         cmocka_unit_test(a_function_without_a_file_is_found_by_name),
+        cmocka_unit_test(a_hunk_goes_on_to_the_unchanged_line_where_the_cost_lands),
         cmocka_unit_test(a_library_function_keeps_its_path),
     };
 
