@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "replay/http2_quirks.h"
 #include "util/clock.h"
 
 enum { LONGEST_WAIT_MS = 100, LONGEST_QUOTED_PATH = 200 };
@@ -13,7 +14,7 @@ struct lane {
     CURLSH *pool; /* of its own, or libcurl would hand it whichever connection is idle */
     size_t position;
     bool is_busy;
-    bool must_reuse; /* see reuse_cleartext_http2() */
+    struct http2_quirks quirks;
     int64_t lateness_ns;
     uint64_t received;
     struct buffer cookie_line;
@@ -29,7 +30,7 @@ struct player {
     CURLM *multi;
     struct lane *lanes;
     size_t lane_count;
-    bool needs_http2_workaround;
+
     struct session session;
     const char *given_cookies; /* from the options' headers; may be NULL */
     struct arena arena;
@@ -49,33 +50,6 @@ static size_t count_bytes(UNUSED const char *data, UNUSED size_t one, size_t siz
 {
     *(uint64_t *)total += size;
     return size;
-}
-
-/*
- * libcurl 7.88 (Debian 12) breaks a cleartext HTTP/2 connection that it reuses "with prior
- * knowledge", but reuses it well without. A new connection would then speak HTTP/1.1, so it is
- * refused, and the request starts again.
- */
-static void reuse_cleartext_http2(struct lane *lane, bool must_reuse)
-{
-    lane->must_reuse = must_reuse;
-    curl_easy_setopt(
-        lane->handle, CURLOPT_HTTP_VERSION,
-        (long)(must_reuse ? CURL_HTTP_VERSION_2TLS : CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE));
-}
-
-static int allow_connection(void *lane, UNUSED curl_socket_t fd, UNUSED curlsocktype purpose)
-{
-    return ((struct lane *)lane)->must_reuse ? CURL_SOCKOPT_ERROR : CURL_SOCKOPT_OK;
-}
-
-static bool needs_http2_workaround(const char *url, const struct target_options *options)
-{
-    enum { BROKEN_RELEASE = 0x0758 };
-
-    return options->http_version == HTTP_VERSION_2 &&
-           strncasecmp(url, "http:", strlen("http:")) == 0 &&
-           curl_version_info(CURLVERSION_NOW)->version_num >> 8 == BROKEN_RELEASE;
 }
 
 static void append_headers(struct player *player, struct lane *lane, const struct strlist *pairs)
@@ -107,8 +81,7 @@ static int open_lane(struct player *player, struct lane *lane, struct error *err
         return error_set(err, "libcurl did not start");
     curl_easy_setopt(lane->handle, CURLOPT_SHARE, lane->pool);
     curl_easy_setopt(lane->handle, CURLOPT_PRIVATE, lane);
-    curl_easy_setopt(lane->handle, CURLOPT_SOCKOPTFUNCTION, allow_connection);
-    curl_easy_setopt(lane->handle, CURLOPT_SOCKOPTDATA, lane);
+    http2_quirks_init(&lane->quirks, lane->handle, player->url, &player->options->target);
     curl_easy_setopt(lane->handle, CURLOPT_WRITEFUNCTION, count_bytes);
     curl_easy_setopt(lane->handle, CURLOPT_WRITEDATA, &lane->received);
     set_headers(player, lane);
@@ -122,7 +95,6 @@ int player_new(struct player **out, const struct playlist *playlist, const char 
 
     player->playlist = playlist;
     player->options = options;
-    player->needs_http2_workaround = needs_http2_workaround(url, &options->target);
     player->url = arena_strdup(&player->arena, url);
     player->lane_count = (size_t)MAX_OF(options->connections, 1);
     player->lanes = arena_alloc(&player->arena, player->lane_count, sizeof(*player->lanes));
@@ -243,8 +215,8 @@ static int64_t start_requests(struct player *player, const struct turn *turn)
             pause_ns = MIN_OF(pause_ns, early_ns);
             continue;
         }
-        /* Timed from the scheduled send, or a stalled server would hide its own delay. */
-        lane->lateness_ns = -early_ns;
+        /* A wait for the last answer counts, or a stalled server would hide its own delay. */
+        lane->lateness_ns = turn->has_news ? -early_ns : 0;
         lane->received = 0;
         lane->is_busy = true;
         target_set_request(lane->handle, entry->method, entry->target,
@@ -261,9 +233,8 @@ static int finish_request(struct player *player, struct turn *turn, struct lane 
     curl_off_t duration_us = 0;
     long status = 0;
 
-    if (lane->must_reuse && (code == CURLE_COULDNT_CONNECT || code == CURLE_ABORTED_BY_CALLBACK)) {
+    if (http2_quirks_must_restart(&lane->quirks, code)) {
         stop_lane(player, lane);
-        reuse_cleartext_http2(lane, false);
         return 0;
     }
     if (code != CURLE_OK) {
@@ -283,17 +254,29 @@ static int finish_request(struct player *player, struct turn *turn, struct lane 
                                       .latency_ns = duration_us * NS_PER_US + lane->lateness_ns,
                                   });
     stop_lane(player, lane);
-    if (player->needs_http2_workaround)
-        reuse_cleartext_http2(lane, true);
     lane->position += player->lane_count;
     turn->unanswered--;
     return 0;
 }
 
+static CURLMcode let_curl_work(struct player *player)
+{
+    struct lane *end = player->lanes + player->lane_count;
+
+    for (struct lane *lane = player->lanes; lane < end; lane++)
+        http2_quirks_cork(&lane->quirks, lane->is_busy && entry_at(player, lane->position)->body);
+
+    CURLMcode code = curl_multi_perform(player->multi, &(int){0});
+
+    for (struct lane *lane = player->lanes; lane < end; lane++)
+        http2_quirks_cork(&lane->quirks, false);
+    return code;
+}
+
 static int collect_answers(struct player *player, struct turn *turn, struct error *err)
 {
     int count = 0;
-    CURLMcode code = curl_multi_perform(player->multi, &count);
+    CURLMcode code = let_curl_work(player);
 
     if (code != CURLM_OK)
         return error_set(err, "libcurl failed: %s", curl_multi_strerror(code));
@@ -318,9 +301,10 @@ static int play_phase(struct player *player, struct turn *turn, struct error *er
         turn->has_news = false;
         if (interrupt_check(err) < 0 || collect_answers(player, turn, err) < 0)
             return -1;
-        /* A pause under a millisecond rounds down to none, which keeps the pace exact. */
+
         if (!turn->has_news)
-            curl_multi_poll(player->multi, NULL, 0, (int)(pause_ns / NS_PER_MS), NULL);
+            curl_multi_poll(player->multi, NULL, 0, (int)((pause_ns + NS_PER_MS - 1) / NS_PER_MS),
+                            NULL);
     }
     return 0;
 }

@@ -94,7 +94,7 @@ static bool is_redirect(int status)
 static bool is_worse_than_captured(int status, int captured)
 {
     if (status >= FIRST_ERROR)
-        return captured < FIRST_ERROR || (status != captured && status / 100 > captured / 100);
+        return status != captured;
     return is_redirect(status) && captured != 0 && captured < FIRST_ERROR && !is_redirect(captured);
 }
 

@@ -147,6 +147,8 @@ int target_explain(CURL *handle, CURLcode code, const struct target_options *opt
         {CURLE_SEND_ERROR, "the connection was reset while sending", crashed},
         {CURLE_PARTIAL_FILE, "the connection was closed in the middle of the response", crashed},
         {CURLE_UNSUPPORTED_PROTOCOL, "the response is not HTTP/1", crashed},
+        {CURLE_HTTP2_STREAM, "the server reset the HTTP/2 stream",
+         "if it answers without reading a large body, replay with HTTP/1.1"},
         {CURLE_SSL_CONNECT_ERROR, "the TLS handshake failed", crashed},
         {CURLE_PEER_FAILED_VERIFICATION, "the server's certificate is not trusted",
          "name its authority with --ca-file, or pass --insecure"},

@@ -1,4 +1,6 @@
 libreplay_a_SOURCES += \
+	replay/http2_quirks.c \
+	replay/http2_quirks.h \
 	replay/login.c \
 	replay/login.h \
 	replay/player.c \
@@ -57,3 +59,8 @@ libreplay_a_SOURCES += \
 	replay/traffic/timestamp.h \
 	replay/traffic/writer.c \
 	replay/traffic/writer.h
+
+check_PROGRAMS += \
+	tests/unit/playlist_test \
+	tests/unit/scrub_test \
+	tests/unit/tally_test

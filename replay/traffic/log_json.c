@@ -79,8 +79,8 @@ static bool suits(enum fact fact, const struct raw_value *value)
     if (fact == TIME)
         return timestamp_parse(value->text) > 0;
     /* An empty method or request still says that this is an access log's line. */
-    return value->text && (fact == METHOD || fact == REQUEST_LINE || fact == HOST ||
-                           log_has_value(value->text) || value->size > 1);
+    return value->text && (fact == METHOD || fact == REQUEST_LINE || log_has_value(value->text) ||
+                           value->size > 1);
 }
 
 static void note(struct facts *facts, const char *key, const struct raw_value *value)

@@ -34,7 +34,7 @@ static char take_escape(const char **at, const char *end)
         return (char)strtol((char[]){next[1], next[2], 0}, NULL, 16);
     }
 
-    const char *letter = next < end ? memchr(letters, *next, strlen(letters)) : NULL;
+    const char *letter = next < end && *next ? strchr(letters, *next) : NULL;
 
     *at = next + (letter != NULL);
     return (char)(letter ? "\"\\\n\r\t\b\v\f"[letter - letters] : '\\');
@@ -197,16 +197,30 @@ static void read_common(struct log_entry *entry, const struct fields *fields, st
         entry->request.host = fields->items[0].text;
 }
 
+/* Custom formats may have no time, or other quoted fields between it and the request. */
+static void find_stray_request(struct fields *fields)
+{
+    for (size_t i = 0; i + 1 < fields->count; i++) {
+        if (fields->items[i].opener == '"' && strstr(fields->items[i].text, " HTTP/") &&
+            parse_status(fields->items[i + 1].text) > 0) {
+            fields->request_at = i;
+            return;
+        }
+    }
+}
+
 bool log_parse_text(struct log_entry *entry, const char *line, size_t length, struct arena *arena)
 {
     struct fields fields;
 
     split(&fields, line, line + length, arena);
+    find_stray_request(&fields);
     if (fields.request_at >= fields.count)
         return false;
 
     struct field *request = &fields.items[fields.request_at];
 
+    fields.time_at = fields.time_at < fields.count ? fields.time_at : 0;
     entry->request.time_ns = timestamp_parse(fields.items[fields.time_at].text);
     if (is_envoy(&fields))
         read_envoy(entry, &fields, arena);

@@ -101,7 +101,7 @@ static const char *skip_spaces(const char *at, const char *end)
 static bool clean_nested(const struct pass *outer, struct buffer *cleaned, const char *text,
                          size_t size)
 {
-    if (outer->depth == DEEPEST_NESTING || size == 0)
+    if (outer->depth == DEEPEST_NESTING || !text || size == 0)
         return false;
     clean(&(struct pass){outer->scrubber, cleaned, text, text + size, outer->depth + 1});
     return cleaned->length != size || memcmp(cleaned->data, text, size) != 0;
@@ -116,12 +116,11 @@ static void clean_parameter(struct pass *pass, const char *name, const char *ter
     AUTO_BUFFER cleaned = {0};
 
     form_decode(&value, pass->at, size);
-    if (scrub_is_kept(pass->scrubber, name)) {
-        copy_up_to(pass, stop);
-    } else if (scrub_is_secret(pass->scrubber, name, value.data, value.length)) {
+    if (scrub_is_secret(pass->scrubber, name, value.data, value.length)) {
         scrub_replace(pass->scrubber, pass->out, name, value.data, value.length);
         pass->at = stop;
-    } else if (clean_nested(pass, &cleaned, value.data, value.length)) {
+    } else if (!scrub_is_kept(pass->scrubber, name) &&
+               clean_nested(pass, &cleaned, value.data, value.length)) {
         text_add_url_encoded(pass->out, buffer_text(&cleaned), "");
         pass->at = stop;
     } else {
@@ -197,7 +196,10 @@ static void clean_text(struct pass *pass)
         const char *stop = word;
         size_t token = token_length(word, (size_t)(pass->end - word));
 
-        while (stop < pass->end && is_word_byte(*stop))
+        char before = (char)(word > start ? word[-1] : '\0');
+
+        /* An XML tag's name may have a namespace. */
+        while (stop < pass->end && (is_word_byte(*stop) || (before == '<' && *stop == ':')))
             stop++;
         if (token > 0) {
             replace_up_to(pass, word + token, "a token or key");
@@ -209,7 +211,7 @@ static void clean_text(struct pass *pass)
         if (pass->end - stop > 3 && memcmp(stop, "://", 3) == 0)
             clean_user_info(pass);
         else
-            clean_field(pass, word, (char)(word > start ? word[-1] : '\0'));
+            clean_field(pass, word, before);
     }
 }
 
@@ -262,14 +264,16 @@ static void follow_json_bracket(struct pass *pass, struct json_place *place)
     copy_up_to(pass, pass->at + 1);
 }
 
-/* Token by token, so that the layout stays. It stops at what is not JSON. */
+/* Token by token, so that the layout stays. It stops before a member that is not JSON. */
 static void clean_json(struct pass *pass)
 {
     struct json_place place = {.key = ""};
     struct raw_parser parser = {.end = pass->end};
+    const char *open_key = NULL; /* copied, and still without its value */
 
     while (pass->at < pass->end) {
         if (*pass->at && strchr("{}[],: \t\r\n", *pass->at)) {
+            open_key = *pass->at == '{' || *pass->at == '[' ? NULL : open_key;
             follow_json_bracket(pass, &place);
             continue;
         }
@@ -283,10 +287,16 @@ static void clean_json(struct pass *pass)
             break;
         if (raw_peek(&parser) == ':' && value->text) {
             place.key = value->text;
+            open_key = pass->at;
             copy_up_to(pass, stop);
         } else {
             clean_json_value(pass, &place, value, stop);
+            open_key = NULL;
         }
+    }
+    if (open_key) {
+        buffer_set_length(pass->out, pass->out->length - (size_t)(pass->at - open_key));
+        pass->at = open_key;
     }
     raw_parser_release(&parser);
     arena_release(&place.arena);

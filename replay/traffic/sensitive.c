@@ -81,7 +81,7 @@ static const char *last_part(const char *name)
     const char *last = name;
 
     for (; *name; name++)
-        if ((*name == '.' || *name == '[') && isalpha((unsigned char)name[1]))
+        if (strchr(".[:", *name) && isalpha((unsigned char)name[1]))
             last = name + 1;
     return last;
 }

@@ -9,6 +9,7 @@
 
 enum { TM_FIRST_YEAR = 1900, FIRST_YEAR = 1970, LAST_YEAR = 2200, MONTH_NAME_LENGTH = 3 };
 
+#define FIRST_LIKELY_SECOND 100000000   /* a smaller number is a duration or an address */
 #define LAST_SECOND INT64_C(7258118400) /* of LAST_YEAR; later ones overflow in nanoseconds */
 
 static bool take_digits(const char **at, int count, int *number)
@@ -101,7 +102,7 @@ static int64_t parse_epoch(const char *at)
         if (__builtin_mul_overflow(number, 10, &number) ||
             __builtin_add_overflow(number, *at - '0', &number))
             return 0;
-    if (*at == '-' || *at == '/')
+    if (*at == '-' || *at == '/' || number < FIRST_LIKELY_SECOND)
         return 0;
     for (int64_t unit_ns = NS_PER_SECOND; unit_ns > 0; unit_ns /= 1000)
         if (number < LAST_SECOND * (NS_PER_SECOND / unit_ns))

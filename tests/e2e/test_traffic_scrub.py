@@ -1,0 +1,170 @@
+"""`traffic scrub` and `traffic capture`: the captures that profduel writes."""
+
+import collections
+import contextlib
+import gzip
+import http.client
+import json
+import signal
+import socket
+import subprocess
+
+import pytest
+from harness import PROFDUEL, free_port, profduel, profduel_json, started
+from traffic import CAPTURES, entry, gor_record, listed, serving, targets, write_har
+
+NAMES = ["out.har", "out.har.gz", "out.gor", "out.gor.gz"]
+
+
+def scrub(capture, output, *flags):
+    profduel("traffic", "scrub", capture, "-o", output, *flags)
+    return output
+
+
+def as_replayed(capture):
+    with serving() as server:
+        flags = "--writes", "-c", 1, "--host", "captured", "--url", server.url
+        summary = profduel_json("traffic", "replay", capture, *flags)
+    return summary, [(r.method, r.target, sorted(r.headers), r.body) for r in server.seen]
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("source", ["mitmproxy.har", "v1.3-gzip.gor.gz", "nginx-combined.log"])
+def test_what_is_written_reads_back_the_same(tmp_path, source, name):
+    written = scrub(CAPTURES / source, tmp_path / name, "--keep", "*")
+    assert listed(written)["requests"] == listed(CAPTURES / source)["requests"]
+
+
+@pytest.mark.parametrize("name", ["out.har", "out.gor"])
+def test_binary_bodies_and_odd_targets_replay_the_same(tmp_path, name):
+    head = b"PUT /\xe9#x HTTP/1.1\r\nHost: a\r\nX-Name: \xff\r\nContent-Length: 256\r\n\r\n"
+    (tmp_path / "in.gor").write_bytes(gor_record(1, head + bytes(range(256))))
+    _, [request] = as_replayed(scrub(tmp_path / "in.gor", tmp_path / name))
+    assert (request[1], request[3]) == ("/\xe9#x", bytes(range(256)))
+    assert ("X-Name", "\xff") in request[2]
+
+
+@pytest.mark.parametrize("name", ["written-v1.har", "written-v1.gor"])
+def test_the_first_layout_still_reads(name):
+    assert listed(CAPTURES / name) == listed(CAPTURES / "mitmproxy.har")
+
+
+def test_no_secret_is_left_and_the_result_draws_no_warning(tmp_path):
+    zipped = gzip.compress(b'{"password": "SECRET1"}').decode("latin-1")
+    capture = write_har(
+        tmp_path,
+        entry(url="http://me:SECRET0@shop.test/a?api_key=SECRET1&email=SECRET2&page=2"),
+        entry(headers={"Cookie": "s=SECRET3", "Referer": "http://a/?token=SECRET1"}),
+        entry("POST", headers={"Content-Encoding": "gzip"}, body=zipped),
+        entry("POST", headers={"Content-Encoding": "br", "Content-Length": "7"}, body="SECRET4"),
+        entry() | {"response": {"status": 200, "content": {"text": "SECRET5"}}},
+    )
+    scrub(capture, capture, "--field", "email")
+    assert "SECRET" not in capture.read_text()
+    assert len(json.loads(capture.read_text())["log"]["entries"]) == 5
+    summary, requests = as_replayed(capture)
+    assert requests[0][1] == "/a?api_key=scrubbed-1&email=scrubbed-2&page=2"
+    assert gzip.decompress(requests[2][3]) == b'{"password": "scrubbed-1"}'
+    assert summary["reasons"] == {"body not in the capture": 1}
+    assert not any("secret" in warning for warning in summary["warnings"])
+
+
+def test_a_limit_keeps_the_mix_of_routes_over_the_whole_capture(tmp_path):
+    routes = ["items"] * 16 + ["users"] * 3 + ["orders"]
+    line = '::1 - - [01/May/2024:10:00:00 +0000] "GET /%s/%d HTTP/1.1" 200 5\n'
+    (tmp_path / "big.log").write_text("".join(line % (routes[n % 20], n) for n in range(60000)))
+    kept = targets(listed(scrub(tmp_path / "big.log", tmp_path / "out.har", "--limit", 200)))
+    numbers = [int(target.split("/")[2]) for target in kept]
+    mix = collections.Counter(target.split("/")[1] for target in kept)
+    assert mix == {"items": 160, "users": 30, "orders": 10}
+    assert numbers == sorted(numbers) and 70 < sum(number < 30000 for number in numbers) < 130
+    assert len({number % 20 for number in numbers}) == 20
+
+
+def test_a_failed_scrub_leaves_the_old_file(tmp_path):
+    (tmp_path / "out.har").write_text("old")
+    profduel("traffic", "scrub", tmp_path / "missing", "-o", tmp_path / "out.har", code=2)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@contextlib.contextmanager
+def capturing(url, output, *flags):
+    command = PROFDUEL, "traffic", "capture", "--url", url, "-o", output, *flags
+    with started(*command, stderr=subprocess.PIPE, text=True) as proxy, proxy.stderr:
+        address = proxy.stderr.readline().split("listening on http://")[1].split()[0]
+        with contextlib.closing(http.client.HTTPConnection(address, timeout=30)) as client:
+            yield proxy, client
+
+
+def fetch(client, target="/", method="GET", **options):
+    client.request(method, target, **options)
+    response = client.getresponse()
+    return response.status, response.read()
+
+
+def test_the_proxy_passes_traffic_on_and_records_it_scrubbed(tmp_path):
+    upload, headers = bytes(range(256)) * 4000, {"Authorization": "Bearer SECRET"}
+    with (
+        serving(lambda handler, request: handler.reply(201, request.body)) as server,
+        capturing(server.url, tmp_path / "out.har", "--limit", 3) as (proxy, client),
+    ):
+        assert client.host == "127.0.0.1"
+        assert fetch(client, "//a/../b?", "HEAD", headers=headers) == (201, b"")
+        assert fetch(client, "/chunks", "POST", body=iter([b"ab", b"c"])) == (201, b"abc")
+        assert fetch(client, "/last", "PUT", body=upload) == (201, upload)
+        assert proxy.wait(30) == 0
+    assert server.seen[0].header("Authorization") == "Bearer SECRET"
+    assert "SECRET" not in (tmp_path / "out.har").read_text()
+    assert {request["status"] for request in listed(tmp_path / "out.har")["requests"]} == {201}
+    assert [(request[1], request[3]) for request in as_replayed(tmp_path / "out.har")[1]] == [
+        (request.target, request.body) for request in server.seen
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "stop"), [*((name, signal.SIGKILL) for name in NAMES), ("out.har", signal.SIGINT)]
+)
+def test_a_stopped_or_killed_proxy_leaves_a_readable_file(tmp_path, name, stop):
+    with serving() as server, capturing(server.url, tmp_path / name) as (proxy, client):
+        for number in range(5):
+            fetch(client, f"/{number}")
+        proxy.send_signal(stop)
+        assert proxy.wait(30) == (0 if stop == signal.SIGINT else -stop)
+    assert targets(listed(tmp_path / name)) == [f"/{number}" for number in range(5)]
+    if name == "out.har":
+        assert len(json.loads((tmp_path / name).read_text())["log"]["entries"]) == 5
+
+
+def test_the_proxy_stops_at_a_size(tmp_path):
+    output = tmp_path / "out.har"
+    with serving() as server, capturing(server.url, output, "--max-size", 3000) as (proxy, client):
+        for _ in range(2):
+            assert fetch(client, "/" + "x" * 1500) == (200, b"ok")
+        assert proxy.wait(30) == 0
+    assert len(listed(output)["requests"]) == 1 and output.stat().st_size <= 3000
+
+
+def test_the_proxy_stops_at_a_time_and_replaces_no_file(tmp_path):
+    command = "traffic", "capture", "--url", f"http://127.0.0.1:{free_port()}", "-o", tmp_path / "a"
+    assert "0 written" in profduel(*command, "--duration", "50ms").stderr
+    assert "exists already" in profduel(*command, code=2).stderr
+
+
+def test_a_dead_service_is_a_502_and_a_warning(tmp_path):
+    with capturing(f"http://127.0.0.1:{free_port()}", tmp_path / "out.har") as (proxy, client):
+        assert fetch(client) == (502, b"")
+        assert "cannot connect" in proxy.stderr.readline()
+
+
+def test_an_upgraded_connection_passes_through_unrecorded(tmp_path):
+    def echo(handler, _):
+        handler.wfile.write(b"HTTP/1.1 101 Switching Protocols\r\n\r\n")
+        handler.wfile.write(handler.rfile.read(4))
+        handler.close_connection = True
+
+    with serving(echo) as server, capturing(server.url, tmp_path / "out.har") as (proxy, client):
+        with socket.create_connection((client.host, client.port), 30) as raw:
+            raw.sendall(b"GET /live HTTP/1.1\r\nUpgrade: websocket\r\n\r\n\x81\x02hi")
+            assert raw.makefile("rb").read().endswith(b"\r\n\r\n\x81\x02hi")
+        proxy.terminate()
+        assert "1 skipped" in proxy.stderr.read()
