@@ -94,17 +94,23 @@ static int keep_existing(const struct setup *setup, const char *hook, struct err
     return 0;
 }
 
+/* The new hook is whole before the old one moves, so a full disk cannot turn that one off. */
 static int write_hook(const struct setup *setup, const char *hook, struct error *err)
 {
     const char *script = template_text("hook/pre-push");
     AUTO_FREE char *folder = path_folder(hook);
+    AUTO_FREE char *staged = xasprintf("%s.profduel-new", hook);
 
-    if (folder_make(folder, err) < 0 || keep_existing(setup, hook, err) < 0 ||
-        file_write(hook, script, strlen(script), err) < 0)
+    if (folder_make(folder, err) < 0 || file_write(staged, script, strlen(script), err) < 0)
         return -1;
-    if (chmod(hook, 0755) < 0)
-        return error_errno(err, "cannot make '%s' executable", hook);
-    return 0;
+
+    int status = keep_existing(setup, hook, err);
+
+    if (status == 0 && (chmod(staged, 0755) < 0 || rename(staged, hook) < 0))
+        status = error_errno(err, "cannot install '%s'", hook);
+    if (status < 0)
+        unlink(staged);
+    return status;
 }
 
 /* The path of the config that applies here, from the top. The caller frees `*path`. */

@@ -1,7 +1,7 @@
 """The shop with a regression, in a pull request on a real Gitea."""
 
-# For a change far above the noise. A set warm-up keeps a busy machine from using up the budget.
-QUICK_CHECK = "budget: 3s\nwarmup: 200"
+# The regression is far above the noise, so a check stops early. The rest is for a busy machine.
+QUICK_CHECK = "budget: 8s\nwarmup: 200"
 
 
 class PullRequest:

@@ -55,6 +55,15 @@ def test_checks_of_one_pull_request_share_one_comment(pull, tmp_path):
     assert pull.status() == ("profduel/shop", "error")
 
 
+def test_shards_of_a_change_outside_the_paths_pass_and_still_set_the_status(pull, tmp_path):
+    pull.shop.configure("paths: [elsewhere]")
+    pull.shop.write("elsewhere", "")
+    base = pull.shop.commit()
+    profduel("check", "--base", base, "--shard", "--out", tmp_path / "out", **job(pull))
+    profduel("check", "--post", "--from", tmp_path / "out", **job(pull))
+    assert pull.comments() == [] and pull.status() == ("profduel/shop", "success")
+
+
 def test_a_token_that_may_not_ask_who_it_is_keeps_one_comment_too(server, pull, tmp_path):
     token = server.create_token("write:issue,write:repository")
     name = "vector<int>::__init__ @dev <img src=x> `a` | **b**"

@@ -45,7 +45,7 @@ def clone(tmp_path):
 
 
 def test_stops_the_push_of_a_regression_that_the_working_tree_no_longer_has(clone):
-    profduel("hook", "install", "--budget", "3s", cwd=clone.path)
+    profduel("hook", "install", cwd=clone.path)
     clone.apply("query-in-loop")
     clone.git("switch", "main")
     path = {"PATH": f"{PROFDUEL.parent}:{os.environ['PATH']}"}
@@ -78,9 +78,9 @@ def test_leaves_tags_deletions_and_commits_without_a_config_alone(clone):
 
 @pytest.mark.parametrize(("answer", "code"), [(1, 1), (2, 1), (3, 0)])
 def test_an_error_stops_the_push_and_an_inconclusive_check_does_not(clone, answer, code):
-    profduel("hook", "install", cwd=clone.path)
-    clone.commit()
-    assert len(clone.push("change", ANSWER=answer, code=code)) == 1
+    profduel("hook", "install", "--budget", "1m", cwd=clone.path)
+    pushed = clone.commit()
+    assert clone.push("change", ANSWER=answer, code=code) == [check_of(pushed, clone.base, "1m")]
 
 
 def test_keeps_a_hook_in_core_hookspath_with_its_name_and_its_input(clone, tmp_path):
