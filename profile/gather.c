@@ -11,7 +11,7 @@
 #include "util/text.h"
 #include "util/units.h"
 
-#define MAX_NODES 16000000
+#define MAX_NODES 8000000
 #define MAX_SYMBOL_BYTES ((size_t)250 << 20)
 #define NO_SYMBOL UINT32_MAX
 #define LABELS_REJECTED UINT32_MAX
@@ -35,14 +35,10 @@ struct gathering {
 struct intake {
     const struct profile *profile;
     const char *path;
-    uint32_t number;
     struct gathered_replicate *target;
     struct measure measure;
     uint32_t *symbol_of_function;
     uint32_t *label_of_set;
-    uint32_t previous_symbols[DATASET_MAX_DEPTH];
-    uint32_t previous_nodes[DATASET_MAX_DEPTH];
-    size_t previous_depth;
 };
 
 static int list_files(struct gathering *job, const struct strlist replicates[SIDE_COUNT],
@@ -140,8 +136,7 @@ static uint32_t select_labels(struct gathering *job, const struct profile *profi
 static uint32_t add_symbol(struct gathering *job, const struct intake *intake,
                            const struct profile_function *function)
 {
-    return symbol_table_add(&job->gathered->symbols, function, intake->target->side,
-                            intake->number);
+    return symbol_table_add(&job->gathered->symbols, function, intake->target->side);
 }
 
 static uint32_t symbol_of_frame(struct gathering *job, struct intake *intake, uint32_t frame)
@@ -154,29 +149,19 @@ static uint32_t symbol_of_frame(struct gathering *job, struct intake *intake, ui
     return *symbol;
 }
 
-/* What a stack has in common with the one before it needs no look-up in the tree. */
 static uint32_t add_stack(struct gathering *job, struct intake *intake,
                           const struct profile_sample *sample)
 {
     static const struct profile_function cut = {PROFILE_CUT_FRAME, "", ""};
     size_t depth = MIN_OF(sample->depth, DATASET_MAX_DEPTH);
     const uint32_t *frames = sample->frames + (sample->depth - depth);
-    size_t shared_depth = intake->previous_depth;
-    uint32_t node = 0;
+    uint32_t symbols[DATASET_MAX_DEPTH];
 
-    for (size_t i = 0; i < depth; i++) {
-        uint32_t symbol = i == 0 && depth < sample->depth ? add_symbol(job, intake, &cut)
-                                                          : symbol_of_frame(job, intake, frames[i]);
-
-        if (i >= shared_depth || intake->previous_symbols[i] != symbol) {
-            shared_depth = 0;
-            intake->previous_symbols[i] = symbol;
-            intake->previous_nodes[i] = call_tree_child(&job->gathered->tree, node, symbol);
-        }
-        node = intake->previous_nodes[i];
-    }
-    intake->previous_depth = depth;
-    return node;
+    for (size_t i = 0; i < depth; i++)
+        symbols[i] = symbol_of_frame(job, intake, frames[i]);
+    if (depth < sample->depth)
+        symbols[0] = add_symbol(job, intake, &cut);
+    return call_tree_stack(&job->gathered->tree, symbols, depth);
 }
 
 static int check_limits(const struct gathered *gathered, struct error *err)
@@ -246,7 +231,7 @@ static int take_file(void *context, size_t number, void *result, struct error *e
     struct intake intake = {
         .profile = profile,
         .path = job->paths.items[number],
-        .number = (uint32_t)number,
+
         .target = &job->gathered->replicates[job->replicate_of_path[number]],
         .symbol_of_function = symbols,
         .label_of_set = labels,
@@ -261,6 +246,7 @@ static int take_file(void *context, size_t number, void *result, struct error *e
         symbols[f] = NO_SYMBOL;
     for (uint32_t set = 0; set < profile->label_sets.count; set++)
         labels[set] = select_labels(job, profile, set);
+    symbol_table_start_profile(&job->gathered->symbols);
     return adopt_measure(job, &intake, err) < 0 ? -1 : add_costs(job, &intake, err);
 }
 
@@ -322,7 +308,7 @@ int gather(struct gathered *gathered, struct dataset *dataset, struct arena *are
     int status = list_files(&job, replicates, err);
     struct pipeline pipeline = {job.paths.count, &job, read_file, take_file, discard_file};
 
-    call_tree_init(&gathered->tree, 0);
+    call_tree_init(&gathered->tree);
     intern_add_text(&gathered->label_values, "");
     if (status == 0)
         status = pipeline_run(&pipeline, err);

@@ -27,6 +27,8 @@ libprofile_a_SOURCES += \
 	profile/measure.h \
 	profile/merge.c \
 	profile/merge.h \
+	profile/number_index.c \
+	profile/number_index.h \
 	profile/profile.c \
 	profile/profile.h \
 	profile/profile_files.c \

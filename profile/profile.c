@@ -23,8 +23,8 @@ void profile_free(struct profile *profile)
     strlist_release(&profile->warnings);
     arena_release(&profile->arena);
     intern_release(&profile->strings);
-    intern_release(&profile->function_keys);
-    intern_release(&profile->frame_keys);
+    free(profile->function_index.slots);
+    free(profile->frame_index.slots);
     intern_release(&profile->label_sets);
     free(profile);
 }
@@ -79,24 +79,47 @@ uint32_t profile_add_function(struct profile *profile, const struct profile_func
 uint32_t profile_add_own_function(struct profile *profile, const struct profile_function *function)
 {
     /* Equal texts have one address, which can stand for them. */
-    uintptr_t key[] = {(uintptr_t)function->name, (uintptr_t)function->file,
-                       (uintptr_t)function->module, function->start_line};
-    uint32_t number = intern_add(&profile->function_keys, key, sizeof(key));
+    struct number_search search = number_index_search(
+        &profile->function_index, (uintptr_t)function->name + 31 * (uintptr_t)function->file +
+                                      961 * (uintptr_t)function->module +
+                                      ((uint64_t)function->start_line << 32));
 
-    if (number == profile->function_count)
-        *ARRAY_PUSH(profile->functions, profile->function_count, profile->function_capacity) =
-            *function;
-    return number;
+    for (uint32_t number = 0; number_search_next(&search, &number);) {
+        const struct profile_function *known = &profile->functions[number];
+
+        if (known->name == function->name && known->file == function->file &&
+            known->module == function->module && known->start_line == function->start_line)
+            return number;
+    }
+    *ARRAY_PUSH(profile->functions, profile->function_count, profile->function_capacity) =
+        *function;
+    return number_search_add(&search);
 }
 
 uint32_t profile_add_frame(struct profile *profile, struct profile_frame frame)
 {
-    uint32_t key[] = {frame.function, frame.line, frame.is_inlined};
-    uint32_t number = intern_add(&profile->frame_keys, key, sizeof(key));
+    struct number_search search = number_index_search(
+        &profile->frame_index, (uint64_t)frame.line << 32 | frame.function << 1 | frame.is_inlined);
 
-    if (number == profile->frame_count)
-        *ARRAY_PUSH(profile->frames, profile->frame_count, profile->frame_capacity) = frame;
-    return number;
+    for (uint32_t number = 0; number_search_next(&search, &number);) {
+        const struct profile_frame *known = &profile->frames[number];
+
+        if (known->function == frame.function && known->line == frame.line &&
+            known->is_inlined == frame.is_inlined)
+            return number;
+    }
+    *ARRAY_PUSH(profile->frames, profile->frame_count, profile->frame_capacity) = frame;
+    return number_search_add(&search);
+}
+
+void profile_expect(struct profile *profile, size_t function_count, size_t frame_count)
+{
+    number_index_reserve(&profile->function_index, function_count);
+    number_index_reserve(&profile->frame_index, frame_count);
+    profile->functions = array_reserve(profile->functions, &profile->function_capacity,
+                                       function_count, sizeof(*profile->functions));
+    profile->frames = array_reserve(profile->frames, &profile->frame_capacity, frame_count,
+                                    sizeof(*profile->frames));
 }
 
 uint32_t profile_add_labels(struct profile *profile, const struct profile_label *labels,
@@ -161,7 +184,8 @@ size_t profile_table_size(const struct intern_table *table)
 size_t profile_memory_size(const struct profile *profile)
 {
     return profile->arena.total_size + profile_table_size(&profile->strings) +
-           profile_table_size(&profile->function_keys) + profile_table_size(&profile->frame_keys) +
+           (profile->function_index.slot_count + profile->frame_index.slot_count) *
+               sizeof(struct number_slot) +
            profile_table_size(&profile->label_sets) +
            profile->function_capacity * sizeof(*profile->functions) +
            profile->frame_capacity * sizeof(*profile->frames) +

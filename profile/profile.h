@@ -10,6 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "profile/number_index.h"
 #include "util/arena.h"
 #include "util/intern.h"
 #include "util/strlist.h"
@@ -81,12 +82,16 @@ struct profile {
     struct strlist warnings;      /* what the reader or sampler wants the user to know */
 
     struct arena arena;
-    struct intern_table strings, function_keys, frame_keys, label_sets;
+    struct intern_table strings, label_sets;
+    struct number_index function_index, frame_index;
     size_t type_capacity, function_capacity, frame_capacity, sample_capacity, value_capacity;
 };
 
 struct profile *profile_new(void);
 void profile_free(struct profile *profile);
+
+/* Saves growing step by step, for a reader that knows about how many will come. */
+void profile_expect(struct profile *profile, size_t function_count, size_t frame_count);
 
 /* Each returns the number of what it added or found. Text is copied, and NULL counts as "". */
 uint32_t profile_add_type(struct profile *profile, const char *name, const char *unit);

@@ -162,7 +162,7 @@ static void rewrite_tree(struct rewriter *rewriter)
     const struct call_tree *old = &rewriter->gathered->tree;
     struct call_tree tree;
 
-    call_tree_init(&tree, 0);
+    call_tree_init(&tree);
     rewriter->new_nodes = xcalloc(old->count, sizeof(*rewriter->new_nodes));
     rewriter->states = xcalloc(old->count, sizeof(*rewriter->states));
     for (size_t n = 1; n < old->count; n++) {

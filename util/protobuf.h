@@ -53,6 +53,11 @@ static inline bool protobuf_next_varint(struct protobuf_reader *reader, uint64_t
     const unsigned char *at = reader->at;
     uint64_t sum = 0;
 
+    if (at < reader->end && *at < 0x80) {
+        reader->at++;
+        *value = *at;
+        return true;
+    }
     for (unsigned shift = 0; shift < 64 && at < reader->end; shift += 7) {
         sum |= (uint64_t)(*at & 0x7f) << shift;
         if (*at++ < 0x80) {

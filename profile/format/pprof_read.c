@@ -11,6 +11,7 @@
 #include "util/file.h"
 
 enum { SNIFFED_FIELDS = 8, FLAT_FIELDS = 6, MAX_LABELS = 256, PARTS_BETWEEN_CHECKS = 64 };
+enum { MOST_EXPECTED = 1 << 16 };
 
 /* The numbers in a message that has no children, by field. */
 struct flat {
@@ -20,6 +21,11 @@ struct flat {
 struct function {
     struct profile_function described;
     uint32_t number; /* in the profile, under `described.module`; unset while that is NULL */
+};
+
+struct line {
+    uint64_t function_id;
+    uint32_t number;
 };
 
 struct parser {
@@ -32,6 +38,7 @@ struct parser {
     struct pprof_ids mapping_ids, function_ids, location_ids;
     uint32_t *location_starts; /* into `location_frames`, with one more for the end */
     struct stack_builder location_frames;
+    struct line *lines; /* of one location */
     struct stack_builder stack;
     const unsigned char *part; /* the message being read, for errors */
     const char *fault;         /* the first thing found wrong in it */
@@ -64,7 +71,8 @@ static const char *string_at(struct parser *parser, uint64_t position)
     return parser->strings[position];
 }
 
-static inline struct flat read_flat(struct parser *parser, struct protobuf_reader reader)
+static inline __attribute__((always_inline)) struct flat read_flat(struct parser *parser,
+                                                                   struct protobuf_reader reader)
 {
     struct flat flat = {0};
 
@@ -184,33 +192,46 @@ static void add_location_frame(struct parser *parser, struct profile_frame frame
 }
 
 /* Keeps the location's frames leaf first, as they come: all but the last are inlined. */
-static int read_location(struct parser *parser, struct protobuf_reader reader, struct error *err)
+static void add_location_frames(struct parser *parser, size_t line_count, uint64_t mapping_id)
 {
-    struct flat location = read_flat(parser, reader);
-    uint32_t mapping = pprof_ids_find(&parser->mapping_ids, location.field[PPROF_LOCATION_MAPPING]);
+    uint32_t mapping = pprof_ids_find(&parser->mapping_ids, mapping_id);
     const char *module = mapping == INTERN_ABSENT ? string_at(parser, 0) : parser->modules[mapping];
-    struct profile_frame frame = {0};
-    size_t lines = 0;
 
-    for (struct protobuf_field field; protobuf_next(&reader, &field);) {
-        if (field.number != PPROF_LOCATION_LINE)
-            continue;
+    if (line_count == 0)
+        add_location_frame(parser, (struct profile_frame){unnamed_function(parser, module)});
+    for (size_t i = 0; i < line_count; i++) {
+        uint32_t function = function_in_module(parser, parser->lines[i].function_id, module);
 
-        struct flat line = read_flat(parser, field.bytes);
-
-        if (lines > 0)
-            add_location_frame(parser, (struct profile_frame){frame.function, frame.line, true});
-        if (++lines > READER_MAX_DEPTH)
-            return reader_check_depth(lines, err);
-        frame.function = function_in_module(parser, line.field[PPROF_LINE_FUNCTION], module);
-        frame.line = line_number(line.field[PPROF_LINE_NUMBER]);
+        add_location_frame(
+            parser, (struct profile_frame){function, parser->lines[i].number, i + 1 < line_count});
     }
-    if (lines == 0)
-        frame.function = unnamed_function(parser, module);
-    add_location_frame(parser, frame);
     parser->location_starts[parser->location_ids.count + 1] =
         (uint32_t)parser->location_frames.depth;
-    return add_id(parser, &parser->location_ids, location.field[PPROF_LOCATION_ID], err);
+}
+
+static int read_location(struct parser *parser, struct protobuf_reader reader, struct error *err)
+{
+    uint64_t id = 0;
+    uint64_t mapping_id = 0;
+    size_t line_count = 0;
+
+    for (struct protobuf_field field; protobuf_next(&reader, &field);) {
+        if (field.number == PPROF_LOCATION_ID) {
+            id = field.value;
+        } else if (field.number == PPROF_LOCATION_MAPPING) {
+            mapping_id = field.value;
+        } else if (field.number == PPROF_LOCATION_LINE) {
+            struct flat line = read_flat(parser, field.bytes);
+
+            if (line_count == READER_MAX_DEPTH)
+                return reader_check_depth(line_count + 1, err);
+            parser->lines[line_count++] = (struct line){line.field[PPROF_LINE_FUNCTION],
+                                                        line_number(line.field[PPROF_LINE_NUMBER])};
+        }
+    }
+    note_end(parser, &reader);
+    add_location_frames(parser, line_count, mapping_id);
+    return add_id(parser, &parser->location_ids, id, err);
 }
 
 static inline void push_location(struct parser *parser, uint64_t id)
@@ -344,10 +365,13 @@ static int parse(struct parser *parser, struct error *err)
     const struct pprof_list *lists = parser->index.lists;
     struct arena *arena = &parser->arena;
 
+    profile_expect(parser->profile, MIN_OF(lists[PPROF_FUNCTION].count, MOST_EXPECTED),
+                   MIN_OF(lists[PPROF_LOCATION].count, MOST_EXPECTED));
     parser->strings = arena_alloc(arena, lists[PPROF_STRING].count, sizeof(char *));
     parser->modules = arena_alloc(arena, lists[PPROF_MAPPING].count, sizeof(char *));
     parser->functions = arena_alloc(arena, lists[PPROF_FUNCTION].count, sizeof(struct function));
     parser->location_starts = arena_alloc(arena, lists[PPROF_LOCATION].count + 1, sizeof(uint32_t));
+    parser->lines = xreallocarray(NULL, READER_MAX_DEPTH, sizeof(*parser->lines));
     parser->stack.frames = xreallocarray(NULL, READER_MAX_DEPTH + 1, sizeof(uint32_t));
     for (size_t i = 0; i < ARRAY_LEN(stages); i++)
         if (run_stage(parser, &stages[i], err) < 0)
@@ -362,6 +386,7 @@ static int read_whole(struct profile *profile, const char *data, size_t size, st
 
     pprof_index_release(&parser.index);
     arena_release(&parser.arena);
+    free(parser.lines);
     intern_release(&parser.mapping_ids.scattered);
     intern_release(&parser.function_ids.scattered);
     intern_release(&parser.location_ids.scattered);

@@ -114,13 +114,20 @@ static void join_equal_ends(struct paths *paths, size_t part_count)
     intern_release(&ends);
 }
 
-static void note_profiles(struct paths *paths, uint32_t path, const struct symbol *symbol)
+static void note_profiles(struct paths *paths, const struct symbol_table *symbols,
+                          const uint32_t *path_of_symbol)
 {
-    uint64_t *set = paths->profiles + path * paths->words;
+    size_t bit = 0;
 
-    for (size_t i = 0; i < symbol->profile_count; i++)
-        set[symbol->profiles[i] / WORD_BITS % paths->words] |= 1ULL
-                                                               << symbol->profiles[i] % WORD_BITS;
+    for (size_t i = 0; i < symbols->sighting_count; i++) {
+        uint32_t symbol = symbols->sightings[i];
+
+        if (symbol == SYMBOL_NEW_PROFILE)
+            bit = (bit + 1) % (paths->words * WORD_BITS);
+        else if (path_of_symbol[symbol] != NO_SOURCE_FILE)
+            paths->profiles[path_of_symbol[symbol] * paths->words + bit / WORD_BITS] |=
+                1ULL << bit % WORD_BITS;
+    }
 }
 
 uint32_t *source_files_number(const struct symbol_table *symbols, const struct parsed_name *names)
@@ -135,9 +142,7 @@ uint32_t *source_files_number(const struct symbol_table *symbols, const struct p
     paths.profiles = xcalloc(paths.texts.count * paths.words, sizeof(*paths.profiles));
     for (uint32_t path = 0; path < paths.texts.count; path++)
         paths.leader[path] = path;
-    for (size_t s = 0; s < symbols->count; s++)
-        if (files[s] != NO_SOURCE_FILE)
-            note_profiles(&paths, files[s], &symbols->items[s]);
+    note_profiles(&paths, symbols, files);
     for (size_t parts = MOST_COMPARED_FOLDERS; parts > 0; parts--)
         join_equal_ends(&paths, parts);
     for (size_t s = 0; s < symbols->count; s++)

@@ -3,8 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+void symbol_table_start_profile(struct symbol_table *table)
+{
+    *ARRAY_PUSH(table->sightings, table->sighting_count, table->sighting_capacity) =
+        SYMBOL_NEW_PROFILE;
+    table->profile_count++;
+}
+
 uint32_t symbol_table_add(struct symbol_table *table, const struct profile_function *function,
-                          enum side side, uint32_t profile)
+                          enum side side)
 {
     size_t name_size = strlen(function->name) + 1;
     size_t file_size = strlen(function->file) + 1;
@@ -27,12 +34,7 @@ uint32_t symbol_table_add(struct symbol_table *table, const struct profile_funct
             .raw = {kept, kept + name_size, kept + name_size + file_size, function->start_line},
             .side = side};
     }
-
-    struct symbol *symbol = &table->items[number];
-
-    *ARRAY_PUSH(symbol->profiles, symbol->profile_count, symbol->profile_capacity) = profile;
-    table->profile_count = (size_t)profile + 1;
-    table->sighting_count++;
+    *ARRAY_PUSH(table->sightings, table->sighting_count, table->sighting_capacity) = number;
     return number;
 }
 
@@ -44,8 +46,7 @@ size_t symbol_table_memory_size(const struct symbol_table *table)
 
 void symbol_table_release(struct symbol_table *table)
 {
-    for (size_t i = 0; i < table->count; i++)
-        free(table->items[i].profiles);
+    free(table->sightings);
     free(table->items);
     intern_release(&table->keys);
     buffer_release(&table->key);

@@ -9,10 +9,9 @@
 struct symbol {
     struct profile_function raw;
     enum side side;
-    uint32_t *profiles; /* the numbers of those that have it, ascending */
-    size_t profile_count;
-    size_t profile_capacity;
 };
+
+#define SYMBOL_NEW_PROFILE UINT32_MAX
 
 /* A zeroed table is ready. */
 struct symbol_table {
@@ -20,13 +19,17 @@ struct symbol_table {
     size_t count;
     size_t capacity;
     size_t profile_count;
+    /* The symbols of one profile after the other's, each profile opened by SYMBOL_NEW_PROFILE. */
+    uint32_t *sightings;
     size_t sighting_count;
+    size_t sighting_capacity;
     struct intern_table keys;
     struct buffer key;
 };
 
-/* Returns the symbol's number. Add one profile's functions after the other's. */
+void symbol_table_start_profile(struct symbol_table *table);
+/* Notes that the present profile has the function, and returns its symbol's number. */
 uint32_t symbol_table_add(struct symbol_table *table, const struct profile_function *function,
-                          enum side side, uint32_t profile);
+                          enum side side);
 size_t symbol_table_memory_size(const struct symbol_table *table);
 void symbol_table_release(struct symbol_table *table);

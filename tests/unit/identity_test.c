@@ -74,13 +74,13 @@ static char *match(const struct spelling sides[SIDE_COUNT][MOST_ON_A_SIDE])
     struct buffer letters = {0};
 
     for (enum side side = 0; side < SIDE_COUNT; side++) {
+        symbol_table_start_profile(&symbols);
         for (size_t i = 0; i < MOST_ON_A_SIDE && sides[side][i].name; i++) {
             const struct spelling *row = &sides[side][i];
             struct profile_function function = {row->name, row->file ? row->file : "", "",
                                                 row->line};
 
-            names[symbol_table_add(&symbols, &function, side, side)] =
-                name_parse(&function, &arena);
+            names[symbol_table_add(&symbols, &function, side)] = name_parse(&function, &arena);
         }
     }
     scopes_complete(&symbols, names);
