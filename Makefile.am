@@ -25,7 +25,12 @@ AM_TESTS_ENVIRONMENT = export PROFDUEL_SOURCE='$(abs_srcdir)';
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md bench docs fixtures scripts tests/e2e
+EXTRA_DIST = README.md bench docs fixtures scripts tests/e2e tests/fuzz \
+	tests/unit/check.h pyproject.toml debian
+
+dist-hook:
+	find $(distdir) -type d \( -name __pycache__ -o -path "*/bench/recordings" \) -prune \
+		-exec rm -rf {} +
 
 include util/local.mk
 include profile/local.mk

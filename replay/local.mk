@@ -17,3 +17,5 @@ libreplay_a_SOURCES += \
 	replay/tally.h \
 	replay/turns.c \
 	replay/turns.h
+
+check_PROGRAMS += tests/unit/pacing_test

@@ -15,8 +15,9 @@ enum { LOWEST_RATE_HZ = 499, HIGHEST_RATE_HZ = 4999 };
 enum { PRECIOUS_ROUNDS = 10 };
 /* Only a plain command of a few milliseconds gets this far. */
 enum { MOST_ROUNDS = 500 };
-/* The least number of rounds is worth overrunning the budget by this much. */
-#define OVERRUN 1.0
+/* The least number of rounds is worth overrunning the budget by this, or by itself if that is more.
+ */
+#define OVERRUN_NS (15 * NS_PER_SECOND)
 
 size_t pacing_turn_requests(double request_ns, size_t connections)
 {
@@ -65,6 +66,6 @@ bool pacing_has_room(const struct pacing *pacing, int64_t last_round_ns, int64_t
 
     if (pacing->rounds_done < PACING_LEAST_ROUNDS)
         return pacing->rounds_done < 2 || !pacing->is_strict ||
-               last_round_ns < left_ns + (int64_t)(OVERRUN * (double)pacing->budget_ns);
+               last_round_ns < left_ns + MAX_OF(pacing->budget_ns, OVERRUN_NS);
     return left_ns > last_round_ns / 2 && pacing->rounds_done < MOST_ROUNDS;
 }

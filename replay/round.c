@@ -7,6 +7,10 @@
 /* Ends the replay before a profiler that was told its duration stops by itself. */
 #define WHOLE_SECONDS_MARGIN_NS (50 * NS_PER_MS)
 
+/* A window of fewer requests says too little, and is drawn out towards this many for a while. */
+enum { FEWEST_WINDOW_REQUESTS = 300 };
+#define DRAWING_OUT_NS NS_PER_SECOND
+
 /* The builds that run at the same time: both, or one in an exclusive round. */
 struct heat {
     const struct round_spec *spec;
@@ -35,18 +39,34 @@ static void plan_windows(struct heat *heat)
         heat->window_ns = MAX_OF(heat->window_ns / NS_PER_SECOND, 1) * NS_PER_SECOND;
 }
 
+/* The round's first window runs by the clock, and sets the requests for the others. */
+static int play_first_window(struct heat *heat, struct turns *turns, struct error *err)
+{
+    bool is_timed = heat->pacing->whole_seconds;
+    int64_t latest_ns = clock_now_ns() + (is_timed ? 0 : DRAWING_OUT_NS);
+    size_t first = turns->position;
+    int status = turns_play(turns, 0, heat->window_ns - (is_timed ? WHOLE_SECONDS_MARGIN_NS : 0),
+                            heat->outcomes, err);
+
+    while (status == 0 && turns->position - first < FEWEST_WINDOW_REQUESTS &&
+           clock_now_ns() < latest_ns)
+        status = turns_play(turns, turns->turn_requests, 0, heat->outcomes, err);
+    heat->window_requests = turns->position - first;
+    return status;
+}
+
 static int record_window(struct heat *heat, struct turns *turns, struct error *err)
 {
-    int64_t playing_ns =
-        heat->window_ns - (heat->pacing->whole_seconds ? WHOLE_SECONDS_MARGIN_NS : 0);
-    size_t first = turns->position;
-
     for (size_t i = 0; i < heat->count; i++)
         if (entrant_begin_window(&heat->entrants[i], heat->window_ns, err) < 0)
             return -1;
-    if (turns_play(turns, heat->window_requests, playing_ns, heat->outcomes, err) < 0)
+
+    int status = heat->window_requests
+                     ? turns_play(turns, heat->window_requests, 0, heat->outcomes, err)
+                     : play_first_window(heat, turns, err);
+
+    if (status < 0)
         return -1;
-    heat->window_requests = turns->position - first;
     for (size_t i = 0; i < heat->count; i++)
         if (entrant_end_window(&heat->entrants[i], err) < 0)
             return -1;

@@ -103,7 +103,7 @@ static int find_warmup(struct turns *turns, struct warmup *warmup, struct error 
         int64_t elapsed_ns = clock_now_ns() - start_ns;
 
         if (played < warmth.needed_requests)
-            goes_on = elapsed_ns < PATIENCE_FOR_THE_LEAST * warmup->limit_ns;
+            goes_on = elapsed_ns < PATIENCE_FOR_THE_LEAST * MAX_OF(warmup->limit_ns, NS_PER_SECOND);
         else
             goes_on = played == block || (warmth.falls > 0 && elapsed_ns < warmup->limit_ns);
     }

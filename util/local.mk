@@ -41,3 +41,5 @@ libutil_a_SOURCES += \
 	util/text.h \
 	util/units.c \
 	util/units.h
+
+check_PROGRAMS += tests/unit/util_test

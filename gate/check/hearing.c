@@ -212,6 +212,9 @@ static void apply_doubts(json_t *result, const struct hearing *hearing)
     for (size_t i = 0; i < hearing->count; i++) {
         const char *doubt = json_get_text(hearing->recordings[i].manifest, "doubt");
 
+        /* Too little data on one measure rules out a pass, but not another measure's regression. */
+        if (!doubt && text_equal(json_get_text(result, "verdict"), verdict_names[VERDICT_PASS]))
+            doubt = json_get_text(hearing->recordings[i].manifest, "shortfall");
         if (doubt)
             verdict_withhold(result, doubt, NAN);
     }

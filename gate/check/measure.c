@@ -75,6 +75,10 @@ static int run_survey(struct venue *venue, const struct survey *survey, struct r
     }
     if (status == 0)
         status = survey_run_finish(&run, err);
+    if (status == 0 && !run.keeps_latencies && run.pacing.rounds_done < PACING_LEAST_ROUNDS)
+        json_put_text(recording->manifest, "shortfall",
+                      "the budget held too few pairs of processes for one of the measures; raise "
+                      "it, or measure less");
     if (status == 0 && run.is_main)
         describe_survey(&run, is_certain);
     survey_run_release(&run);
@@ -195,6 +199,14 @@ static void describe_venue(const struct venue *venue, int64_t elapsed_ns)
                       "raise the budget, or set 'warmup' to a number of requests");
 }
 
+/* Otherwise the verdict is withheld, whatever more rounds would show. */
+static bool is_steady(const struct venue *venue)
+{
+    return venue->warmup.is_flat &&
+           json_array_size(json_object_get(venue->job->recording.manifest, "rounds")) >=
+               PACING_LEAST_ROUNDS;
+}
+
 static int measure(struct venue *venue, struct error *err)
 {
     struct job *job = venue->job;
@@ -209,7 +221,7 @@ static int measure(struct venue *venue, struct error *err)
     if (run_wanted_surveys(venue, &job->recording,
                            MAX_OF(budget_ns - (clock_now_ns() - start_ns), budget_ns / 2), err) < 0)
         return -1;
-    if (gives_verdict(job) && venue->design == DESIGN_PAIRED && venue->warmup.is_flat &&
+    if (gives_verdict(job) && venue->design == DESIGN_PAIRED && is_steady(venue) &&
         follow_up(venue, err) < 0)
         return -1;
     describe_venue(venue, clock_now_ns() - start_ns);

@@ -2,12 +2,18 @@
 
 const struct survey surveys[] = {
     {.measure = "cpu", .type = "cpu", .part = "cpu", .most_rounds = 40, .weight = 3},
-    {.measure = "alloc", .type = "alloc", .part = "alloc", .most_rounds = 10, .weight = 1},
-    /* A leak shows better in a few long lives than in many short ones. */
+    {.measure = "alloc",
+     .type = "alloc",
+     .part = "alloc",
+     .sample_bytes = 32768,
+     .most_rounds = 10,
+     .weight = 1},
+    /* A leak shows better in a few long lives than in many short ones, and needs finer samples. */
     {.measure = "heap",
      .type = "heap",
      .part = "heap",
      .growth_part = "leak",
+     .sample_bytes = 4096,
      .most_rounds = 6,
      .weight = 2},
     {.measure = "waiting", .type = "waiting", .part = "waiting", .most_rounds = 10, .weight = 1},

@@ -12,6 +12,7 @@ struct survey {
     const char *part;        /* of the recording; NULL keeps only the growth */
     const char *growth_part; /* set for snapshots: several are taken, and their growth goes here */
     const char *runtime;     /* NULL: any */
+    int sample_bytes;        /* the mean distance between sampled allocations; 0 for other types */
     size_t most_rounds;
     int weight; /* its share of the budget */
 };

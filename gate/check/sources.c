@@ -206,7 +206,8 @@ int job_find_sources(struct job *job, struct error *err)
         error_set(err, "there is no " CONFIG_FILE_NAME " in this folder or above it");
         return error_hint(err, "'profduel init' writes one, and --config names one elsewhere");
     }
-    if (!file_exists(local_path))
+    /* A named candidate may have a config that the working tree lacks. */
+    if (!job->options->sides[SIDE_CANDIDATE].revision && !file_exists(local_path))
         return error_errno(err, "cannot read '%s'", local_path);
     if (open_repository(job, local_path, err) < 0 || (job->repo && find_commits(job, err) < 0))
         return -1;

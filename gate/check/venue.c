@@ -1,9 +1,11 @@
 #include "gate/check/venue.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "gate/verdict/verdict.h"
 #include "profile/record/memory/growth.h"
+#include "profile/record/memory/ledger.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -181,12 +183,29 @@ static const char *cpu_sampler(const struct venue *venue)
                : config->check.sampler;
 }
 
-void venue_plan(const struct venue *venue, const struct survey *survey, int64_t budget_ns,
+/* Go samples every 512 KiB unless told otherwise, at which a small leak would take hours to show.
+ */
+static void set_environment(struct strlist *environment, const struct survey *survey)
+{
+    const char *go_settings = getenv("GODEBUG");
+
+    strlist_release(environment);
+    repo_drop_hook_environment(environment);
+    if (!survey->sample_bytes)
+        return;
+    strlist_addf(environment, "GODEBUG=memprofilerate=%d%s%s", survey->sample_bytes,
+                 go_settings ? "," : "", go_settings ? go_settings : "");
+    if (!getenv(LEDGER_PERIOD_VARIABLE))
+        strlist_addf(environment, LEDGER_PERIOD_VARIABLE "=%d", survey->sample_bytes);
+}
+
+void venue_plan(struct venue *venue, const struct survey *survey, int64_t budget_ns,
                 struct round_spec *spec, struct pacing *pacing)
 {
     const struct check_settings *settings = &venue->job->policy->config->check;
     bool is_cpu = text_equal(survey->type, "cpu");
 
+    set_environment(&venue->stage.environment, survey);
     *spec = venue->spec;
     spec->record = (struct record_settings){
         .type = survey->type,

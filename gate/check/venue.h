@@ -28,6 +28,6 @@ int venue_scout(struct venue *venue, struct error *err);
 /* The measuring time of the whole run. */
 int64_t venue_budget_ns(const struct venue *venue);
 /* What to record in a survey, and how to pace it within `budget_ns` from now. */
-void venue_plan(const struct venue *venue, const struct survey *survey, int64_t budget_ns,
+void venue_plan(struct venue *venue, const struct survey *survey, int64_t budget_ns,
                 struct round_spec *spec, struct pacing *pacing);
 void venue_release(struct venue *venue);

@@ -3,3 +3,5 @@ libgate_a_SOURCES += \
 	gate/config/config.h \
 	gate/config/yaml_keys.c \
 	gate/config/yaml_keys.h
+
+check_PROGRAMS += tests/unit/config_test

@@ -1,7 +1,6 @@
 """Whatever goes wrong, check says why, exits 2, and leaves no process or temporary file."""
 
 import json
-import os
 import signal
 import subprocess
 from pathlib import Path
@@ -218,8 +217,7 @@ def test_a_config_with_a_bom_and_crlf_works_in_a_locale_with_decimal_commas(tria
     config.write_bytes(b"\xef\xbb\xbf" + config.read_bytes().replace(b"\n", b"\r\n"))
     locales = trial.folder / "locales"
     locales.mkdir()
-    if not os.path.exists("/usr/share/i18n/locales/de_DE"):
-        require("the locales package")
+    require("locale-gen")
     run("localedef", "-i", "de_DE", "-f", "ISO-8859-1", locales / "de_DE")
     german = {"LOCPATH": locales, "LC_ALL": "de_DE"}
     assert run("/usr/bin/printf", "%.1f", "1", env=german).stdout == "1,0"

@@ -26,7 +26,7 @@ def go_shop(path, measure):
 
 def test_churn_in_c_is_no_leak(tmp_path):
     found = blamed(c_shop(tmp_path, "alloc, heap"), "churn")
-    assert found["alloc_space"]["function"] == "get_item"
+    assert found["alloc"]["function"] == "get_item"
     assert "leak" not in found
 
 
@@ -40,6 +40,40 @@ def test_a_bounded_cache_in_c_is_no_leak(tmp_path):
     assert "leak" not in blamed(c_shop(tmp_path, "heap"), "bounded-cache", code=(0, 1, 3))
 
 
+def test_churn_in_go_is_no_leak(tmp_path):
+    found = blamed(go_shop(tmp_path, "alloc, heap"), "churn")
+    assert found["alloc"]["function"] == "main.renderArticle"
+    assert "leak" not in found
+
+
+def test_a_leak_in_go_is_given_in_bytes_per_request(tmp_path):
+    leak = blamed(go_shop(tmp_path, "heap"), "leak")["leak"]
+    assert leak["function"] == "main.audit"
+    assert 40 < leak["candidate"] - leak["baseline"] < 200
+
+
+def test_a_bounded_cache_in_go_is_no_leak(tmp_path):
+    shop = go_shop(tmp_path, "heap")
+    assert "leak" not in blamed(shop, "bounded-cache", code=(0, 1, 3))
+
+
+def test_leaked_goroutines_are_named(tmp_path):
+    leak = blamed(go_shop(tmp_path, "waiting"), "goroutine-leak")["goroutine_leak"]
+    assert leak["function"] == "main.reportUsage"
+    assert leak["candidate"] == pytest.approx(0.01, rel=0.3)
+
+
+def test_a_sleep_in_go_is_named(tmp_path):
+    found = blamed(go_shop(tmp_path, "cpu, waiting"), "sleep")
+    assert found["waiting"]["function"] == "main.buildFeed"
+
+
+def test_the_tenant_that_pays_is_named(tmp_path):
+    require("go")
+    found = blamed(Shop(tmp_path, "budget: 10s\nby: tenant", source=GO), "one-tenant")
+    assert [label["value"] for label in found["cpu"]["labels"]] == ["globex"]
+
+
 def build_workload(folder, *flags):
     source = FIXTURES / "memory/allocations.cpp"
     run("c++", "-O1", "-g", "-pthread", source, "-o", folder / "allocations", *flags)
@@ -48,6 +82,7 @@ def build_workload(folder, *flags):
 
 @pytest.mark.parametrize("flags", [[], ["-ljemalloc"]])
 def test_sampled_totals_are_within_five_percent_of_the_exact_ones(tmp_path, flags):
+    require(*(["jeprof"] if flags else []))
     out = tmp_path / "alloc.pb.gz"
     done = profduel("record", "--type", "alloc", "-o", out, "--", build_workload(tmp_path, *flags))
     exact = [line.split() for line in done.stdout.splitlines()]

@@ -15,8 +15,10 @@
 #define LEDGER_MAPS_SUFFIX ".maps"
 
 enum { LEDGER_DEEPEST_STACK = 96, LEDGER_MOST_STACKS = 1 << 16 };
-/* The mean distance between samples, in bytes of small objects. */
-enum { LEDGER_PERIOD_BYTES = 32 * 1024 };
+/* The mean distance between samples, in bytes of small objects, unless the variable gives another.
+ */
+enum { LEDGER_USUAL_PERIOD_BYTES = 32 * 1024 };
+#define LEDGER_PERIOD_VARIABLE "PROFDUEL_ALLOC_PERIOD"
 
 /* Bytes and objects are unbiased estimates, from the samples. */
 struct ledger_counts {
@@ -35,6 +37,7 @@ struct ledger_stack {
 struct ledger_header {
     _Atomic uint32_t stack_count;
     uint32_t is_bypassed; /* the program has a malloc of its own */
+    int64_t period_bytes;
     uint64_t lost_samples;
 };
 

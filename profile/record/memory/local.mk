@@ -17,3 +17,5 @@ libprofduel_alloc_so_CFLAGS = -std=c11 -pthread $(STRICT_CFLAGS) -fPIC -fvisibil
 	-fno-builtin -fasynchronous-unwind-tables
 libprofduel_alloc_so_LDFLAGS = -shared -static-libgcc -Wl,--as-needed,-z,now,--exclude-libs,ALL
 libprofduel_alloc_so_LDADD =
+
+check_PROGRAMS += tests/unit/growth_test

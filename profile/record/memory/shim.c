@@ -27,6 +27,8 @@ static _Thread_local struct {
     bool is_busy;
 } thread __attribute__((tls_model("initial-exec")));
 
+static int64_t period_bytes = LEDGER_USUAL_PERIOD_BYTES;
+
 static int64_t charge_for(size_t size)
 {
     return (int64_t)(size <= SMALL_SIZE ? size : SMALL_SIZE + (size - SMALL_SIZE) / LARGE_DISCOUNT);
@@ -34,7 +36,7 @@ static int64_t charge_for(size_t size)
 
 static int64_t draw_distance(void)
 {
-    return (int64_t)(-log(random_fraction(&thread.random)) * LEDGER_PERIOD_BYTES);
+    return (int64_t)(-log(random_fraction(&thread.random)) * (double)period_bytes);
 }
 
 RARELY static void *take_sample(void *memory, size_t size)
@@ -53,7 +55,7 @@ RARELY static void *take_sample(void *memory, size_t size)
     thread.countdown = draw_distance();
     if (memory && !thread.is_busy) {
         thread.is_busy = true;
-        books_enter(memory, size, -expm1(-(double)charge_for(size) / LEDGER_PERIOD_BYTES));
+        books_enter(memory, size, -expm1(-(double)charge_for(size) / (double)period_bytes));
         thread.is_busy = false;
     }
     errno = number;
@@ -194,12 +196,19 @@ OPERATOR_DELETE(delete_sized_array, "_ZdaPvm")
 
 __attribute__((constructor)) static void start(void)
 {
+    const char *chosen = getenv(LEDGER_PERIOD_VARIABLE);
+    long period = chosen ? strtol(chosen, NULL, 10) : 0;
     Dl_info ours;
     Dl_info used;
     bool is_bypassed = dladdr(start, &ours) && dladdr(dlsym(RTLD_DEFAULT, "malloc"), &used) &&
                        ours.dli_fbase != used.dli_fbase;
 
-    books_open(is_bypassed);
+    if (period > 0) {
+        period_bytes = period;
+        thread.random.state = 0;
+        thread.countdown = 0;
+    }
+    books_open(is_bypassed, period_bytes);
 }
 
 __attribute__((destructor)) static void finish(void)

@@ -64,7 +64,7 @@ static void save_maps(void)
         close(to);
 }
 
-static void start_ledger(bool is_bypassed)
+static void start_ledger(bool is_bypassed, int64_t period_bytes)
 {
     int fd = -1;
 
@@ -86,6 +86,7 @@ static void start_ledger(bool is_bypassed)
     indexes = own;
     ledger = shared;
     ledger->header.is_bypassed = is_bypassed;
+    ledger->header.period_bytes = period_bytes;
     save_maps();
 }
 
@@ -98,23 +99,24 @@ static void restart_in_child(void)
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     if (ledger) {
         bool is_bypassed = ledger->header.is_bypassed;
+        int64_t period_bytes = ledger->header.period_bytes;
 
         munmap(ledger, sizeof(*ledger));
         munmap(indexes, sizeof(*indexes));
         ledger = NULL;
-        start_ledger(is_bypassed);
+        start_ledger(is_bypassed, period_bytes);
     }
     errno = number;
 }
 
-void books_open(bool is_bypassed)
+void books_open(bool is_bypassed, int64_t period_bytes)
 {
     const char *named = getenv(LEDGER_FOLDER_VARIABLE);
 
     if (!named)
         return;
     snprintf(folder, sizeof(folder), "%s", named);
-    start_ledger(is_bypassed);
+    start_ledger(is_bypassed, period_bytes);
     pthread_atfork(NULL, NULL, restart_in_child);
 }
 

@@ -16,7 +16,7 @@ static inline _Atomic uint16_t *books_slot(const void *memory)
     return &books_watched[((uintptr_t)memory >> ALLOCATION_ALIGNMENT_BITS) % WATCH_SLOTS];
 }
 
-void books_open(bool is_bypassed);
+void books_open(bool is_bypassed, int64_t period_bytes);
 void books_close(void);
 /* Enters the caller's stack for an allocation that was sampled with that probability. */
 void books_enter(const void *memory, size_t size, double probability);

@@ -129,6 +129,7 @@ static void add_account(const struct session *session, const struct account *acc
     const struct account *opening = find_account(&session->opening, account->stem);
     struct symbolizer *symbolizer = NULL;
 
+    profile->period = account->header.period_bytes;
     profile->origin.lost_samples += (double)account->header.lost_samples;
     for (uint32_t number = 0; number < account->header.stack_count; number++) {
         const struct ledger_stack *stack = &account->stacks[number];
@@ -164,7 +165,6 @@ static struct profile *start_profile(bool is_heap)
     profile_add_type(profile, is_heap ? "inuse_objects" : "alloc_objects", UNIT_COUNT);
     profile_add_type(profile, is_heap ? "inuse_space" : "alloc_space", UNIT_BYTES);
     profile->period_type = (struct profile_type){"space", UNIT_BYTES};
-    profile->period = LEDGER_PERIOD_BYTES;
     profile->origin.sampler = shim_sampler.name;
     return profile;
 }
