@@ -23,6 +23,11 @@ static int write_requests(struct selection *selection, struct scrubber *scrubber
     for (size_t i = 0; i < selection->count; i++) {
         if (sample_get(selection->sample, i, &request, err) < 0)
             return -1;
+        scrubber_learn(scrubber, &request);
+    }
+    for (size_t i = 0; i < selection->count; i++) {
+        if (sample_get(selection->sample, i, &request, err) < 0)
+            return -1;
         scrubber_clean(scrubber, &request);
         if (writer_add(writer, &request, err) < 0)
             return -1;

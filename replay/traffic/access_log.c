@@ -25,13 +25,22 @@ bool log_parse_line(struct log_entry *entry, const char *line, size_t length, st
     return log_parse_text(entry, line, length, arena);
 }
 
+/* CRLF then reads as a line and a blank one. */
+static const char *find_line_end(const char *text, size_t size)
+{
+    const char *feed = memchr(text, '\n', size);
+    const char *carriage_return = memchr(text, '\r', feed ? (size_t)(feed - text) : size);
+
+    return carriage_return ? carriage_return : feed;
+}
+
 bool access_log_sniff(const char *start, size_t size)
 {
     const char *end = start + size;
     bool found = false;
 
     for (const char *line = start; !found && line < end;) {
-        const char *line_end = memchr(line, '\n', (size_t)(end - line));
+        const char *line_end = find_line_end(line, (size_t)(end - line));
         size_t length = (size_t)((line_end ? line_end : end) - line);
         struct arena arena = {0};
         struct log_entry entry;
@@ -89,7 +98,7 @@ int access_log_read(struct input *input, struct reading *reading, struct error *
         if (size == 0)
             return 0;
 
-        const char *end = memchr(bytes + searched, '\n', size - searched);
+        const char *end = find_line_end(bytes + searched, size - searched);
         size_t length = end ? (size_t)(end - bytes) : size;
         bool is_whole = end || size == searched;
 

@@ -243,6 +243,8 @@ enum http1_event http1_feed(struct http1_stream *stream, const char **bytes, con
 enum http1_event http1_skip(struct http1_stream *stream, uint64_t size)
 {
     bool was_in_request_head = stream->state == HTTP1_IN_HEAD && !stream->status;
+    bool was_in_request_line =
+        stream->state == HTTP1_AT_START && strstr(buffer_text(&stream->line), " /");
 
     buffer_set_length(&stream->line, 0);
     if (is_in_counted_bytes(stream) && size <= stream->remaining) {
@@ -253,7 +255,7 @@ enum http1_event http1_skip(struct http1_stream *stream, uint64_t size)
         return lose_body(stream);
     stream->state = HTTP1_SEEKING;
     if (!was_in_request_head)
-        return HTTP1_NEEDS_MORE;
+        return was_in_request_line ? HTTP1_MALFORMED : HTTP1_NEEDS_MORE;
     /* A short snap length cuts heads too. The request line is whole, and worth keeping. */
     stream->request.body_is_lost =
         method_takes_body(stream->request.method) || request_declared_size(&stream->request) > 0;

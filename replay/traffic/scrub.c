@@ -152,8 +152,18 @@ void scrubber_clean(struct scrubber *scrubber, struct request *request)
         clean_body(scrubber, request);
 }
 
+void scrubber_learn(struct scrubber *scrubber, const struct request *request)
+{
+    struct request copy = *request;
+
+    scrubber_clean(scrubber, &copy);
+    scrubber->replaced_count = 0;
+    scrubber->dropped_body_count = 0;
+}
+
 void scrubber_release(struct scrubber *scrubber)
 {
+    intern_release(&scrubber->remembered);
     strlist_release(&scrubber->places);
     intern_release(&scrubber->values);
     arena_release(&scrubber->arena);

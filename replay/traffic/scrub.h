@@ -21,9 +21,12 @@ struct scrubber {
     size_t dropped_body_count; /* in an encoding that cannot be looked into */
     struct strlist places;     /* the first few names under which something was replaced */
     struct intern_table values;
+    struct intern_table remembered; /* long secrets, which go wherever they turn up again */
     struct arena arena;
 };
 
 /* Points the request at clean copies, which stay valid until the next call. */
 void scrubber_clean(struct scrubber *scrubber, struct request *request);
+/* Shows it a request ahead of time, so that its secrets are known in earlier ones too. */
+void scrubber_learn(struct scrubber *scrubber, const struct request *request);
 void scrubber_release(struct scrubber *scrubber);

@@ -13,7 +13,13 @@
 /* A JSON number stays a number. */
 #define NUMBER_PLACEHOLDER "9000000"
 
-enum { MOST_PLACES = 8, LONGEST_NAME = 100, DEEPEST_NESTING = 4 };
+enum {
+    MOST_PLACES = 8,
+    LONGEST_NAME = 100,
+    DEEPEST_NESTING = 4,
+    SHORTEST_UNMISTAKABLE = 12,
+    LONGEST_REMEMBERED = 512
+};
 
 /* A text on its way from `at` to `out`. `depth` counts the encodings that it lies within. */
 struct pass {
@@ -56,6 +62,10 @@ static uint32_t number_of(struct scrubber *scrubber, const char *place, const ch
     if (!is_placeholder(value, size, PLACEHOLDER) &&
         !is_placeholder(value, size, NUMBER_PLACEHOLDER)) {
         scrubber->replaced_count++;
+        /* A cookie often holds a mere id, which the paths need as it is. */
+        if (size >= SHORTEST_UNMISTAKABLE && size <= LONGEST_REMEMBERED &&
+            strcmp(place, "Cookie") != 0)
+            intern_add(&scrubber->remembered, value, size);
         if (scrubber->places.count < MOST_PLACES)
             strlist_addf_once(&scrubber->places, "%.*s", LONGEST_NAME, place);
     }
@@ -69,6 +79,14 @@ void scrub_replace(struct scrubber *scrubber, struct buffer *out, const char *pl
 {
     if (size > 0)
         buffer_printf(out, PLACEHOLDER "%u", number_of(scrubber, place, value, size));
+}
+
+static bool is_remembered(const struct scrubber *scrubber, const char *start, const char *stop)
+{
+    size_t size = (size_t)(stop - start);
+
+    return size >= SHORTEST_UNMISTAKABLE && size <= LONGEST_REMEMBERED &&
+           intern_find(&scrubber->remembered, start, size) != INTERN_ABSENT;
 }
 
 static void copy_up_to(struct pass *pass, const char *stop)
@@ -201,6 +219,8 @@ static void clean_text(struct pass *pass)
         /* An XML tag's name may have a namespace. */
         while (stop < pass->end && (is_word_byte(*stop) || (before == '<' && *stop == ':')))
             stop++;
+        if (token == 0 && is_remembered(pass->scrubber, word, stop))
+            token = (size_t)(stop - word);
         if (token > 0) {
             replace_up_to(pass, word + token, "a token or key");
             continue;
@@ -306,7 +326,9 @@ static void clean(struct pass *pass)
 {
     const char *first = skip_spaces(pass->at, pass->end);
 
-    if (first < pass->end && (*first == '{' || *first == '['))
+    if (is_remembered(pass->scrubber, pass->at, pass->end))
+        replace_up_to(pass, pass->end, "a token or key");
+    else if (first < pass->end && (*first == '{' || *first == '['))
         clean_json(pass);
     clean_text(pass);
 }

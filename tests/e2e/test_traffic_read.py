@@ -34,10 +34,11 @@ def test_recorded_captures_read_as_expected(name):
         lambda data: b"\xef\xbb\xbf" + data,
         lambda data: data.replace(b"\n", b"\r\n"),
         lambda data: b"\n\n" + data.replace(b"\n", b"\n \n"),
+        lambda data: data.replace(b"\n", b"\r"),
         lambda data: data.rstrip(),
         gzip.compress,
     ],
-    ids=["bom", "crlf", "blank-lines", "no-final-newline", "gzip"],
+    ids=["bom", "crlf", "blank-lines", "cr", "no-final-newline", "gzip"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, name, change):
     assert list_bytes(tmp_path, change((CAPTURES / name).read_bytes())) == listed(CAPTURES / name)

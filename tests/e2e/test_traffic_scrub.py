@@ -69,6 +69,14 @@ def test_no_secret_is_left_and_the_result_draws_no_warning(tmp_path):
     assert not any("secret" in warning for warning in summary["warnings"])
 
 
+def test_a_long_secret_goes_wherever_it_occurs(tmp_path):
+    secret = "a-long-SECRET-value"
+    capture = write_har(
+        tmp_path, entry(url=f"/s/{secret}?t={secret}"), entry(headers={"X-Api-Key": secret})
+    )
+    assert targets(listed(scrub(capture, capture)))[0] == "/s/scrubbed-1?t=scrubbed-1"
+
+
 def test_a_limit_keeps_the_mix_of_routes_over_the_whole_capture(tmp_path):
     routes = ["items"] * 16 + ["users"] * 3 + ["orders"]
     line = '::1 - - [01/May/2024:10:00:00 +0000] "GET /%s/%d HTTP/1.1" 200 5\n'
