@@ -39,7 +39,10 @@ void json_add_loggable(struct buffer *out, const json_t *value)
 static void json_render(struct story *story, UNUSED const struct report_style *style,
                         struct buffer *out)
 {
-    json_add_loggable(out, story->original);
+    json_t *redacted = story_redact(story->original);
+
+    json_add_loggable(out, redacted);
+    json_decref(redacted);
 }
 
 static const struct renderer {

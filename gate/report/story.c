@@ -1,41 +1,62 @@
 #include "gate/report/story.h"
 
 #include <stdlib.h>
-#include <string.h>
 
+#include "util/secret.h"
 #include "util/text.h"
 
 #define LONGEST_TEXT_BYTES 2000
 
-static json_t *clean_text(const char *text, size_t length)
+static json_t *redact_text(const char *text)
 {
-    AUTO_BUFFER line = {0};
-    size_t kept = MIN_OF(length, LONGEST_TEXT_BYTES);
+    AUTO_BUFFER redacted = {0};
 
-    while (kept < length && kept > 0 && (text[kept] & 0xC0) == 0x80)
+    secret_add_redacted(&redacted, text);
+    return json_from_text(buffer_text(&redacted));
+}
+
+static json_t *clean_text(const char *text)
+{
+    AUTO_BUFFER redacted = {0};
+    AUTO_BUFFER line = {0};
+
+    secret_add_redacted(&redacted, text);
+
+    size_t kept = MIN_OF(redacted.length, LONGEST_TEXT_BYTES);
+
+    while (kept > 0 && (redacted.data[kept] & 0xC0) == 0x80)
         kept--;
-    text_add_printable(&line, text, kept);
-    if (kept < length)
+    text_add_printable(&line, buffer_text(&redacted), kept);
+    if (kept < redacted.length)
         buffer_add_text(&line, "…");
     return json_string(buffer_text(&line));
 }
 
-json_t *story_clean(const json_t *value)
+static json_t *copy_with(const json_t *value, json_t *(*rewrite)(const char *text))
 {
+    if (json_is_string(value))
+        return rewrite(json_string_value(value));
+
     json_t *copy = json_copy((json_t *)value);
     const char *key = NULL;
     json_t *member = NULL;
     size_t index = 0;
 
-    if (json_is_string(value)) {
-        json_decref(copy);
-        return clean_text(json_string_value(value), json_string_length(value));
-    }
     json_array_foreach (value, index, member)
-        json_array_set_new(copy, index, story_clean(member));
+        json_array_set_new(copy, index, copy_with(member, rewrite));
     json_object_foreach ((json_t *)value, key, member)
-        json_object_set_new(copy, key, story_clean(member));
+        json_object_set_new(copy, key, copy_with(member, rewrite));
     return copy;
+}
+
+json_t *story_redact(const json_t *value)
+{
+    return copy_with(value, redact_text);
+}
+
+json_t *story_clean(const json_t *value)
+{
+    return copy_with(value, clean_text);
 }
 
 void story_init(struct story *story, const json_t *result)

@@ -41,7 +41,7 @@ struct row {
 
 struct story {
     const json_t *original;
-    json_t *result; /* a copy whose strings are single printable lines of bounded length */
+    json_t *result; /* a copy whose strings are short printable lines without secrets */
     struct row *rows;
     size_t row_count;
     size_t row_capacity;
@@ -56,7 +56,8 @@ void story_release(struct story *story);
 
 #define AUTO_STORY __attribute__((cleanup(story_release))) struct story
 
-/* A copy of any value, cleaned as `result` is. The caller owns it. */
+/* Copies of any value, which the caller owns: without secrets, or cleaned as `result` is. */
+json_t *story_redact(const json_t *value);
 json_t *story_clean(const json_t *value);
 
 /* A phrase that lives as long as the story. */

@@ -154,6 +154,15 @@ def test_links_must_be_http(url):
     assert as_github_shows(render(result, "markdown")).links == []
 
 
+@pytest.mark.parametrize("format", ["text", "markdown", "json", "html", "junit"])
+def test_secrets_stay_out(format):
+    result = frozen() | {"warnings": ["https://me:hunter22@example.com refused token-0123456789"]}
+    env = {"GITHUB_TOKEN": "token-0123456789"}
+    report = profduel("report", "-", "--format", format, input=json.dumps(result), env=env).stdout
+    assert "https://***@example.com" in report
+    assert "token-0123" not in report
+
+
 def test_text_fits_the_width():
     report = render(busy_result(), "text", "--width", "70")
     assert max(map(len, report.splitlines())) <= 70
