@@ -7,7 +7,7 @@
 #include "util/clock.h"
 #include "util/units.h"
 
-enum { LINES_BETWEEN_POLLS = 4096 };
+enum { LINES_BETWEEN_POLLS = 4096, SHORTEST_HOLE = 256 };
 
 int reader_check_size(const struct profile *profile, size_t other_bytes, struct error *err)
 {
@@ -52,6 +52,25 @@ static void trim_end(struct buffer *line)
     buffer_set_length(line, length);
 }
 
+/*
+ * py-spy now and then reads a name while it changes, and writes the garbage out. A long run of NULs
+ * is a hole that a crash left in the file.
+ */
+static int replace_stray_nuls(struct buffer *line, struct error *err)
+{
+    static const char hole[SHORTEST_HOLE] = {0};
+    char *end = line->data + line->length;
+    char *at = memchr(line->data, '\0', line->length);
+
+    if (at && memmem(at, (size_t)(end - at), hole, sizeof(hole))) {
+        error_set(err, "a run of NUL bytes in a text file");
+        return reader_hint_cut(err);
+    }
+    for (; at; at = memchr(at, '\0', (size_t)(end - at)))
+        *at = '?';
+    return 0;
+}
+
 /* At the end of the input `line` is empty; otherwise it holds at least its line end. */
 static int read_line(struct input *input, struct buffer *line, struct error *err)
 {
@@ -76,11 +95,11 @@ static int read_line(struct input *input, struct buffer *line, struct error *err
         error_set(err, "gzip stream ends early");
         return reader_hint_cut(err);
     }
-    if (memchr(line->data, '\0', line->length)) {
-        error_set(err, "a NUL byte in a text file");
-        return reader_hint_cut(err);
+    if (!end && line->length > 1 && memchr(line->data, '\r', line->length - 1)) {
+        error_set(err, "its lines end in a carriage return alone");
+        return error_hint(err, "convert it with: tr '\\r' '\\n'");
     }
-    return 0;
+    return replace_stray_nuls(line, err);
 }
 
 static int check_progress(const struct input *input, size_t line_number, struct error *err)

@@ -92,6 +92,7 @@ static void bad_text_names_the_place_and_the_cause(UNUSED void **state)
         {"PERFILE2h", "raw perf.data"},
         {"a;b 1\na;b 2\na;", "line 3: it does not end in a space and a number"},
         {"a;b 1\na;b 1e999\n", "line 2"},
+        {"a;b 1\ra;c 2\r", "carriage return"},
         {"a 7 1.5: 5 cycles:\n\t1 f (x)\n\t2 ma", "line 3: the frame ends before"},
         {"a 7 1.5: 5 cycles:\n\t1 f (x)\n\na 7 1.", "line 4"},
         {"@[\n    f+1\n", "ends inside a stack"},
