@@ -10,6 +10,7 @@
 #include "util/text.h"
 
 enum { SNIFFED_BYTES = 1 << 16, SMALL_FILE_BYTES = 16 << 20, GZIP_SIZE_BYTES = 4 };
+enum { FORECAST_BYTES = 1 << 14 };
 
 /* The strictest tests come first: nearly any text that ends in a number passes for folded. */
 static const struct profile_reader *const readers[] = {
@@ -145,12 +146,37 @@ static char *inflate_at_once(const unsigned char *data, size_t size, size_t *pla
     return NULL;
 }
 
+/* Reading up to the limits takes many seconds, so a gzip file's start is taken to foretell them. */
+static int check_forecast(const void *data, size_t size, struct error *err)
+{
+    struct input *input = NULL;
+    const char *bytes = NULL;
+    size_t shown = 0;
+    size_t lines = 0;
+
+    if (size <= FORECAST_BYTES || input_open_memory(&input, data, FORECAST_BYTES, err) < 0)
+        return 0;
+    while (input_peek(input, 1, &bytes, &shown, err) == 0 && shown > 0) {
+        for (size_t i = 0; i < shown; i++)
+            lines += bytes[i] == '\n';
+        input_skip(input, shown);
+    }
+
+    uint64_t parts = size / FORECAST_BYTES;
+    int status = reader_check_length(input_offset(input) * parts, lines * parts, err);
+
+    input_close(input);
+    return status < 0 ? error_wrap(err, "to judge from its first %d bytes", FORECAST_BYTES) : 0;
+}
+
 int profile_parse(struct profile **profile, const void *data, size_t size, struct error *err)
 {
     struct input *input = NULL;
     size_t plain_size = 0;
     AUTO_FREE char *plain = inflate_at_once(data, size, &plain_size);
 
+    if (!plain && check_forecast(data, size, err) < 0)
+        return -1;
     if (input_open_memory(&input, plain ? plain : data, plain ? plain_size : size, err) < 0)
         return -1;
     return read_input(profile, input, err);

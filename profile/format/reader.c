@@ -18,6 +18,15 @@ int reader_check_size(const struct profile *profile, size_t other_bytes, struct 
     return error_hint(err, "record shorter windows, and put their files in one folder");
 }
 
+int reader_check_length(uint64_t bytes, uint64_t lines, struct error *err)
+{
+    if (lines <= READER_MAX_LINES && bytes <= READER_MAX_STREAM_BYTES)
+        return 0;
+    error_set(err, "the file is past the limit of %s lines or %s",
+              units_count(READER_MAX_LINES).text, units_size(READER_MAX_STREAM_BYTES).text);
+    return error_hint(err, "record shorter windows, and put their files in one folder");
+}
+
 int reader_check_depth(size_t depth, struct error *err)
 {
     if (depth <= READER_MAX_DEPTH)
@@ -104,10 +113,8 @@ static int read_line(struct input *input, struct buffer *line, struct error *err
 
 static int check_progress(const struct input *input, size_t line_number, struct error *err)
 {
-    if (line_number > READER_MAX_LINES || input_offset(input) > READER_MAX_STREAM_BYTES)
-        return error_set(err, "the file is past the limit of %s lines or %s",
-                         units_count(READER_MAX_LINES).text,
-                         units_size(READER_MAX_STREAM_BYTES).text);
+    if (reader_check_length(input_offset(input), line_number, err) < 0)
+        return -1;
     return line_number % LINES_BETWEEN_POLLS == 0 ? interrupt_check(err) : 0;
 }
 

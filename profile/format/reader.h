@@ -43,6 +43,7 @@ extern const struct profile_reader speedscope_reader;
 
 /* Fails once the profile and the reader's `other_bytes` have outgrown READER_MAX_MODEL_BYTES. */
 int reader_check_size(const struct profile *profile, size_t other_bytes, struct error *err);
+int reader_check_length(uint64_t bytes, uint64_t lines, struct error *err);
 int reader_check_depth(size_t depth, struct error *err);
 /* Adds the hint for a file that ends early to an error that is set. Returns -1. */
 int reader_hint_cut(struct error *err);

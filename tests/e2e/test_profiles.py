@@ -266,15 +266,16 @@ def cap_memory():
 @pytest.mark.parametrize(
     ("head", "filler", "mebibytes"),
     [
-        (pprof(), field(6, bytes(2**20 - 4)), 2048),
+        (pprof(), field(6, bytes(2**20 - 4)), 300),
         (pprof(), field(2, field(2, 1)), 40),
         (pprof(names=[b"f"]), field(2, field(1, bytes([10]) * 60000) + field(2, 1)), 100),
         (pprof(names=[b"f"]), field(2, field(1, bytes([10]) * 70000) + field(2, 1)), 1),
-        (b"a 1\n", b"x", 2048),
+        (b"a 1\n", b"x", 20),
+        (b"a 1\n", b"a;b 1\n", 1000),
         (b"a 1\n" + b"f;" * 70000, b"f 1\n", 1),
         (b'{"nodes":[', b"{},", 100),
     ],
-    ids=["size", "samples", "frames", "depth", "line", "folded depth", "json"],
+    ids=["size", "samples", "frames", "depth", "line", "lines", "folded depth", "json"],
 )
 def test_past_a_limit_the_file_is_refused_within_a_gibibyte(head, filler, mebibytes, tmp_path):
     member = zlib.compress(filler * (2**20 // len(filler)), wbits=31)
