@@ -37,7 +37,7 @@ struct intake {
     const char *path;
     struct gathered_replicate *target;
     struct measure measure;
-    uint32_t *symbol_of_function;
+    uint32_t (*symbol_of_function)[2]; /* called, and inlined */
     uint32_t *label_of_set;
 };
 
@@ -134,18 +134,19 @@ static uint32_t select_labels(struct gathering *job, const struct profile *profi
 }
 
 static uint32_t add_symbol(struct gathering *job, const struct intake *intake,
-                           const struct profile_function *function)
+                           const struct profile_function *function, bool is_inlined)
 {
-    return symbol_table_add(&job->gathered->symbols, function, intake->target->side);
+    return symbol_table_add(&job->gathered->symbols, function, intake->target->side, is_inlined);
 }
 
 static uint32_t symbol_of_frame(struct gathering *job, struct intake *intake, uint32_t frame)
 {
     uint32_t function = intake->profile->frames[frame].function;
-    uint32_t *symbol = &intake->symbol_of_function[function];
+    bool is_inlined = intake->profile->frames[frame].is_inlined;
+    uint32_t *symbol = &intake->symbol_of_function[function][is_inlined];
 
     if (*symbol == NO_SYMBOL)
-        *symbol = add_symbol(job, intake, &intake->profile->functions[function]);
+        *symbol = add_symbol(job, intake, &intake->profile->functions[function], is_inlined);
     return *symbol;
 }
 
@@ -160,7 +161,7 @@ static uint32_t add_stack(struct gathering *job, struct intake *intake,
     for (size_t i = 0; i < depth; i++)
         symbols[i] = symbol_of_frame(job, intake, frames[i]);
     if (depth < sample->depth)
-        symbols[0] = add_symbol(job, intake, &cut);
+        symbols[0] = add_symbol(job, intake, &cut, false);
     return call_tree_stack(&job->gathered->tree, symbols, depth);
 }
 
@@ -226,7 +227,8 @@ static int take_file(void *context, size_t number, void *result, struct error *e
 {
     struct gathering *job = context;
     const struct profile *profile = result;
-    AUTO_FREE uint32_t *symbols = xreallocarray(NULL, profile->function_count, sizeof(uint32_t));
+    AUTO_FREE uint32_t(*symbols)[2] =
+        xreallocarray(NULL, profile->function_count, sizeof(*symbols));
     AUTO_FREE uint32_t *labels = xreallocarray(NULL, profile->label_sets.count, sizeof(uint32_t));
     struct intake intake = {
         .profile = profile,
@@ -243,7 +245,7 @@ static int take_file(void *context, size_t number, void *result, struct error *e
     if (profile->type_count == 0)
         return 0;
     for (size_t f = 0; f < profile->function_count; f++)
-        symbols[f] = NO_SYMBOL;
+        symbols[f][false] = symbols[f][true] = NO_SYMBOL;
     for (uint32_t set = 0; set < profile->label_sets.count; set++)
         labels[set] = select_labels(job, profile, set);
     symbol_table_start_profile(&job->gathered->symbols);

@@ -9,6 +9,8 @@ libprofile_a_SOURCES += \
 	profile/gather.h \
 	profile/identity/compiled_name.c \
 	profile/identity/compiled_name.h \
+	profile/identity/inlining.c \
+	profile/identity/inlining.h \
 	profile/identity/match.c \
 	profile/identity/match.h \
 	profile/identity/name.c \

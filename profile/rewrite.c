@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "profile/function_pattern.h"
+#include "profile/identity/inlining.h"
 #include "profile/identity/match.h"
 #include "profile/identity/role.h"
 #include "profile/identity/scopes.h"
@@ -15,6 +16,7 @@ struct rewriter {
     struct dataset *dataset;
     struct gathered *gathered;
     uint32_t *function_of_symbol;
+    bool *is_hidden;        /* by symbol */
     enum frame_role *roles; /* by function */
     uint8_t *effects;       /* by function */
     uint32_t *new_nodes;    /* by gathered node */
@@ -68,6 +70,19 @@ static void mark_store_cuts(const struct symbol_table *symbols, struct parsed_na
             names[s].kind = FUNCTION_CUT;
 }
 
+static void level_inlining(struct rewriter *rewriter, const struct matching *matching)
+{
+    const struct symbol_table *symbols = &rewriter->gathered->symbols;
+
+    rewriter->is_hidden = xcalloc(symbols->count, sizeof(bool));
+    if (!inlining_is_one_sided(symbols, matching))
+        return;
+    for (size_t s = 0; s < symbols->count; s++)
+        rewriter->is_hidden[s] = symbols->items[s].is_inlined;
+    strlist_add(&rewriter->dataset->warnings,
+                "only one side shows inlined functions, so their cost counts as their callers'");
+}
+
 static void identify_functions(struct rewriter *rewriter, const struct selection *selection,
                                struct arena *arena)
 {
@@ -88,6 +103,7 @@ static void identify_functions(struct rewriter *rewriter, const struct selection
     rewriter->dataset->functions = matching.functions;
     rewriter->dataset->function_count = matching.function_count;
     rewriter->function_of_symbol = matching.function_of_symbol;
+    level_inlining(rewriter, &matching);
     arena_release(&scratch);
 }
 
@@ -170,7 +186,8 @@ static void rewrite_tree(struct rewriter *rewriter)
         uint32_t node = rewriter->new_nodes[old->nodes[n].parent];
         uint8_t state = rewriter->states[old->nodes[n].parent] | rewriter->effects[function];
 
-        if (!(state & (IS_DROPPED | HAS_ENDED)) && keeps_frame(rewriter, &tree, node, function))
+        if (!(state & (IS_DROPPED | HAS_ENDED)) && !rewriter->is_hidden[old->nodes[n].function] &&
+            keeps_frame(rewriter, &tree, node, function))
             node = call_tree_child(&tree, node, function);
         rewriter->new_nodes[n] = node;
         rewriter->states[n] = state;
@@ -215,6 +232,7 @@ void rewrite_gathered(struct dataset *dataset, struct arena *arena, struct gathe
     for (size_t r = 0; r < gathered->replicate_count; r++)
         rewrite_costs(&rewriter, &gathered->replicates[r], selection->focus.count > 0);
     free(rewriter.function_of_symbol);
+    free(rewriter.is_hidden);
     free(rewriter.roles);
     free(rewriter.effects);
     free(rewriter.new_nodes);

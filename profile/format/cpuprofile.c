@@ -66,7 +66,7 @@ static int find_node(const struct tree *tree, const json_t *written_id, uint32_t
     double id = json_number_value(written_id);
 
     *node = intern_find(&tree->ids, &id, sizeof(id));
-    if (*node == INTERN_ABSENT || !json_is_number(written_id))
+    if (*node >= tree->count || !json_is_number(written_id))
         return error_set(err, "there is no node with the id %g", id);
     return 0;
 }

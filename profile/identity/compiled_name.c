@@ -42,10 +42,10 @@ static const struct {
 
 /* Those that glibc also has as "__name". Any other "__name" may be a function of its own. */
 static const char *const libc_doubles[] = {
-    "clone",     "clone3",          "close",         "poll",   "select",  "read",    "write",
-    "writev",    "readv",           "send",          "recv",   "sendmsg", "recvmsg", "connect",
-    "nanosleep", "clock_nanosleep", "clock_gettime", "mmap",   "munmap",  "madvise", "sched_yield",
-    "open64",    "snprintf",        "strdup",        "getpid",
+    "clone",     "clone3",          "close",         "poll",   "select",  "read",     "write",
+    "writev",    "readv",           "send",          "recv",   "sendmsg", "recvmsg",  "connect",
+    "nanosleep", "clock_nanosleep", "clock_gettime", "mmap",   "munmap",  "madvise",  "sched_yield",
+    "open64",    "snprintf",        "strdup",        "getpid", "random",  "random_r",
 };
 
 static void remove_span(char *start, const char *end)

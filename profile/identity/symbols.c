@@ -11,12 +11,12 @@ void symbol_table_start_profile(struct symbol_table *table)
 }
 
 uint32_t symbol_table_add(struct symbol_table *table, const struct profile_function *function,
-                          enum side side)
+                          enum side side, bool is_inlined)
 {
     size_t name_size = strlen(function->name) + 1;
     size_t file_size = strlen(function->file) + 1;
     size_t module_size = strlen(function->module) + 1;
-    uint32_t tail[] = {function->start_line, side};
+    uint32_t tail[] = {function->start_line, side << 1 | is_inlined};
     size_t size = name_size + file_size + module_size + sizeof(tail);
     char *key = buffer_reserve(&table->key, size);
     char *end = mempcpy(key, function->name, name_size);
@@ -32,7 +32,8 @@ uint32_t symbol_table_add(struct symbol_table *table, const struct profile_funct
 
         *ARRAY_PUSH(table->items, table->count, table->capacity) = (struct symbol){
             .raw = {kept, kept + name_size, kept + name_size + file_size, function->start_line},
-            .side = side};
+            .side = side,
+            .is_inlined = is_inlined};
     }
     *ARRAY_PUSH(table->sightings, table->sighting_count, table->sighting_capacity) = number;
     return number;

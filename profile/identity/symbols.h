@@ -9,6 +9,7 @@
 struct symbol {
     struct profile_function raw;
     enum side side;
+    bool is_inlined;
 };
 
 #define SYMBOL_NEW_PROFILE UINT32_MAX
@@ -30,6 +31,6 @@ struct symbol_table {
 void symbol_table_start_profile(struct symbol_table *table);
 /* Notes that the present profile has the function, and returns its symbol's number. */
 uint32_t symbol_table_add(struct symbol_table *table, const struct profile_function *function,
-                          enum side side);
+                          enum side side, bool is_inlined);
 size_t symbol_table_memory_size(const struct symbol_table *table);
 void symbol_table_release(struct symbol_table *table);

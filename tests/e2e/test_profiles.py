@@ -221,6 +221,16 @@ def test_another_sampling_rate_is_no_change(tmp_path):
     assert [f for f in result["findings"] if f["kind"] in ("regression", "improvement")] == []
 
 
+def test_a_profiler_that_is_blind_to_inlining_makes_nothing_look_new(tmp_path):
+    seeing = gzip.decompress((PROFILES / "cpp-dwarf-inline.perf.txt.gz").read_bytes()).decode()
+    blind = re.sub(r"(?m)^\t.*\(inlined\)\n", "", seeing)
+    (tmp_path / "seeing").write_text(seeing * 20)
+    (tmp_path / "blind").write_text(blind * 20)
+    result = profduel_json("compare", tmp_path / "blind", tmp_path / "seeing", code=(0, 3))
+    assert result["findings"] == []
+    assert "one side shows inlined functions" in " ".join(result["warnings"])
+
+
 def test_different_programs_are_not_judged(tmp_path):
     def program(names):
         return lambda dice: "".join(f"main;{name} {dice.randint(900, 1100)}\n" for name in names)

@@ -80,7 +80,8 @@ static char *match(const struct spelling sides[SIDE_COUNT][MOST_ON_A_SIDE])
             struct profile_function function = {row->name, row->file ? row->file : "", "",
                                                 row->line};
 
-            names[symbol_table_add(&symbols, &function, side)] = name_parse(&function, &arena);
+            names[symbol_table_add(&symbols, &function, side, false)] =
+                name_parse(&function, &arena);
         }
     }
     scopes_complete(&symbols, names);
