@@ -3,12 +3,12 @@
 import contextlib
 import http.client
 import itertools
+import re
 import shutil
 import subprocess
 import threading
 
 import yaml
-
 from harness import FIXTURES, free_port, require, run, started
 
 SERVICES = FIXTURES / "services"
@@ -43,6 +43,14 @@ def copy(language, folder):
 
 def apply(folder, change):
     run("patch", "-p1", "-i", f"changes/{change}.patch", cwd=folder)
+
+
+def rank_everything(folder):
+    """Like regression.patch, but several times as costly, so that seconds on a busy machine show it."""
+    patch = (folder / "changes/regression.patch").read_text()
+    larger = re.sub(r"(?m)^(\+.*recent.*\D)\d+", r"\g<1>500", patch)
+    assert larger != patch
+    run("patch", "-p1", input=larger, cwd=folder)
 
 
 def build(language, folder, change=None):

@@ -9,10 +9,9 @@ import signal
 import subprocess
 import time
 
+import news
 import pytest
 import yaml
-
-import news
 from harness import (
     PROFDUEL,
     SOURCE,
@@ -24,6 +23,7 @@ from harness import (
     started,
     wait_until,
 )
+from servers import parca, pyroscope, scripted
 
 TEMPLATES = SOURCE / "ci-templates"
 OLD, NEW = "a" * 40, "b" * 40
@@ -36,10 +36,8 @@ def stable_build(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def slow_build(tmp_path_factory):
-    """Ranks eight times as much, which a few seconds at Go's 100 samples a second can show."""
     folder = news.copy("go", tmp_path_factory.mktemp("slow"))
-    source = folder / "main.go"
-    source.write_text(source.read_text().replace("articles[:60]", "articles[:480]"))
+    news.rank_everything(folder)
     run("sh", "-c", news.config(folder)["build"], cwd=folder)
     return folder
 
@@ -93,14 +91,6 @@ def test_unequal_traffic_is_no_regression_and_a_dead_instance_a_warning(tmp_path
     assert "hunter22" not in done.stdout + done.stderr
     again = profduel_json(*shlex.split(result["repeat"])[1:], code=(0, 3))
     assert again["total"] == result["total"]
-
-
-def test_one_instance_a_side_is_judged_by_its_windows(stable_build, slow_build):
-    with deployment(stable_build, slow_build, count=1) as sides:
-        result = profduel_json("canary", *side_flags(*sides), "--duration=6s", code=1)
-    assert result["replicates"] == {"baseline": 6, "candidate": 6}
-    assert regressions(result)[0] == "main.rankArticles"
-    assert [text for text in result["warnings"] if "windows stand in" in text]
 
 
 def test_a_canary_without_traffic_or_counter_never_passes(stable_build):
@@ -163,16 +153,30 @@ def test_collect_goes_on_across_a_deploy_until_it_is_stopped(tmp_path, stable_bu
         assert service.poll() is None
 
 
-def test_before_and_after_a_time(tmp_path, stable_build, slow_build):
-    flags = ["--store", tmp_path, "--commit", OLD, "--window=1s", "--windows=5"]
-    for build in stable_build, slow_build:
-        deployed = time.time()
-        with news.serving(build) as service, news.traffic(service.port):
-            profduel("baseline", "collect", service.url, *flags, cwd=tmp_path)
-        time.sleep(1)  # Stored times are whole seconds.
-    sides = ["--stable", f"commit:{OLD}", "--at", int(deployed)]
-    result = profduel_json("canary", *sides, "--store", tmp_path, cwd=tmp_path, code=1)
-    assert regressions(result)[0] == "main.rankArticles"
+USUAL = {"main;serve;parse": 300, "main;serve;rank": 100, "main;serve;render": 400, "main;log": 200}
+SLOWER = USUAL | {"main;serve;rank": 160}
+
+
+@pytest.mark.parametrize("kind", [pyroscope.Pyroscope, parca.Parca])
+def test_sides_by_label_and_by_time_from_a_mock_server(tmp_path, kind):
+    database, now = kind(), int(time.time())
+    for number in range(3):
+        old, new = ({"track": track, "instance": f"{track}-{number}"} for track in ("old", "new"))
+        database.deploy(old, USUAL, now - 3600, now)
+        database.deploy(new, USUAL, now - 3600, now - 1200)
+        database.deploy(new, SLOWER, now - 1200, now)
+    with scripted.serve(database) as server:
+        flags = ["canary", "--store", f"{kind.__name__.lower()}+{server.url}", "--duration=10m"]
+
+        def regressions_of(*sides, code):
+            return regressions(profduel_json(*flags, *sides, cwd=tmp_path, code=code))
+
+        old, new = '{track="old"}', '{track="new"}'
+        assert regressions_of("--stable", old, "--canary", new, code=1) == ["rank"]
+        assert regressions_of("--stable", new, "--at", now - 1200, code=1) == ["rank"]
+        assert regressions_of("--stable", new, "--at=35m", code=0) == []
+        nobody = ["--stable", old, "--canary", '{track="none"}']
+        assert "no canary side" in profduel(*flags, *nobody, cwd=tmp_path, code=2).stderr
 
 
 def test_collect_fails_when_no_instance_answers(tmp_path):
@@ -198,10 +202,12 @@ def test_the_argo_job_fails_on_a_regression(tmp_path, stable_build, slow_build):
     assert job["backoffLimit"] == 0
     with deployment(stable_build, slow_build, count=1) as ([old], [new]):
         script = f'case "$*" in *hash=old*) echo {old.url};; *hash=new*) echo {new.url};; esac'
-        env = {"PATH": cluster_path(tmp_path, "kubectl", script), "PORT": 1, "DURATION": "5s"}
+        env = {"PATH": cluster_path(tmp_path, "kubectl", script), "PORT": 1, "DURATION": "6s"}
         env |= {"STABLE_HASH": "old", "CANARY_HASH": "new"}
         command = job["template"]["spec"]["containers"][0]["command"]
-        assert "main.rankArticles" in run(*command, env=env, cwd=tmp_path, code=1).stdout
+        report = run(*command, env=env, cwd=tmp_path, code=1).stdout
+    assert "main.rankArticles" in report
+    assert "6 against 6 replicates" in report and "windows stand in" in report
 
 
 def test_the_flagger_webhook_fails_when_it_cannot_tell(tmp_path, stable_build):

@@ -7,9 +7,8 @@ import subprocess
 import urllib.request
 from pathlib import Path
 
-import pytest
-
 import news
+import pytest
 from harness import (
     PROFDUEL,
     free_port,
@@ -59,23 +58,47 @@ def go_service(tmp_path_factory):
     return news.build("go", tmp_path_factory.mktemp("go"))
 
 
-@pytest.mark.parametrize(
-    ("language", "kind", "expected"),
-    [
-        ("python", "cpu", "rank_articles"),
-        ("jvm", "cpu", "News.rankArticles"),
-        ("jvm", "alloc", "News.renderArticle"),
-        ("jvm", "heap", "new News$Article"),
-    ],
-)
-def test_attaching_names_the_services_own_functions(tmp_path, language, kind, expected):
-    with news.serving(news.build(language, tmp_path)) as service, news.traffic(service.port):
-        flags = ["--pid", service.pid, "--type", kind, "--rate", 999]
-        names = functions(record(tmp_path / "p", *flags, seconds=2))
+@pytest.fixture(scope="module")
+def jvm_service(tmp_path_factory):
+    with news.serving(news.build("jvm", tmp_path_factory.mktemp("jvm"))) as service:
+        yield service
+        service.terminate()
+        service.wait()
+
+
+def test_attaching_to_gunicorn_names_the_workers_functions(tmp_path):
+    with news.serving(news.build("python", tmp_path)) as service, news.traffic(service.port):
+        names = functions(record(tmp_path / "p", "--pid", service.pid, "--rate", 499, seconds=2))
         assert service.poll() is None
-    assert any(name.startswith(expected) for name in names), names
+    assert "rank_articles" in names
     assert not [name for name in names if "PyEval" in name or name.startswith("process ")]
-    assert not list(Path("/tmp").glob(f"profduel-*-{service.pid}.*"))
+
+
+def test_stacks_that_py_spy_garbled_are_left_out(tmp_path):
+    """The stand-in for py-spy writes what the real one does when it loses a race."""
+    root = b'process 1:"python -c a;b";main (a.py:1);'
+    stacks = [b"good (a.py:5) 3", b"x\0y (a.py:5) 1", b"\xff (a.py:5) 1", b"cut\nin two (a.py:5) 1"]
+    (tmp_path / "stacks").write_bytes(b"".join(root + stack + b"\n" for stack in stacks))
+    script = 'for last; do :; done; cp stacks "$last"; echo Sampling process; exec sleep 60'
+    (tmp_path / "py-spy").write_text(f"#!/bin/sh\n{script}\n")
+    (tmp_path / "py-spy").chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    profile = record(
+        tmp_path / "p", "--pid", os.getpid(), "--sampler=python", cwd=tmp_path, env=env
+    )
+    assert set(functions(profile)) == {"main", "good"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [("cpu", "News.rankArticles"), ("alloc", "News.renderArticle"), ("heap", "new News$Article")],
+)
+def test_attaching_to_a_jvm_leaves_no_files(tmp_path, jvm_service, kind, expected):
+    with news.traffic(jvm_service.port):
+        flags = ["--pid", jvm_service.pid, "--type", kind, "--rate", 999]
+        names = functions(record(tmp_path / "p", *flags, seconds=3 if kind == "cpu" else 1))
+    assert expected in names
+    assert not list(Path("/tmp").glob(f"profduel-*-{jvm_service.pid}.*"))
 
 
 @pytest.mark.parametrize(
@@ -127,15 +150,14 @@ def test_the_users_own_node_options_and_sitecustomize_stay(tmp_path):
         assert words in done.stdout + done.stderr
 
 
-def test_a_jvm_outlives_a_killed_recorder(tmp_path):
-    with news.serving(news.build("jvm", tmp_path)) as service:
-        require("jcmd")
-        with started(PROFDUEL, "record", "--pid", service.pid, cwd=tmp_path) as recorder:
-            listing = ["jcmd", service.pid, "JFR.check"]
-            wait_until(lambda: "(running)" in run(*listing, code=None).stdout, "the recording")
-            recorder.send_signal(signal.SIGKILL)
-        assert "duration=" in run(*listing).stdout, "it must end by itself"
-        assert urllib.request.urlopen(service.url + "/health").status == 200
+def test_a_jvm_outlives_a_killed_recorder(tmp_path, jvm_service):
+    require("jcmd")
+    listing = ["jcmd", jvm_service.pid, "JFR.check"]
+    with started(PROFDUEL, "record", "--pid", jvm_service.pid, cwd=tmp_path) as recorder:
+        wait_until(lambda: "(running)" in run(*listing, code=None).stdout, "the recording")
+        recorder.send_signal(signal.SIGKILL)
+    assert "duration=" in run(*listing).stdout, "it must end by itself"
+    assert urllib.request.urlopen(jvm_service.url + "/health").status == 200
 
 
 @pytest.mark.parametrize(

@@ -345,6 +345,7 @@ const struct sampler jvm_sampler = {
     .summary = "Java Flight Recorder",
     .types = (const char *const[]){"cpu", "alloc", "heap", NULL},
     .highest_rate_hz = 1000,
+    .measures_cpu_time = true,
     .open = open_session,
     .begin = begin,
     .end = end,

@@ -7,12 +7,15 @@ libprofile_a_SOURCES += \
 	profile/record/runtime/go_endpoint.c \
 	profile/record/runtime/go_endpoint.h \
 	profile/record/runtime/go_sampler.c \
+	profile/record/runtime/io_time.c \
+	profile/record/runtime/io_time.h \
 	profile/record/runtime/jvm_attach.c \
 	profile/record/runtime/jvm_attach.h \
 	profile/record/runtime/jvm_sampler.c \
 	profile/record/runtime/node_attach.c \
 	profile/record/runtime/node_attach.h \
 	profile/record/runtime/node_sampler.c \
+	profile/record/runtime/patterns.h \
 	profile/record/runtime/procfs.c \
 	profile/record/runtime/procfs.h \
 	profile/record/runtime/python_sampler.c \

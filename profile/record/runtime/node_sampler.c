@@ -6,7 +6,9 @@
 #include "profile/format/format.h"
 #include "profile/record/runtime/agent.h"
 #include "profile/record/runtime/blend.h"
+#include "profile/record/runtime/io_time.h"
 #include "profile/record/runtime/node_attach.h"
+#include "profile/record/runtime/patterns.h"
 #include "profile/record/runtime/procfs.h"
 #include "profile/record/runtime/runtime.h"
 #include "util/clock.h"
@@ -32,6 +34,7 @@ struct session {
     char *window_path; /* exists during a window, so that a new worker joins in */
     const char *type;
     int64_t period_ns;
+    struct io_time io_time;
     struct strlist service_ports; /* from before any inspector was opened */
     struct link *links;
     size_t link_count;
@@ -77,6 +80,7 @@ static void close_session(void *state)
 
     drop_links(session);
     strlist_release(&session->service_ports);
+    io_time_release(&session->io_time);
     free(session->links);
     free(session->window_path);
     free(session->folder);
@@ -182,6 +186,7 @@ static int begin(void *state, const struct record_target *target, struct error *
             proctree_is_alive(pid))
             return error_wrap(err, "cannot start the profiler of Node process %d", pid);
     }
+    io_time_begin(&session->io_time, &nodes);
     return 0;
 }
 
@@ -275,6 +280,13 @@ static void link_to_newcomers(struct session *session)
     }
 }
 
+static bool is_native_io(const struct profile_function *leaf)
+{
+    static const char *const names[] = {"write*", "send*", "shutdown", "close", "(program)", NULL};
+
+    return !*leaf->file && name_matches_any(names, leaf->name);
+}
+
 static int end(void *state, struct profile_list *windows, struct error *err)
 {
     struct session *session = state;
@@ -285,11 +297,13 @@ static int end(void *state, struct profile_list *windows, struct error *err)
         blend_init_cpu(&window, session->period_ns);
     else
         blend_init(&window, (const struct profile_type[]){{bytes, "bytes"}, {0}});
+    io_time_end(&session->io_time);
     link_to_newcomers(session);
     if (add_answers(session, &window, err) < 0 || add_last_words(session, &window, err) < 0)
         return -1;
     unlink(session->window_path);
     drop_links(session);
+    io_time_correct(&session->io_time, window.profile, is_native_io);
     profile_list_add(windows, blend_finish(&window));
     return 0;
 }

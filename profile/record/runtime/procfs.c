@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -79,6 +80,24 @@ pid_t procfs_inner_pid(pid_t pid)
     pid_t inner = (pid_t)status_number(pid, "NSpid", 10);
 
     return inner ? inner : pid;
+}
+
+int64_t procfs_system_ns(pid_t pid)
+{
+    /* Counted from the field after the command's name, which may itself hold spaces. */
+    enum { OWN_FIELD = 12, CHILDREN_FIELD = 14 };
+    AUTO_BUFFER line = {0};
+    int64_t ticks = 0;
+
+    procfs_read(pid, "stat", &line);
+
+    const char *space = strrchr(buffer_text(&line), ')');
+
+    for (int field = 0; space && field <= CHILDREN_FIELD && (space = strchr(space + 1, ' '));
+         field++)
+        if (field == OWN_FIELD || field == CHILDREN_FIELD)
+            ticks += strtoll(space, NULL, 10);
+    return ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 }
 
 bool procfs_catches(pid_t pid, int signal_number)

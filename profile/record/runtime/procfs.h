@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "util/buffer.h"
@@ -17,6 +18,8 @@ char *procfs_variable(pid_t pid, const char *name);
 pid_t procfs_parent(pid_t pid);
 /* Its pid as it sees it, which differs in a container. */
 pid_t procfs_inner_pid(pid_t pid);
+/* CPU time in the kernel, its reaped children's too, to the clock tick. */
+int64_t procfs_system_ns(pid_t pid);
 /* Whether it has a handler for the signal, which would otherwise end it. */
 bool procfs_catches(pid_t pid, int signal_number);
 /* Adds the TCP ports that it listens on, in decimal. */

@@ -1,4 +1,5 @@
 /* Python's own function names, from py-spy, which reads the interpreter without stopping it. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -8,6 +9,8 @@
 #include "profile/format/format.h"
 #include "profile/record/runtime/agent.h"
 #include "profile/record/runtime/blend.h"
+#include "profile/record/runtime/io_time.h"
+#include "profile/record/runtime/patterns.h"
 #include "profile/record/runtime/procfs.h"
 #include "profile/record/runtime/runtime.h"
 #include "util/clock.h"
@@ -32,6 +35,7 @@ struct spy {
 struct session {
     char *folder;
     int64_t rate_hz;
+    struct io_time io_time;
     struct spy *spies;
     size_t spy_count;
     size_t spy_capacity;
@@ -145,6 +149,7 @@ static int begin(void *state, const struct record_target *target, struct error *
     for (size_t i = 0; i < session->spy_count; i++)
         if (await_sampling(&session->spies[i], err) < 0)
             return -1;
+    io_time_begin(&session->io_time, &pythons);
     return 0;
 }
 
@@ -166,15 +171,48 @@ static bool split_python_name(struct profile_function *function, struct buffer *
     return true;
 }
 
+static bool is_readable(const char *line, size_t length)
+{
+    for (size_t at = 0, size; at < length; at += size) {
+        uint32_t code;
+
+        size = text_decode_utf8(line + at, length - at, &code);
+        if (size == 0 || code < ' ')
+            return false;
+    }
+    return true;
+}
+
+/* A stack that changed while py-spy read it can hold any bytes for a name, newlines included. */
+static void add_whole_lines(const struct buffer *output, struct buffer *stacks)
+{
+    const char *end;
+
+    for (size_t at = 0;
+         at < output->length && (end = memchr(output->data + at, '\n', output->length - at));
+         at = (size_t)(end + 1 - output->data)) {
+        const char *line = output->data + at;
+        const char *count = end;
+
+        while (count > line && isdigit((unsigned char)count[-1]))
+            count--;
+        if (count < end && count - line > 2 && text_starts_with(count - 2, ") ") &&
+            text_starts_with(line, "process ") && is_readable(line, (size_t)(end - line)))
+            buffer_add(stacks, line, (size_t)(end + 1 - line));
+    }
+}
+
 static int add_output(const struct spy *spy, struct blend *window, struct error *err)
 {
     struct blend_rule rule = blend_rule_of_counts(window);
+    AUTO_BUFFER output = {0};
     AUTO_BUFFER stacks = {0};
     struct profile *profile;
 
     process_stop(spy->process, SIGINT, SPY_TIMEOUT_NS);
-    if (file_read(spy->output_path, &stacks, err) < 0)
+    if (file_read(spy->output_path, &output, err) < 0)
         return blame_spy(spy, err);
+    add_whole_lines(&output, &stacks);
     if (stacks.length == 0)
         return 0;
     if (profile_parse(&profile, stacks.data, stacks.length, err) < 0)
@@ -198,16 +236,29 @@ static void release_spies(struct session *session)
     }
 }
 
+/* py-spy shows the Python function around a system call, so those are known by their names. */
+static bool is_library_io(const struct profile_function *leaf)
+{
+    static const char *const names[] = {"*wait*",    "*select", "*poll",  "*accept", "*connect",
+                                        "*recv*",    "*send*",  "*read*", "*write*", "*close",
+                                        "shutdown",  "chunk",   "flush",  "run",     "_worker",
+                                        "__enter__", NULL};
+
+    return strstr(leaf->file, "/lib/python") && name_matches_any(names, leaf->name);
+}
+
 static int end(void *state, struct profile_list *windows, struct error *err)
 {
     struct session *session = state;
     AUTO_BLEND window = {0};
 
+    io_time_end(&session->io_time);
     blend_init_cpu(&window, NS_PER_SECOND / session->rate_hz);
     for (size_t i = 0; i < session->spy_count; i++)
         if (add_output(&session->spies[i], &window, err) < 0)
             return -1;
     release_spies(session);
+    io_time_correct(&session->io_time, window.profile, is_library_io);
     profile_list_add(windows, blend_finish(&window));
     return 0;
 }
@@ -217,6 +268,7 @@ static void close_session(void *state)
     struct session *session = state;
 
     release_spies(session);
+    io_time_release(&session->io_time);
     free(session->spies);
     free(session->folder);
     free(session);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "profile/record/runtime/patterns.h"
 #include "profile/record/runtime/procfs.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -71,17 +72,10 @@ static const struct signature signatures[] = {
 static const char *const bystanders[] = {"sh",    "dash",    "bash",  "busybox", "sleep", "tee",
                                          "nginx", "haproxy", "envoy", "caddy",   NULL};
 
-static bool matches_any(const char *const *patterns, const char *name)
-{
-    while (*patterns && !text_matches(*patterns, name))
-        patterns++;
-    return *patterns != NULL;
-}
-
 static const struct runtime *find_interpreter(const char *program, const char *mapped_files)
 {
     for (size_t i = 0; i < ARRAY_LEN(signatures); i++)
-        if (matches_any(signatures[i].programs, program))
+        if (name_matches_any(signatures[i].programs, program))
             return &signatures[i].runtime;
     for (size_t i = 0; i < ARRAY_LEN(signatures); i++)
         if (signatures[i].library && strstr(mapped_files, signatures[i].library))
@@ -136,7 +130,7 @@ static enum role role_of(pid_t pid, const struct pid_list *parents)
     AUTO_FREE char *assigned_port = procfs_variable(pid, "PORT");
     AUTO_STRLIST ports = {0};
 
-    if (!*program || matches_any(bystanders, program))
+    if (!*program || name_matches_any(bystanders, program))
         return ROLE_BYSTANDER;
     procfs_listening_ports(pid, &ports);
     if (assigned_port && strlist_has(&ports, assigned_port))
