@@ -46,7 +46,7 @@ def apply(folder, change):
 
 
 def rank_everything(folder):
-    """Like regression.patch, but several times as costly, so that seconds on a busy machine show it."""
+    """Like regression.patch, but far costlier, to show in seconds on a busy machine."""
     patch = (folder / "changes/regression.patch").read_text()
     larger = re.sub(r"(?m)^(\+.*recent.*\D)\d+", r"\g<1>500", patch)
     assert larger != patch

@@ -38,7 +38,9 @@ BUSY_SCRIPTS = {
         """class Busy {
           static double spin() { double x = 0; for (int i = 0; i < 1e6; i++) x += i % 7; return x; }
           public static void main(String[] a) {
-            for (long end = System.nanoTime() + (long) 2e9; System.nanoTime() < end;) spin(); } }""",
+            for (long end = System.nanoTime() + (long) 2e9; System.nanoTime() < end;) spin();
+          }
+        }""",
     ),
 }
 
