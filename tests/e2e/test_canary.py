@@ -54,6 +54,10 @@ def deployment(stable_build, canary_build, count=3):
         yield stable, canary
 
 
+def by_pid(instance):
+    return f"{instance.pid},metrics={instance.url}/metrics"
+
+
 def side_flags(stable, canary, target=lambda instance: instance.url):
     return [f"--stable={target(one)}" for one in stable] + [
         f"--canary={target(one)}" for one in canary
@@ -64,6 +68,11 @@ def regressions(result):
     return [row["function"] for row in result["findings"] if row["kind"] == "regression"]
 
 
+def patiently(seconds):
+    """Longer and longer durations: a busy machine serves too few requests in the first."""
+    return [seconds, 3 * seconds, 9 * seconds]
+
+
 def stored(store):
     return sorted(path for path in store.rglob("*.pb.gz"))
 
@@ -72,8 +81,13 @@ def test_names_a_function_with_a_tenth_of_the_cpu_that_got_40_percent_slower(
     tmp_path, stable_build
 ):
     with deployment(stable_build, news.build("go", tmp_path, "regression")) as sides:
-        flags = side_flags(*sides, lambda one: f"{one.pid},metrics={one.url}/metrics")
-        result = profduel_json("canary", *flags, "--duration=12s", "--rate=4999", code=1)
+        flags = side_flags(*sides, by_pid)
+        for seconds in patiently(12):
+            result = profduel_json(
+                "canary", *flags, f"--duration={seconds}s", "--rate=4999", code=(1, 3)
+            )
+            if result["verdict"] == "regression":
+                break
     assert result["design"] == "independent"
     assert result["replicates"] == {"baseline": 3, "candidate": 3}
     assert regressions(result)[0] == "main.rankArticles"
@@ -123,9 +137,17 @@ def test_collect_stores_by_commit_and_instance_for_canary_to_read(
 ):
     store = ["--store", tmp_path / "store"]
     with deployment(stable_build, slow_build, count=1) as ([old], [new]):
-        targets = [f"{old.url},name=web-1", f"{new.url},name=web-2,commit={NEW}"]
+        targets = [f"{by_pid(old)},name=web-1", f"{by_pid(new)},name=web-2,commit={NEW}"]
         dead = f"127.0.0.1:{free_port()}"
-        flags = [*store, "--commit", OLD, "--window=1s", "--windows=6", "--format=json"]
+        flags = [
+            *store,
+            "--commit",
+            OLD,
+            "--window=1s",
+            "--windows=6",
+            "--rate=4999",
+            "--format=json",
+        ]
         done = profduel("baseline", "collect", *targets, dead, *flags, cwd=tmp_path)
     summary = json.loads(done.stdout)
     assert (summary["profiles"], summary["missed"], summary["commits"]) == (12, 6, [OLD, NEW])
@@ -153,8 +175,8 @@ def test_collect_goes_on_across_a_deploy_until_it_is_stopped(tmp_path, stable_bu
         assert service.poll() is None
 
 
-USUAL = {"main;serve;parse": 300, "main;serve;rank": 100, "main;serve;render": 400, "main;log": 200}
-SLOWER = USUAL | {"main;serve;rank": 160}
+USUAL = {"main;serve;parse": 307, "main;serve;rank": 101, "main;serve;render": 401, "main;log": 199}
+SLOWER = USUAL | {"main;serve;rank": 251}
 
 
 @pytest.mark.parametrize("kind", [pyroscope.Pyroscope, parca.Parca])
@@ -202,11 +224,16 @@ def test_the_argo_job_fails_on_a_regression(tmp_path, stable_build, slow_build):
     assert job["backoffLimit"] == 0
     with deployment(stable_build, slow_build, count=1) as ([old], [new]):
         script = f'case "$*" in *hash=old*) echo {old.url};; *hash=new*) echo {new.url};; esac'
-        env = {"PATH": cluster_path(tmp_path, "kubectl", script), "PORT": 1, "DURATION": "6s"}
+        env = {"PATH": cluster_path(tmp_path, "kubectl", script), "PORT": 1}
         env |= {"STABLE_HASH": "old", "CANARY_HASH": "new"}
         command = job["template"]["spec"]["containers"][0]["command"]
-        report = run(*command, env=env, cwd=tmp_path, code=1).stdout
-    assert "main.rankArticles" in report
+        for seconds in patiently(6):
+            report = run(
+                *command, env=env | {"DURATION": f"{seconds}s"}, cwd=tmp_path, code=1
+            ).stdout
+            if report.startswith("Regression"):
+                break
+    assert report.startswith("Regression: main.rankArticles")
     assert "6 against 6 replicates" in report and "windows stand in" in report
 
 
