@@ -162,8 +162,17 @@ static const char *match_path(const struct change_state *state, const char *prof
 {
     const char *inside = text_after(profile_path, state->repo->top);
 
+    if (!inside || *inside != '/')
+        return source_path_match(&state->tracked, profile_path);
+    /* A tracked folder is a submodule, whose files only look like ours. */
+    for (size_t i = 0; i < state->tracked.count; i++) {
+        const char *below = text_after(inside + 1, state->tracked.items[i]);
+
+        if (below && *below == '/')
+            return NULL;
+    }
     /* The working tree itself may lie under a folder such as "vendor". */
-    return source_path_match(&state->tracked, inside && *inside == '/' ? inside : profile_path);
+    return source_path_match(&state->tracked, inside);
 }
 
 const char *change_resolve_path(struct change *change, const char *profile_path)

@@ -54,12 +54,14 @@ int repo_deepen(struct repo *repo, int round, struct error *err)
 
     repo_shallow_roots(repo, &roots);
     strlist_add(&branches, "HEAD");
-    if (!remote.name)
+    if (!remote.name) {
         error_set(err, "it has no remote");
-    else if (remote_fetch(repo, &remote, option, &roots, err) == 0 ||
-             (err->kind == ERROR_FAILED &&
-              remote_fetch(repo, &remote, option, &branches, err) == 0))
+    } else if (remote_fetch(repo, &remote, option, &roots, err) == 0 ||
+               (err->kind == ERROR_FAILED &&
+                remote_fetch(repo, &remote, option, &branches, err) == 0)) {
+        repo_open_library(repo);
         return 0;
+    }
     error_wrap(err, "cannot fetch more history into this shallow clone");
     return error_hint(err, "run 'git fetch --unshallow' first, or check out with 'fetch-depth: 0' "
                            "(GitHub, Gitea) or 'GIT_DEPTH: 0' (GitLab)");
@@ -150,14 +152,24 @@ static bool is_parent(struct repo *repo, const struct commit_id *parent,
     return repo_parents(repo, child, &parents, &ignored) == 0 && strlist_has(&parents, parent->hex);
 }
 
+/* A range that runs back to the very first commit has missed the base's history, which is cut. */
 static bool range_is_cut(struct repo *repo, const struct commit_id *base,
                          const struct commit_id *head)
 {
     AUTO_STRLIST commits = {0};
+    AUTO_STRLIST parents = {0};
+    struct commit_id oldest;
     struct error ignored;
 
-    return repo_is_shallow(repo) && repo_walk(repo, base, head, 0, &commits, &ignored) == 0 &&
-           repo_is_cut_at(repo, &commits);
+    if (!repo_is_shallow(repo) || repo_walk(repo, base, head, 0, &commits, &ignored) < 0 ||
+        commits.count == 0)
+        return false;
+
+    const char *last = commits.items[commits.count - 1];
+
+    return repo_is_cut_at(repo, &commits) ||
+           (commit_id_parse(&oldest, last, strlen(last)) &&
+            repo_parents(repo, &oldest, &parents, &ignored) == 0 && parents.count == 0);
 }
 
 int repo_merge_base(struct repo *repo, const struct commit_id *a, const struct commit_id *b,

@@ -24,6 +24,8 @@ struct repo {
 
 /* `top` is NULL for a bare repository. */
 struct repo *repo_new(const char *git_folder, const char *top);
+/* Opens it afresh with libgit2, which from 1.7 on remembers where a shallow clone was cut. */
+void repo_open_library(struct repo *repo);
 /* The git folder that `top`/.git is or names, or NULL. The caller frees it. */
 char *repo_git_folder_of(const char *top);
 /* Writes the files of an empty repository, of which a half-written one is completed. */

@@ -98,8 +98,8 @@ static void split_name(const char *function, struct strlist *parts)
 /* Parts that a compiler adds for closures and specialised copies. */
 static bool is_generated(const char *part)
 {
-    static const char *const stems[] = {"",     "func", "gowrap", "deferwrap", "constprop",
-                                        "isra", "part", "cold",   "const"};
+    static const char *const stems[] = {"",     "func", "gowrap", "deferwrap", "constprop", "isra",
+                                        "part", "cold", "const",  "operator",  "anonymous"};
     size_t length = strlen(part);
 
     while (length && isdigit((unsigned char)part[length - 1]))
@@ -300,7 +300,9 @@ bool outline_find(const char *path, const char *source, const char *function, ui
     if (count)
         heading = find_definition(&outline, parts.items[count - 1],
                                   count > 1 ? parts.items[count - 2] : NULL, start_line);
-    if (!heading && start_line)
+    /* A file that never mentions the name only shares its own name with the function's file. */
+    if (!heading && start_line &&
+        (!count || is_generated(parts.items[count - 1]) || strstr(source, parts.items[count - 1])))
         heading = find_line(outline.code, start_line);
     if (heading)
         *range = range_from(&outline, heading);

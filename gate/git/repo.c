@@ -76,8 +76,17 @@ char *repo_git_folder_of(const char *top)
     return folder && holds(folder, "HEAD") ? xstrdup(folder) : NULL;
 }
 
-static void open_library(struct repo *repo)
+static void close_library(struct repo *repo)
 {
+    git_odb_free(repo->objects);
+    git_repository_free(repo->library);
+    repo->objects = NULL;
+    repo->library = NULL;
+}
+
+void repo_open_library(struct repo *repo)
+{
+    close_library(repo);
 #if LIBGIT2_VER_MAJOR > 1 || LIBGIT2_VER_MINOR >= 5
     /* None of these changes how objects and refs are read. */
     const char *extensions[] = {"worktreeconfig", "partialclone", "relativeworktrees"};
@@ -88,10 +97,8 @@ static void open_library(struct repo *repo)
     if (git_repository_open_ext(&repo->library, repo->git_folder, GIT_REPOSITORY_OPEN_NO_SEARCH,
                                 NULL) < 0 ||
         (!repo->is_bare && git_repository_set_workdir(repo->library, repo->top, 0) < 0) ||
-        git_repository_odb(&repo->objects, repo->library) < 0) {
-        git_repository_free(repo->library);
-        repo->library = NULL;
-    }
+        git_repository_odb(&repo->objects, repo->library) < 0)
+        close_library(repo);
 }
 
 struct repo *repo_new(const char *git_folder, const char *top)
@@ -105,7 +112,7 @@ struct repo *repo_new(const char *git_folder, const char *top)
     repo->git_folder = path_absolute(git_folder);
     repo->common_folder = common ? common : xstrdup(repo->git_folder);
     repo->state_folder = path_join(repo->common_folder, "profduel");
-    open_library(repo);
+    repo_open_library(repo);
 
     AUTO_FREE char *format = repo_config(repo, "extensions.objectformat");
 
@@ -149,8 +156,7 @@ void repo_free(struct repo *repo)
 {
     if (!repo)
         return;
-    git_odb_free(repo->objects);
-    git_repository_free(repo->library);
+    close_library(repo);
     git_libgit2_shutdown();
     scratch_free(repo->overlay);
     strlist_release(&repo->remotes);

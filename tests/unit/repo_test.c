@@ -188,6 +188,24 @@ static void fetches_what_a_revision_needs(UNUSED void **state)
     }
 }
 
+static void takes_no_trailer_from_behind_a_base_whose_history_is_cut(UNUSED void **state)
+{
+    shell(
+        MAKE_ORIGIN("") "cd origin; git merge -q --no-edit feature; git checkout -qb next feature\n"
+                        "git commit -qm next --allow-empty; cd ..\n"
+                        "git clone -q -b next --single-branch \"file://$PWD/origin\" clone\n"
+                        "git -C clone fetch -q --depth 1 origin main:main");
+
+    struct repo *repo = open_clone();
+    struct commit_id base = resolve(repo, "main");
+    struct commit_id head = resolve(repo, "HEAD");
+    AUTO_STRLIST trailers = {0};
+
+    assert_succeeds(repo_trailers(repo, &base, &head, "Profduel-Accept", &trailers, &err));
+    assert_int_equal(trailers.count, 0);
+    repo_free(repo);
+}
+
 static void names_the_fix_when_history_cannot_be_fetched(UNUSED void **state)
 {
     shell(MAKE_ORIGIN("") CLONE "--depth 1 clone; rm -rf origin");
@@ -295,6 +313,7 @@ int main(void)
         IN_SCRATCH(works_with_reftable),
         IN_SCRATCH(is_not_misled_by_the_variables_of_a_hook),
         IN_SCRATCH(fetches_what_a_revision_needs),
+        IN_SCRATCH(takes_no_trailer_from_behind_a_base_whose_history_is_cut),
         IN_SCRATCH(names_the_fix_when_history_cannot_be_fetched),
         IN_SCRATCH(updates_a_checkout_so_that_builds_are_incremental),
         IN_SCRATCH(repairs_a_checkout_that_was_killed),

@@ -1,19 +1,23 @@
 """A real OpenSSH server on loopback, which lets the current user in with a new key."""
 
 import contextlib
-import getpass
 import os
+import pwd
 import shutil
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
 from harness import free_port, require, run, started
 
 
 @contextlib.contextmanager
 def serve():
     require("sshd", "ssh", "ssh-keygen")
+    user = pwd.getpwuid(os.geteuid())
+    if user.pw_shell.endswith(("nologin", "false")):
+        pytest.skip(f"{user.pw_name} has no login shell")
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)  # Its service would make this.
     port = free_port()
@@ -29,7 +33,7 @@ def serve():
         client = f"ssh -F /dev/null -o UserKnownHostsFile={folder}/known -o IdentitiesOnly=yes"
         with started(shutil.which("sshd"), "-D", "-f", f"{folder}/config", port=port):
             yield SimpleNamespace(
-                url=f"ssh://{getpass.getuser()}@127.0.0.1:{port}",
+                url=f"ssh://{user.pw_name}@127.0.0.1:{port}",
                 env={"GIT_SSH_COMMAND": f"{client} -i {folder}/user"},
                 wrong_key_env={"GIT_SSH_COMMAND": f"{client} -i {folder}/host"},
             )
