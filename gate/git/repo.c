@@ -84,6 +84,15 @@ static void close_library(struct repo *repo)
     repo->library = NULL;
 }
 
+/* With a git folder that lies elsewhere, libgit2 can only guess at the working tree. */
+static bool agrees_on_top(const struct repo *repo)
+{
+    const char *guess = git_repository_workdir(repo->library);
+    AUTO_FREE char *top = guess ? path_absolute(guess) : NULL;
+
+    return repo->is_bare || text_equal(top, repo->top);
+}
+
 void repo_open_library(struct repo *repo)
 {
     close_library(repo);
@@ -96,8 +105,7 @@ void repo_open_library(struct repo *repo)
 #endif
     if (git_repository_open_ext(&repo->library, repo->git_folder, GIT_REPOSITORY_OPEN_NO_SEARCH,
                                 NULL) < 0 ||
-        (!repo->is_bare && git_repository_set_workdir(repo->library, repo->top, 0) < 0) ||
-        git_repository_odb(&repo->objects, repo->library) < 0)
+        !agrees_on_top(repo) || git_repository_odb(&repo->objects, repo->library) < 0)
         close_library(repo);
 }
 
@@ -196,22 +204,18 @@ char *repo_config(struct repo *repo, const char *key)
     return repo_run(repo, &call, &out, &ignored) == 0 ? buffer_detach(&out) : NULL;
 }
 
+/* Not git_remote_list(), which leaks in libgit2 1.5. */
 const char *repo_remote(struct repo *repo)
 {
-    git_strarray names = {0};
+    AUTO_FREE char *origin = repo->knows_remotes ? NULL : repo_config(repo, "remote.origin.url");
     struct error ignored;
 
-    if (!repo->knows_remotes && repo->library && git_remote_list(&names, repo->library) == 0) {
-        for (size_t i = 0; i < names.count; i++)
-            strlist_add(&repo->remotes, names.strings[i]);
-        git_strarray_dispose(&names);
-    } else if (!repo->knows_remotes) {
+    if (origin)
+        strlist_add(&repo->remotes, "origin");
+    else if (!repo->knows_remotes)
         repo_run_lines(repo, &(struct git_call){.words = GIT_WORDS("remote")}, &repo->remotes,
                        &ignored);
-    }
     repo->knows_remotes = true;
-    if (strlist_has(&repo->remotes, "origin"))
-        return "origin";
     return repo->remotes.count ? repo->remotes.items[0] : NULL;
 }
 
