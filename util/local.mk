@@ -9,6 +9,7 @@ libutil_a_SOURCES += \
 	util/clock.h \
 	util/digest.c \
 	util/digest.h \
+	util/embed.h \
 	util/error.c \
 	util/error.h \
 	util/file.c \

@@ -3,12 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gate/report/assets.h"
 #include "gate/report/flame.h"
 #include "gate/report/markup.h"
 #include "gate/report/plot.h"
 #include "gate/report/renderers.h"
 #include "gate/report/wording.h"
+#include "util/embed.h"
+
+EMBED_TEXT(asset_shades_css, "gate/report/page/shades.css");
+EMBED_TEXT(asset_page_css, "gate/report/page/page.css");
+EMBED_TEXT(asset_page_js, "gate/report/page/page.js");
 
 #define MOST_TABLE_ROWS 2000
 #define GRAPH_DIGITS 6

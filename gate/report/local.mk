@@ -1,7 +1,6 @@
 libgate_a_SOURCES += \
 	gate/report/annotate.c \
 	gate/report/annotate.h \
-	gate/report/assets.h \
 	gate/report/claim.c \
 	gate/report/flame.c \
 	gate/report/flame.h \
@@ -40,15 +39,5 @@ report_assets = \
 	gate/report/page/picture.css \
 	gate/report/page/shades.css
 
-nodist_libgate_a_SOURCES = gate/report/assets.c
-CLEANFILES += gate/report/assets.c
 EXTRA_DIST += $(report_assets)
-
-gate/report/assets.c: $(report_assets)
-	$(AM_V_GEN)mkdir -p gate/report && { \
-	  echo '#include "gate/report/assets.h"'; \
-	  for asset in $(report_assets); do \
-	    echo "const unsigned char asset_$$(basename $$asset | tr . _)[] = {"; \
-	    od -An -v -tu1 "$(srcdir)/$$asset" | sed 's/[0-9][0-9]*/&,/g'; \
-	    echo '0};'; \
-	  done; } > $@.tmp && mv $@.tmp $@
+gate/report/html.$(OBJEXT) gate/report/svg.$(OBJEXT): $(report_assets)

@@ -2,11 +2,14 @@
 #include <math.h>
 #include <string.h>
 
-#include "gate/report/assets.h"
 #include "gate/report/flame.h"
 #include "gate/report/markup.h"
 #include "gate/report/renderers.h"
 #include "gate/report/wording.h"
+#include "util/embed.h"
+
+EMBED_TEXT(asset_shades_css, "gate/report/page/shades.css");
+EMBED_TEXT(asset_picture_css, "gate/report/page/picture.css");
 
 #define PICTURE_WIDTH 1200
 #define MARGIN 12

@@ -22,11 +22,4 @@ embedded_templates = \
 	ci-templates/gitlab/templates/profduel.yml \
 	ci-templates/hook/pre-push
 
-nodist_libgate_a_SOURCES += gate/setup/template_files.c
-CLEANFILES += gate/setup/template_files.c
-EXTRA_DIST += gate/setup/embed-templates
-
-gate/setup/template_files.c: gate/setup/embed-templates $(embedded_templates)
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
-	$(SHELL) $(srcdir)/gate/setup/embed-templates $(srcdir) $(embedded_templates) >$@.tmp && \
-	mv $@.tmp $@
+gate/setup/templates.$(OBJEXT): $(embedded_templates)

@@ -5,8 +5,33 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/embed.h"
 #include "util/json.h"
 #include "util/text.h"
+
+EMBED_TEXT(gitea_workflow, "ci-templates/gitea/profduel.yml");
+EMBED_TEXT(action, "ci-templates/github/action/action.yml");
+EMBED_TEXT(action_install, "ci-templates/github/action/install.sh");
+EMBED_TEXT(action_run, "ci-templates/github/action/run.sh");
+EMBED_TEXT(forks_workflow, "ci-templates/github/workflows/profduel-forks.yml");
+EMBED_TEXT(github_workflow, "ci-templates/github/workflows/profduel.yml");
+EMBED_TEXT(gitlab_component, "ci-templates/gitlab/templates/profduel.yml");
+EMBED_TEXT(pre_push_hook, "ci-templates/hook/pre-push");
+
+static const struct template_file {
+    const char *name;
+    const char *text;
+} template_files[] = {
+    {"gitea/profduel.yml", gitea_workflow},
+    {"github/action/action.yml", action},
+    {"github/action/install.sh", action_install},
+    {"github/action/run.sh", action_run},
+    {"github/workflows/profduel-forks.yml", forks_workflow},
+    {"github/workflows/profduel.yml", github_workflow},
+    {"gitlab/templates/profduel.yml", gitlab_component},
+    {"hook/pre-push", pre_push_hook},
+    {0},
+};
 
 const char *template_text(const char *name)
 {
@@ -15,7 +40,7 @@ const char *template_text(const char *name)
     while (file->name && !text_equal(file->name, name))
         file++;
     assert(file->name);
-    return (const char *)file->text;
+    return file->text;
 }
 
 void template_replace(struct buffer *text, const char *old, const char *replacement)

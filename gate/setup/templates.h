@@ -3,15 +3,7 @@
 
 #include "util/buffer.h"
 
-struct template_file {
-    const char *name; /* from ci-templates/ */
-    const unsigned char *text;
-};
-
-/* Made by embed-templates at build time. Ends in a zeroed row. */
-extern const struct template_file template_files[];
-
-/* The name must be one of those in this folder's local.mk. */
+/* The name is a path from ci-templates/, and must be one of those compiled in. */
 const char *template_text(const char *name) NEVER_NULL;
 /* Replaces each `old` in the buffer. */
 void template_replace(struct buffer *text, const char *old, const char *replacement);

@@ -1,13 +1,16 @@
 import js from "@eslint/js";
+import globals from "globals";
 
 export default [
   js.configs.recommended,
   {
-    files: ["page.js"],
+    languageOptions: { sourceType: "commonjs", globals: globals.node },
+    rules: { eqeqeq: "error", "prefer-const": "error" },
+  },
+  {
+    files: ["gate/report/page/*.js"],
+    languageOptions: { globals: globals.browser },
     rules: {
-      "no-undef": "off", // tsc knows the browser's globals.
-      eqeqeq: "error",
-      "prefer-const": "error",
       "no-restricted-properties": [
         "error",
         ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({
