@@ -8,6 +8,9 @@
  * the charge. By more than this, it is the charge that is wrong: it has lost ended processes.
  */
 #define MOST_EXCESS 2.0
+/* With less than this share sampled, of at least so many periods, something escaped the sampler. */
+#define LEAST_SAMPLED_SHARE 0.5
+#define ENOUGH_PERIODS 50
 
 /* -1 if the profile has no CPU time in nanoseconds. */
 static int find_time(const struct profile *profile)
@@ -45,6 +48,13 @@ void cpu_total_fill(struct profile *profile, double charged_ns)
     int type = find_time(profile);
     double sampled_ns = type < 0 ? 0 : profile_total(profile, (size_t)type);
 
+    if (sampled_ns < LEAST_SAMPLED_SHARE * charged_ns &&
+        charged_ns > ENOUGH_PERIODS * (double)profile->period)
+        strlist_add(
+            &profile->warnings,
+            "most of the CPU time has no stack and counts as " PROFILE_KERNEL_FRAME
+            ": either it is in system calls, whose callers show with kernel.perf_event_paranoid=1, "
+            "or threads end before their first sample, which a higher rate mends");
     if (sampled_ns <= charged_ns)
         cpu_total_add_kernel(profile, charged_ns - sampled_ns);
     else if (sampled_ns < MOST_EXCESS * charged_ns)

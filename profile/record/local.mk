@@ -58,3 +58,7 @@ libprofile_a_SOURCES += \
 	profile/record/unwind/unwind.h \
 	profile/record/worker.c \
 	profile/record/worker.h
+
+check_PROGRAMS += tests/unit/code_map_test
+check_PROGRAMS += tests/unit/unwind_test
+check_PROGRAMS += tests/unit/waits_test

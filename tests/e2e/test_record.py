@@ -60,7 +60,7 @@ def test_stacks_pass_through_other_code(tmp_path, workloads, sampler, workload, 
 
 def test_stacks_through_sqlite_reach_main(tmp_path, sampler):
     queries = compile_c(tmp_path / "queries", "-lsqlite3", source="queries.c")
-    recording = record(tmp_path, sampler, "--rate=4999", "--", queries, 100)
+    recording = record(tmp_path, sampler, "--rate=4999", "--", queries, 40)
     assert recording.share("^main;", of="sqlite3") >= 0.99
     assert recording.share("sqlite3_step") > 0.8
 
@@ -70,6 +70,11 @@ def test_threads_and_children_behind_a_script_are_sampled(tmp_path, workloads, s
     assert recording.share("in_thread;spin") > 0.15
     assert recording.share("^main;family;in_child;spin") > 0.15
     assert recording.total == pytest.approx(600 * MS, rel=0.15)
+
+
+def test_threads_that_live_for_one_request_are_sampled(tmp_path, workloads, sampler):
+    recording = record(tmp_path, sampler, "--rate=4999", "--", workloads, "brief", 300)
+    assert recording.share("serve_once;leaf") > 0.5
 
 
 def test_generated_code_gets_the_last_name_in_its_map(tmp_path, workloads, sampler):
@@ -141,12 +146,12 @@ def test_two_recorders_work_without_root(open_path, memory_limit):
 def test_without_perf_events_the_fallback_gives_the_same_verdict(open_path):
     without_perf = compile_c(open_path / "without_perf", source="without_perf.c")
     shop = Shop(open_path / "shop")
-    shop.apply("query-in-loop")
+    shop.apply("verify-300")
     run("chmod", "-R", "a+rwX", shop.path)
     command = [without_perf, open_path / "bin" / "profduel", "check", "--format=json"]
     done = run(*unprivileged(), *command, "--budget=15s", cwd=shop.path, code=1, env={"HOME": "/"})
     result = json.loads(done.stdout)
-    assert regressions(result)[0]["function"] == "run_report"
+    assert regressions(result)[0]["function"] == "verify_token"
     assert any("ptrace sampler" in warning for warning in result["warnings"])
 
 

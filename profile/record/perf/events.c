@@ -142,7 +142,7 @@ static int open_rings(struct perf_events *events, size_t possible_cpus, size_t s
 
     for (int number = 0; number < (int)possible_cpus; number++) {
         struct cpu *cpu = &events->cpus[events->cpu_count];
-        int fd = open_event(&attributes, 0, number);
+        int fd = open_event(&attributes, getpid(), number);
 
         if (fd < 0 && errno == ENODEV)
             continue;

@@ -8,10 +8,10 @@
 
 #define FIRST_PAUSE_NS (15 * NS_PER_US)
 #define LAST_STOPS_NS NS_PER_SECOND
-#define ROSTER_AGE_NS (10 * NS_PER_MS)
+#define ROSTER_AGE_NS (20 * NS_PER_MS)
 #define MAPS_AGE_NS (250 * NS_PER_MS)
 
-enum { PAGE = 4096, REST_PER_WORK = 2, REST_PER_CHORE = 20 };
+enum { PAGE = 4096, REST_PER_WORK = 2, REST_PER_ROSTER = 5, REST_PER_MAPS = 20 };
 
 struct live_memory {
     struct stack_memory memory;
@@ -72,7 +72,7 @@ void poller_unwind(struct poller *poller, const struct watched_thread *thread,
     unwind(poller->code, &state, stack);
     /* Nobody tells us of an exec or a dlopen. */
     if (stack->end == STACK_LEFT_CODE &&
-        refresh_maps(poller, member, stack->depth ? REST_PER_CHORE * poller->maps_cost_ns : 0))
+        refresh_maps(poller, member, stack->depth ? REST_PER_MAPS * poller->maps_cost_ns : 0))
         unwind(poller->code, &state, stack);
 }
 
@@ -98,13 +98,26 @@ static void collect_stops(struct poller *poller, int64_t deadline_ns)
     }
 }
 
+/* At once after any fork, so that a thread that lives for one request is found too. */
+static void refresh_roster(struct poller *poller, int64_t now_ns)
+{
+    if (now_ns < poller->roster_rests_until_ns ||
+        (!roster_may_have_grown(&poller->roster) &&
+         now_ns < poller->roster_rests_until_ns + ROSTER_AGE_NS))
+        return;
+
+    int64_t before_ns = own_cpu_ns();
+
+    roster_update(&poller->roster);
+    poller->roster_rests_until_ns = now_ns + REST_PER_ROSTER * (own_cpu_ns() - before_ns);
+}
+
 static void *poll_until_stopped(void *argument)
 {
     struct poller *poller = argument;
     struct random random = {(uint64_t)clock_now_ns()};
     int64_t last_ns = clock_now_ns();
     int64_t next_ns = last_ns;
-    int64_t roster_due_ns = last_ns + ROSTER_AGE_NS;
 
     worker_ask_for_promptness();
     while (worker_sleep(&poller->worker, next_ns - clock_now_ns())) {
@@ -112,18 +125,11 @@ static void *poll_until_stopped(void *argument)
         int64_t before_ns = own_cpu_ns();
 
         next_ns = now_ns + (int64_t)((double)poller->period_ns * (0.5 + random_fraction(&random)));
+        refresh_roster(poller, now_ns);
         poller->method->look(poller, now_ns - last_ns);
         last_ns = now_ns;
         collect_stops(poller, next_ns);
-
-        int64_t after_ns = own_cpu_ns();
-
-        next_ns = MAX_OF(next_ns, now_ns + (1 + REST_PER_WORK) * (after_ns - before_ns));
-        if (now_ns >= roster_due_ns) {
-            roster_update(&poller->roster);
-            roster_due_ns =
-                now_ns + MAX_OF(ROSTER_AGE_NS, REST_PER_CHORE * (own_cpu_ns() - after_ns));
-        }
+        next_ns = MAX_OF(next_ns, now_ns + (1 + REST_PER_WORK) * (own_cpu_ns() - before_ns));
     }
     /* The kernel releases any that are left when this thread ends. */
     collect_stops(poller, clock_now_ns() + LAST_STOPS_NS);

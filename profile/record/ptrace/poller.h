@@ -31,6 +31,7 @@ struct poller {
     struct stack_tally *tally;
     struct worker worker;
     int64_t maps_cost_ns;
+    int64_t roster_rests_until_ns;
 };
 
 void poller_init(struct poller *poller, const struct poll_method *method,

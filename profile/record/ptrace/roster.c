@@ -10,6 +10,8 @@
 #include "util/alloc.h"
 #include "util/clock.h"
 
+enum { SHORT_LINE = 128 };
+
 /* The kernel's CPU clocks of a process, of which libc offers only the scheduler's. */
 enum cpu_clock { CPU_CLOCK_TOTAL, CPU_CLOCK_USER };
 
@@ -135,7 +137,8 @@ static void update_threads(struct roster *roster)
 
 void roster_init(struct roster *roster, const struct pid_list *pids, const char *file_name)
 {
-    *roster = (struct roster){.file_name = file_name};
+    *roster = (struct roster){.file_name = file_name,
+                              .load_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC)};
     add_members(roster, pids);
     drop_ended_members(roster);
     for (size_t i = 0; i < roster->member_count; i++)
@@ -145,6 +148,8 @@ void roster_init(struct roster *roster, const struct pid_list *pids, const char 
 
 void roster_release(struct roster *roster)
 {
+    if (roster->file_name && roster->load_fd >= 0)
+        close(roster->load_fd);
     release_threads(roster);
     free(roster->members);
     *roster = (struct roster){0};
@@ -186,16 +191,31 @@ bool watched_thread_read(const struct watched_thread *thread, char *text, size_t
     return read_anew(thread->fd, text, size);
 }
 
-/* "RUN_NS QUEUED_NS SWITCHES" */
+/* Of a short line of numbers; 0 if it cannot be read. */
+static void read_first_and_last(int fd, uint64_t *first, uint64_t *last)
+{
+    char text[SHORT_LINE];
+    const char *space = read_anew(fd, text, sizeof(text)) ? strrchr(text, ' ') : NULL;
+
+    *first = strtoull(text, NULL, 10);
+    *last = space ? strtoull(space, NULL, 10) : 0;
+}
+
+bool roster_may_have_grown(struct roster *roster)
+{
+    uint64_t before = roster->newest_pid;
+    uint64_t load = 0;
+
+    read_first_and_last(roster->load_fd, &load, &roster->newest_pid);
+    return roster->newest_pid != before;
+}
+
 struct run_history watched_thread_history(const struct watched_thread *thread)
 {
-    char text[3 * sizeof("18446744073709551615 ")];
-    const char *last =
-        read_anew(thread->history_fd, text, sizeof(text)) ? strrchr(text, ' ') : NULL;
+    struct run_history history;
 
-    if (!last)
-        return (struct run_history){0};
-    return (struct run_history){strtoull(text, NULL, 10), strtoull(last, NULL, 10)};
+    read_first_and_last(thread->history_fd, &history.run_ns, &history.switches);
+    return history;
 }
 
 bool watched_thread_has_rested(const struct watched_thread *thread, struct run_history now)

@@ -47,10 +47,14 @@ struct roster {
     struct watched_thread *threads; /* by id */
     size_t thread_count;
     struct cpu_split of_ended;
+    int load_fd; /* /proc/loadavg, which ends in the pid that was last given out */
+    uint64_t newest_pid;
 };
 
 void roster_init(struct roster *roster, const struct pid_list *pids, const char *file_name);
 void roster_release(struct roster *roster);
+/* Whether any thread or process has started on the machine since the last call. Cheap. */
+bool roster_may_have_grown(struct roster *roster);
 /* Finds new children and threads, and forgets those that have ended. */
 void roster_update(struct roster *roster);
 
