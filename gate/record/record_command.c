@@ -1,6 +1,6 @@
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "gate/cli/command.h"
@@ -14,6 +14,7 @@
 #include "util/scratch.h"
 #include "util/text.h"
 
+#define STANDARD_OUTPUT "-"
 #define ATTACHED_DURATION_NS (30 * NS_PER_SECOND)
 #define POLL_NS (50 * NS_PER_MS)
 #define STOP_GRACE_NS (5 * NS_PER_SECOND)
@@ -58,7 +59,7 @@ static int check_positive(const char *text, struct error *err)
 
 static const struct option record_flags[] = {
     {"output", 'o', OPTION_TEXT, FIELD(output), "FILE", "profile.pb.gz",
-     .help = "Where to write the profile", .example = "shop.pb.gz"},
+     .help = "Where to write the profile; - is standard output", .example = "shop.pb.gz"},
     {"pid", 'p', OPTION_LIST, FIELD(pids), "PID",
      .help = "Attach to this running process and its children", .example = "4242"},
     {"url", 0, OPTION_TEXT, FIELD(url), "URL",
@@ -102,6 +103,8 @@ static int check_request(const struct recording *recording, struct error *err)
     }
     if (options->origin.requests < 0)
         return error_set(err, "--requests cannot be negative");
+    if (text_equal(options->output, STANDARD_OUTPUT))
+        return attaches ? 0 : error_set(err, "a command shares standard output: write to a file");
     if (folder_exists(options->output))
         return error_set(err, "cannot write '%s': it is a folder", options->output);
     /* Found out now, and not after the recording. */
@@ -264,6 +267,17 @@ static void summarize(const struct profile *profile, const char *path)
     console_note("Wrote %s: %s, by the %s sampler", path, amount.data, profile->origin.sampler);
 }
 
+static int write_profile(const struct profile *profile, const char *path, struct error *err)
+{
+    AUTO_BUFFER bytes = {0};
+
+    if (!text_equal(path, STANDARD_OUTPUT))
+        return profile_save(profile, path, err);
+    profile_encode_pprof(profile, &bytes);
+    fwrite(bytes.data, 1, bytes.length, stdout);
+    return 0;
+}
+
 static int save(struct recording *recording, struct error *err)
 {
     const struct record_options *options = recording->options;
@@ -284,7 +298,7 @@ static int save(struct recording *recording, struct error *err)
     profile->origin.instance = options->origin.instance;
     profile->origin.requests = options->origin.requests;
     console_warn_all(&profile->warnings);
-    if (profile_save(profile, options->output, err) < 0)
+    if (write_profile(profile, options->output, err) < 0)
         return -1;
     summarize(profile, options->output);
     return 0;

@@ -167,6 +167,23 @@ def test_attaching_records_a_running_process_and_leaves_it(tmp_path, workloads, 
         assert target.poll() is None
 
 
+def test_a_dash_sends_the_profile_to_standard_output(workloads):
+    with started(workloads, "spin", 60000) as target:
+        flags = ["--pid", target.pid, "--rate=999", "--duration=200ms", "-o", "-"]
+        profile = profduel("record", *flags, text=False).stdout
+    assert b"heavy" in profduel("top", "-", input=profile, text=False).stdout
+
+
+def test_a_stopped_process_stays_stopped_and_goes_on_afterwards(tmp_path, workloads):
+    with started(workloads, "spin", 60000) as target:
+        command = [PROFDUEL, "record", "--sampler=ptrace", "--rate=4999", "--pid", target.pid]
+        with started(*command, cwd=tmp_path, stderr=subprocess.PIPE) as recorder:
+            assert b"Recording" in recorder.stderr.readline()
+            for number, state in [(signal.SIGSTOP, "T"), (signal.SIGCONT, "R")] * 10:
+                target.send_signal(number)
+                wait_until(lambda s=state: status_of(target.pid, "State") == s, f"state {state}")
+
+
 def test_killing_the_recorder_leaves_the_target_running(tmp_path, workloads, sampler):
     with started(workloads, "spin", 60000) as target:
         command = [PROFDUEL, "record", sampler, "--rate=4999", "--pid", target.pid]
