@@ -26,7 +26,10 @@ static bool is_interpreter(const struct runtime *runtime)
 /* The words of `run` that may be programs: those with a slash, and interpreters. */
 static void list_run_programs(const struct config *config, struct strlist *paths)
 {
-    AUTO_FREE char *words = xstrdup(config && config->check.run ? config->check.run : "");
+    if (!config || !config->check.run)
+        return;
+
+    AUTO_FREE char *words = xstrdup(config->check.run);
 
     for (char *rest = words, *word; (word = strsep(&rest, " \t\n;&|()'\""));) {
         if (strchr(word, '/'))

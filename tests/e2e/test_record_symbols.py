@@ -119,7 +119,7 @@ def test_a_container_is_named_from_its_own_files(tmp_path):
     (tmp_path / "app").mkdir()
     compile_c(tmp_path / "app" / "server", "-shared", source="plugin.c")
     script = """set -e; mount -t tmpfs none app; mount -t tmpfs none /usr/lib/debug
-        mkdir -p /usr/lib/debug/.build-id/01; cp full /usr/lib/debug/.build-id/01/23456789abcdef.debug
+        install -D full /usr/lib/debug/.build-id/01/23456789abcdef.debug
         strip full -o app/server; exec app/server spin 60000"""
     with started(*unshare, "sh", "-c", script, cwd=tmp_path) as target:
         wait_until(lambda: "server" in Path(f"/proc/{target.pid}/comm").read_text(), "the exec")

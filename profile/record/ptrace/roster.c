@@ -229,5 +229,7 @@ char thread_state_letter(const char *stat_text)
     /* The thread's name comes first, and may hold parentheses. */
     const char *name_end = strrchr(stat_text, ')');
 
-    return name_end && name_end[1] ? name_end[2] : '\0';
+    if (!name_end || !name_end[1])
+        return '\0';
+    return name_end[2];
 }

@@ -103,12 +103,14 @@ static struct image *open_file(struct symbol_cache *cache, pid_t pid,
 
     AUTO_FREE char *root = xasprintf("/proc/%d/root", pid);
     struct elf_file file;
-    size_t count = cache->versions.count;
 
     if (!elf_file_adopt(&file, elf_file_open_regular(path)))
         return NULL;
-    intern_add(&cache->versions, version, sizeof(version));
-    return *ARRAY_PUSH(cache->images, count, cache->capacity) = image_new(file, root, code->path);
+    number = intern_add(&cache->versions, version, sizeof(version));
+    cache->images =
+        array_reserve(cache->images, &cache->capacity, number + 1, sizeof(struct image *));
+    cache->images[number] = image_new(file, root, code->path);
+    return cache->images[number];
 }
 
 struct image *symbol_cache_open(struct symbol_cache *cache, pid_t pid,

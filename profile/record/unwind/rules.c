@@ -202,8 +202,11 @@ const struct unwind_rule *unwind_rules_find(struct unwind_rules *rules, uint64_t
     size_t known = rules->addresses.count;
     uint32_t number = intern_add(&rules->addresses, &address, sizeof(address));
 
-    if (number == known)
-        *ARRAY_PUSH(rules->by_address, known, rules->capacity) = make_rule(rules, address);
+    if (number == known) {
+        rules->by_address = array_reserve(rules->by_address, &rules->capacity, known + 1,
+                                          sizeof(struct unwind_rule *));
+        rules->by_address[number] = make_rule(rules, address);
+    }
 
     const struct unwind_rule *rule = rules->by_address[number];
 
