@@ -178,7 +178,7 @@ static struct subject find_strongest_part(const struct inquiry *inquiry, struct 
     for (uint32_t function = 0; function < count; function++) {
         if (!is_callee[function] || !can_be_blamed(inquiry, function))
             continue;
-        for (enum measure measure = 0; measure < FUNCTION_MEASURES; measure++) {
+        for (enum cost_measure measure = 0; measure < FUNCTION_MEASURES; measure++) {
             struct costs costs = view->slice[function][measure];
             double score = trial_score(inquiry->trial, costs);
 

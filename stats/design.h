@@ -7,6 +7,8 @@
 
 /* The most that a whole report may risk of calling a harmless change a regression. */
 #define FALSE_ALARM_RATE 0.01
+/* A rise is a suspect from this adjusted p-value down. */
+#define SUSPECT_RATE 0.2
 /* Fewer pairs of processes never give a pass. */
 #define LEAST_PAIRS 5
 

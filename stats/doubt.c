@@ -8,6 +8,7 @@
 
 static const double MOSTLY = 0.5;
 static const double NOTABLE_CUT = 0.05;
+static const double NOTABLE_LOAD_EFFECT = 0.02;
 static const double FEW_SAMPLES = 100;
 /* A rise that is not certain gets certain at about twice its interval. */
 static const double MARGINS_TO_PROVE = 2;
@@ -50,18 +51,16 @@ static void weigh_total(const struct study *study, struct judgement *judgement, 
 {
     struct estimate total = judgement->total;
     double rise = total.candidate - total.baseline;
-    struct bound bound = {rise - judgement->allowed, total.rise_high - rise,
+    double high = total.baseline > 0 ? total.high * total.baseline : total.rise_high;
+    struct bound bound = {rise - judgement->allowed - study->load_allowance * total.baseline,
+                          high - rise,
                           study->totals.is_paired ? 0 : 2 * study->total_spread * total.baseline};
 
     if (bound.rise + bound.margin <= limit)
         return;
     give_up(judgement,
-            arena_printf(
-                &judgement->arena, "the data cannot rule out that the service rose by %s%s",
-                units_percent(judgement->resolution).text,
-                study->load_allowance > judgement->resolution
-                    ? "; the candidate had far less load, which raises the cost of each request"
-                    : ""),
+            arena_printf(&judgement->arena, "the data cannot rule out that the service rose by %s",
+                         units_percent(judgement->resolution).text),
             data_to_settle(bound, limit));
 }
 
@@ -99,7 +98,7 @@ static void weigh_functions(const struct view *view, struct judgement *judgement
     const char *name = "a function";
 
     for (uint32_t function = 0; function < dataset->function_count; function++) {
-        for (enum measure measure = 0; measure < FUNCTION_MEASURES; measure++) {
+        for (enum cost_measure measure = 0; measure < FUNCTION_MEASURES; measure++) {
             const double *mean = view->ledger[function][measure].mean.side;
 
             /* A function with most of the service sets the level, and cannot be held against it. */
@@ -207,6 +206,12 @@ void doubt_warn(const struct study *study, struct strlist *warnings)
     else if (study->question->design == DESIGN_INDEPENDENT && !study_has_total(study))
         strlist_addf_once(warnings,
                           "Without request counts, a slowdown of everything alike is invisible.");
+    if (study_has_total(study) && study->load_allowance > NOTABLE_LOAD_EFFECT)
+        strlist_addf_once(warnings,
+                          "The candidate had %s of the baseline's load, which makes each request "
+                          "dearer, so the first %s of a rise in the total is not held against it.",
+                          units_percent(scale_load_ratio(&study->totals)).text,
+                          units_percent(study->load_allowance).text);
     if (study->question->design == DESIGN_ACROSS)
         strlist_addf_once(warnings,
                           "Across environments, a slowdown of everything alike is invisible.");

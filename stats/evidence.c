@@ -164,7 +164,7 @@ void evidence_list_functions(const struct study *study, struct judgement *judgem
         struct function_row *row = &judgement->functions[i];
 
         row->function = order[i].number;
-        for (enum measure measure = 0; measure < FUNCTION_MEASURES; measure++) {
+        for (enum cost_measure measure = 0; measure < FUNCTION_MEASURES; measure++) {
             row->estimates[measure] =
                 estimate_function(study, row->function, &study->ledger[row->function][measure]);
             row->is_significant[measure] = is_significant(

@@ -17,7 +17,7 @@
 
 #define NO_FUNCTION UINT32_MAX
 
-enum measure { MEASURE_SELF, MEASURE_INCLUSIVE, MEASURE_TOTAL };
+enum cost_measure { MEASURE_SELF, MEASURE_INCLUSIVE, MEASURE_TOTAL };
 /* The measures that a function has. */
 #define FUNCTION_MEASURES 2
 /* In order of importance. */
@@ -57,7 +57,7 @@ struct policy policy_default(enum design design);
 /* A function's cost, or with NO_FUNCTION and MEASURE_TOTAL the service's. */
 struct subject {
     uint32_t function;
-    enum measure measure;
+    enum cost_measure measure;
 };
 
 struct question {

@@ -49,4 +49,5 @@ libstats_a_SOURCES += \
 check_PROGRAMS += tests/unit/distribution_test
 check_PROGRAMS += tests/unit/judge_test
 check_PROGRAMS += tests/unit/simulation_test
+check_PROGRAMS += tests/unit/series_test
 EXTRA_DIST += tests/unit/synthetic.h

@@ -12,7 +12,7 @@ static const double LEAST_TREND_DF = 3, MOST_TREND_DF = 30;
 static const double LEAST_SCATTER = 0.002 * 0.002;
 static const double FIRST_SCATTER = 0.02 * 0.02;
 /* Assumed where there is one profile a side. */
-static const double UNSEEN_SCATTER = 0.06 * 0.06;
+static const double UNSEEN_SCATTER = 0.08 * 0.08;
 /* Functions with fewer samples, or a smaller share, say little about those that matter. */
 static const double FEWEST_SAMPLES = 10;
 static const double NOTABLE_SHARE = 0.002;
@@ -199,17 +199,22 @@ void noise_fit(struct noise *noise, const struct scale *scale, struct costs serv
     noise->dispersion = fmax(noise->dispersion, fmin(1, 2 * noise->dispersion));
 }
 
+struct uncertainty uncertainty_moderate(struct uncertainty own, struct uncertainty usual)
+{
+    if (own.variance > usual.variance)
+        return (struct uncertainty){own.variance,
+                                    own.df + usual.df * usual.variance / own.variance};
+    return (struct uncertainty){(usual.df * usual.variance + own.df * own.variance) /
+                                    (usual.df + own.df),
+                                own.df + usual.df};
+}
+
 struct uncertainty noise_moderated(const struct noise *noise, const struct moments *moments,
                                    double ratio)
 {
-    struct uncertainty own = observe(noise->scale, moments, ratio);
-    double trend = noise_expected(noise, moments->mean, ratio);
+    struct uncertainty trend = {noise_expected(noise, moments->mean, ratio), noise->trend_df};
 
-    if (own.variance > trend)
-        return (struct uncertainty){own.variance, own.df + noise->trend_df * trend / own.variance};
-    return (struct uncertainty){(noise->trend_df * trend + own.df * own.variance) /
-                                    (noise->trend_df + own.df),
-                                own.df + noise->trend_df};
+    return uncertainty_moderate(observe(noise->scale, moments, ratio), trend);
 }
 
 struct uncertainty noise_of_total(const struct scale *scale, const struct moments *moments,

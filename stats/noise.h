@@ -33,6 +33,8 @@ struct uncertainty noise_moderated(const struct noise *noise, const struct momen
 struct uncertainty noise_of_total(const struct scale *scale, const struct moments *moments,
                                   double ratio);
 
+/* Raises a variance toward the usual one, and never lowers it. */
+struct uncertainty uncertainty_moderate(struct uncertainty own, struct uncertainty usual);
 /* Adds a variance that is taken as known. */
 struct uncertainty uncertainty_add(struct uncertainty uncertainty, double variance);
 /* The chance of so large an excess where there is none. */

@@ -37,7 +37,7 @@ double weighted_median(struct weighted *values, size_t count)
 
 struct trimmed_mean trimmed_mean(double *values, size_t count)
 {
-    size_t cut = count / TRIMMED_ONE_IN;
+    size_t cut = (count - 1) / TRIMMED_ONE_IN;
     double kept = (double)(count - 2 * cut);
     double sum = 0, squares = 0;
 

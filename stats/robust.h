@@ -17,7 +17,7 @@ struct trimmed_mean {
     double df;
 };
 
-/* Without the lowest and the highest fifth (Yuen, Biometrika 61, 1974). Needs two values. */
+/* Without nearly a fifth at each end (Yuen, Biometrika 61, 1974). Needs two values. */
 struct trimmed_mean trimmed_mean(double *values, size_t count);
 
 /* The degrees of freedom of a sum of two estimated variances (Welch and Satterthwaite). */

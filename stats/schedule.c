@@ -1,7 +1,6 @@
 #include "stats/schedule.h"
 
-#include "stats/judge.h"
-#include "stats/search.h"
+#include "stats/design.h"
 
 /* Early looks are for gross regressions, which need little of the rate. */
 static const double LOOK_AT[] = {0.2, 0.4, 0.65};

@@ -207,8 +207,8 @@ static bool find_lead(const struct search *search, bool wants_suspect, struct le
 
     lead->outcome.score = -INFINITY;
     for (uint32_t function = 0; function < view->study->dataset->function_count; function++) {
-        for (enum measure measure = 0; measure < FUNCTION_MEASURES && !search->is_settled[function];
-             measure++) {
+        for (enum cost_measure measure = 0;
+             measure < FUNCTION_MEASURES && !search->is_settled[function]; measure++) {
             struct subject subject = {function, measure};
             const struct moments *moments = &view->ledger[function][measure];
             struct outcome outcome = trial_function(&search->trial, subject, moments);

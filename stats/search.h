@@ -7,9 +7,6 @@
 #include "stats/trial.h"
 #include "stats/view.h"
 
-/* A rise is a suspect from this adjusted p-value down. */
-#define SUSPECT_RATE 0.2
-
 struct search {
     struct trial trial;
     struct view view; /* what the findings so far leave unexplained */

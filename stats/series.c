@@ -11,6 +11,9 @@
 static const double LEAST_RISE_NS = 20e3;
 /* No round's log ratio is taken to be steadier than this. */
 static const double LEAST_DEVIATION = 0.01;
+/* A few rounds say little about their own scatter, but a gross rise stands out of even a wild one.
+ */
+static const double WILD_DEVIATION = 0.4, WILD_DF = 10;
 /* CPU time delays a request by more than itself once requests queue. */
 static const double QUEUEING = 2;
 enum { FEWEST_ROUTES_FOR_ONE_CAUSE = 3 };
@@ -87,7 +90,12 @@ static double p_beyond(struct comparison comparison, double logarithm, double to
 {
     if (comparison.rounds < LEAST_PAIRS || logarithm <= log1p(allowed + tolerance))
         return 1;
-    return uncertainty_p(comparison.uncertainty, logarithm - log1p(allowed + tolerance / 2));
+    double excess = logarithm - log1p(allowed + tolerance / 2);
+    struct uncertainty own = comparison.uncertainty;
+    double wild = pow(WILD_DEVIATION, 2) / (double)comparison.rounds;
+    struct uncertainty cautious = uncertainty_moderate(own, (struct uncertainty){wild, WILD_DF});
+
+    return 2 * fmin(uncertainty_p(own, excess), uncertainty_p(cautious, excess));
 }
 
 /*
@@ -123,7 +131,7 @@ static void judge_one(const struct series_question *question, const struct serie
     outcome->is_significant =
         p_beyond(comparison, fabs(comparison.logarithm), tolerance, 0) / part <= FALSE_ALARM_RATE;
     outcome->q = fmin(p_beyond(comparison, comparison.logarithm, tolerance, allowed) / part, 1);
-    outcome->is_regression = is_latency(series) && outcome->q <= FALSE_ALARM_RATE;
+    outcome->is_finding = is_latency(series) && outcome->q <= SUSPECT_RATE;
 }
 
 /* The whole service speaks for its routes, a median for its tail, and the surer for the less sure.
@@ -133,6 +141,8 @@ static bool outranks(const struct series_question *question, const struct series
 {
     const struct series *x = &question->series[a], *y = &question->series[b];
 
+    if ((outcomes[a].q <= FALSE_ALARM_RATE) != (outcomes[b].q <= FALSE_ALARM_RATE))
+        return outcomes[a].q <= FALSE_ALARM_RATE;
     if (!x->route != !y->route)
         return !x->route;
     if (!text_equal(x->measure, y->measure))
@@ -145,23 +155,26 @@ static void merge_findings(const struct series_question *question, struct series
 {
     AUTO_FREE bool *has_risen = xcalloc(question->count, sizeof(*has_risen));
     size_t routes = 0, best = 0;
+    bool has_sure_route = false;
 
     for (size_t i = 0; i < question->count; i++)
-        has_risen[i] = outcomes[i].is_regression;
+        has_risen[i] = outcomes[i].is_finding;
     for (size_t i = 0; i < question->count; i++)
         for (size_t other = 0; has_risen[i] && other < question->count; other++)
             if (other != i && has_risen[other] && outranks(question, outcomes, other, i) &&
                 text_equal(question->series[i].route, question->series[other].route))
-                outcomes[i].is_regression = false;
+                outcomes[i].is_finding = false;
     for (size_t i = 0; i < question->count; i++) {
-        routes += outcomes[i].is_regression && question->series[i].route;
-        if (outcomes[i].is_regression &&
-            (!outcomes[best].is_regression || outranks(question, outcomes, i, best)))
+        routes += outcomes[i].is_finding && question->series[i].route;
+        has_sure_route |= outcomes[i].q <= FALSE_ALARM_RATE && question->series[i].route;
+        if (outcomes[i].is_finding &&
+            (!outcomes[best].is_finding || outranks(question, outcomes, i, best)))
             best = i;
     }
     for (size_t i = 0; routes > 0 && i < question->count; i++)
-        outcomes[i].is_regression &=
-            routes >= FEWEST_ROUTES_FOR_ONE_CAUSE ? i == best : question->series[i].route != NULL;
+        outcomes[i].is_finding &= routes >= FEWEST_ROUTES_FOR_ONE_CAUSE
+                                      ? i == best
+                                      : question->series[i].route || (i == best && !has_sure_route);
     if (routes >= FEWEST_ROUTES_FOR_ONE_CAUSE)
         outcomes[best].other_routes = routes - (question->series[best].route != NULL);
 }

@@ -23,7 +23,7 @@ struct series_outcome {
     struct estimate estimate;
     double q;
     bool is_significant; /* up or down */
-    bool is_regression;  /* and so a finding */
+    bool is_finding;     /* a regression, or if `q` is above FALSE_ALARM_RATE a suspect */
     size_t other_routes; /* that rose too, and for which this finding stands */
 };
 

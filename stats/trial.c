@@ -96,7 +96,7 @@ void trial_init(struct trial *trial, const struct study *study, enum direction d
                             .tolerances = xcalloc(count, sizeof(*trial->tolerances))};
     for (uint32_t function = 0; function < count; function++) {
         trial->tolerances[function] = NAN;
-        for (enum measure measure = 0; measure < FUNCTION_MEASURES; measure++)
+        for (enum cost_measure measure = 0; measure < FUNCTION_MEASURES; measure++)
             weights += weight_of(study, (struct subject){function, measure});
     }
     if (study_has_total(study) && is_wanted(study, ""))

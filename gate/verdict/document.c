@@ -216,7 +216,9 @@ json_t *document_series(const struct series *series, const struct series_outcome
 
 json_t *document_series_finding(const struct series *series, const struct series_outcome *outcome)
 {
-    json_t *object = new_finding(FINDING_REGRESSION, series->type, series->measure, series->route);
+    bool is_certain = outcome->q <= FALSE_ALARM_RATE;
+    json_t *object = new_finding(is_certain ? FINDING_REGRESSION : FINDING_SUSPECT, series->type,
+                                 series->measure, series->route);
 
     json_put_text(object, "unit", series->unit);
     json_put_text(object, "per", "request");
@@ -224,7 +226,9 @@ json_t *document_series_finding(const struct series *series, const struct series
     json_put_number(object, "rise_low", outcome->estimate.rise_low);
     json_put_number(object, "rise_high", outcome->estimate.rise_high);
     json_put_number(object, "q", outcome->q);
-    if (outcome->other_routes) {
+    if (!is_certain) {
+        json_put_text(object, "reason", "not certain; more rounds would tell");
+    } else if (outcome->other_routes) {
         AUTO_FREE char *reason = xasprintf("%zu %sroutes got slower too", outcome->other_routes,
                                            series->route ? "other " : "");
 

@@ -12,3 +12,5 @@ libgate_a_SOURCES += \
 	gate/verdict/settings.h \
 	gate/verdict/verdict.c \
 	gate/verdict/verdict.h
+check_PROGRAMS += tests/unit/accept_test
+check_PROGRAMS += tests/unit/verdict_test

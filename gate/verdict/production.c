@@ -90,7 +90,8 @@ void production_release(struct production *production)
     *production = (struct production){0};
 }
 
-static double share_of(const struct production *production, const char *name, enum measure measure)
+static double share_of(const struct production *production, const char *name,
+                       enum cost_measure measure)
 {
     uint32_t at = name ? intern_find_text(&production->names, name) : INTERN_ABSENT;
 
@@ -105,7 +106,7 @@ void *production_shares(const struct production *production, const struct datase
     double(*shares)[FUNCTION_MEASURES] = xcalloc(dataset->function_count, sizeof(*shares));
 
     for (size_t function = 0; function < dataset->function_count; function++)
-        for (enum measure measure = 0; measure < FUNCTION_MEASURES; measure++)
+        for (enum cost_measure measure = 0; measure < FUNCTION_MEASURES; measure++)
             shares[function][measure] =
                 share_of(production, dataset->functions[function].name, measure);
     return shares;
@@ -118,7 +119,7 @@ void production_price(const struct production *production, json_t *finding)
         return;
 
     bool is_self = text_equal(json_get_text(finding, "measure"), cost_measure_names[MEASURE_SELF]);
-    enum measure measure = is_self ? MEASURE_SELF : MEASURE_INCLUSIVE;
+    enum cost_measure measure = is_self ? MEASURE_SELF : MEASURE_INCLUSIVE;
     double before = share_of(production, json_get_text(finding, "function"), measure);
 
     if (before == 0)

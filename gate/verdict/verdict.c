@@ -263,7 +263,7 @@ static void judge_series(struct sitting *sitting)
         if (outcomes[i].is_known)
             json_array_append_new(json_ensure_array(sitting->result, "series"),
                                   document_series(&question.series[i], &outcomes[i]));
-        if (outcomes[i].is_regression)
+        if (outcomes[i].is_finding)
             json_array_append_new(json_object_get(sitting->result, "findings"),
                                   document_series_finding(&question.series[i], &outcomes[i]));
     }
