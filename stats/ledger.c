@@ -25,18 +25,25 @@ static bool passes(struct filter filter, uint32_t node, uint32_t label)
     return (!filter.label || filter.label == label) && !(filter.excluded && filter.excluded[node]);
 }
 
-static uint32_t visit(struct sweep *sweep, uint32_t node)
+static uint32_t visit(struct sweep *sweep, uint32_t leaf)
 {
-    if (node == 0 || sweep->visit_of[node])
-        return sweep->visit_of[node];
+    const struct dataset_node *nodes = sweep->tree->nodes;
+    uint32_t fresh = 0, node = leaf;
 
-    uint32_t parent = visit(sweep, sweep->tree->nodes[node].parent);
-
-    if (sweep->count == sweep->capacity)
-        sweep->visits = array_reserve(sweep->visits, &sweep->capacity, sweep->count + 1,
+    for (; node && !sweep->visit_of[node]; node = nodes[node].parent)
+        fresh++;
+    if (sweep->count + fresh > sweep->capacity)
+        sweep->visits = array_reserve(sweep->visits, &sweep->capacity, sweep->count + fresh,
                                       sizeof(*sweep->visits));
-    sweep->visits[sweep->count] = (struct visit){.node = node, .parent = parent};
-    return sweep->visit_of[node] = (uint32_t)sweep->count++;
+
+    uint32_t known = sweep->visit_of[node], first = (uint32_t)sweep->count;
+
+    sweep->count += fresh;
+    for (node = leaf; fresh-- > 0; node = nodes[node].parent) {
+        sweep->visits[first + fresh] = (struct visit){node, fresh ? first + fresh - 1 : known};
+        sweep->visit_of[node] = first + fresh;
+    }
+    return sweep->visit_of[leaf];
 }
 
 static void sweep_replicate(struct sweep *sweep, const struct scaled_replicate *scaled,

@@ -8,7 +8,7 @@ enum { MOST_ORPHANS = 500 };
 /* A function is absent where it has under this part of its cost, and would have been sampled. */
 static const double TRACE = 0.05;
 static const double FEWEST_SAMPLES = 6;
-static const double LEAST_SHARE = 0.0005;
+static const double LEAST_SHARE = 0.001;
 
 static int by_falling_cost(const void *a, const void *b)
 {

@@ -208,6 +208,34 @@ static void choose_labels(struct study *study)
     }
 }
 
+/* Far quicker than measuring anew, and enough to look for more moves. */
+static void update_means(struct study *study)
+{
+    size_t count = study->dataset->function_count;
+    AUTO_FREE struct node_costs *costs = xcalloc(study->tree.count, sizeof(*costs));
+    AUTO_FREE struct costs(*sums)[FUNCTION_MEASURES] = xcalloc(count, sizeof(*sums));
+
+    ledger_pool(&study->tree, study->scale, (struct filter){0}, costs);
+    calltree_sum(&study->tree, costs, sums);
+    for (size_t function = 0; function < count; function++)
+        for (int i = 0; i < FUNCTION_MEASURES; i++)
+            study->ledger[function][i].mean = sums[function][i];
+}
+
+/* Says whether there were any, in which case the ledger is out of date. */
+static bool undo_moves(struct study *study)
+{
+    for (int pass = 0;
+         pass < MOST_MOVE_PASSES &&
+         moves_find(&study->moves, study->question, &study->tree, &study->noise, study->ledger);
+         pass++) {
+        calltree_release(&study->tree);
+        calltree_init(&study->tree, study->dataset, study->moves.rewrites);
+        update_means(study);
+    }
+    return study->moves.count > 0;
+}
+
 int study_init(struct study *study, const struct question *question, struct strlist *warnings,
                struct error *err)
 {
@@ -218,14 +246,10 @@ int study_init(struct study *study, const struct question *question, struct strl
         return -1;
     study->ledger = xcalloc(dataset->function_count + 1, sizeof(*study->ledger));
     study->kernel_spreads = xcalloc(dataset->function_count, sizeof(*study->kernel_spreads));
-    for (int pass = 1;; pass++) {
-        calltree_release(&study->tree);
-        calltree_init(&study->tree, dataset, study->moves.rewrites);
+    calltree_init(&study->tree, dataset, NULL);
+    measure_for_design(study);
+    if (!study->traits->is_derived && undo_moves(study))
         measure_for_design(study);
-        if (pass > MOST_MOVE_PASSES || study->traits->is_derived ||
-            !moves_find(&study->moves, question, &study->tree, &study->noise, study->ledger))
-            break;
-    }
     survey_frames(study);
     choose_labels(study);
     return 0;
