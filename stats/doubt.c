@@ -10,6 +10,7 @@ static const double MOSTLY = 0.5;
 static const double NOTABLE_CUT = 0.05;
 static const double NOTABLE_LOAD_EFFECT = 0.02;
 static const double FEW_SAMPLES = 100;
+static const double UNEQUAL_LENGTH = 1.5;
 /* A rise that is not certain gets certain at about twice its interval. */
 static const double MARGINS_TO_PROVE = 2;
 static const double LEAST_MORE_DATA = 1.5, MOST_MORE_DATA = 1000;
@@ -192,6 +193,23 @@ static void warn_of_frames(const struct study *study, struct strlist *warnings)
             units_percent(study->cut.side[SIDE_CANDIDATE]).text);
 }
 
+static void warn_of_durations(const struct scale *scale, struct strlist *warnings)
+{
+    double lengths[SIDE_COUNT] = {0};
+
+    for (int side = 0; side < SIDE_COUNT; side++)
+        for (size_t i = 0; i < scale->sides[side].count; i++)
+            lengths[side] += (double)scale->sides[side].replicates[i].replicate->duration_ns /
+                             (double)scale->sides[side].count;
+    if (fmin(lengths[0], lengths[1]) > 0 &&
+        fmax(lengths[0], lengths[1]) > UNEQUAL_LENGTH * fmin(lengths[0], lengths[1]))
+        strlist_addf_once(warnings,
+                          "The baseline's profiles last %s and the candidate's %s. Unless each "
+                          "pair did the same work, use the independent design.",
+                          units_duration(lengths[SIDE_BASELINE]).text,
+                          units_duration(lengths[SIDE_CANDIDATE]).text);
+}
+
 void doubt_warn(const struct study *study, struct strlist *warnings)
 {
     const struct scaled_side *sides = study->totals.sides;
@@ -221,6 +239,8 @@ void doubt_warn(const struct study *study, struct strlist *warnings)
     if (study->traits->is_never_zero && samples < FEW_SAMPLES)
         strlist_addf_once(warnings, "One side has only about %s %s samples; record for longer.",
                           units_count(round(samples)).text, study->dataset->type);
+    if (study->totals.basis == BASIS_REPLICATE && study->traits->is_never_zero)
+        warn_of_durations(&study->totals, warnings);
     if (study->traits->is_never_zero)
         warn_of_frames(study, warnings);
 }

@@ -28,6 +28,8 @@ libstats_a_SOURCES += \
 	stats/noise.h \
 	stats/robust.c \
 	stats/robust.h \
+	stats/ruling.c \
+	stats/ruling.h \
 	stats/scale.c \
 	stats/scale.h \
 	stats/schedule.c \

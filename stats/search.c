@@ -6,9 +6,9 @@
 #include "stats/alibi.h"
 #include "stats/blame.h"
 #include "stats/evidence.h"
+#include "stats/ruling.h"
 #include "util/alloc.h"
 #include "util/text.h"
-#include "util/units.h"
 
 enum { MOST_REGRESSIONS = 12, MOST_IMPROVEMENTS = 5, MOST_SUSPECTS = 3, LEADS_FOR_EACH = 3 };
 /* A function stands for the service if it holds nearly all of it, or most of it and rose little. */
@@ -50,11 +50,6 @@ struct finding *judgement_add(struct judgement *judgement, struct finding findin
     return added;
 }
 
-static double rise_of(struct estimate estimate)
-{
-    return estimate.candidate - estimate.baseline;
-}
-
 static enum finding_kind certain_kind(const struct search *search)
 {
     return search->trial.direction == RISE ? FINDING_REGRESSION : FINDING_IMPROVEMENT;
@@ -87,9 +82,9 @@ static void credit_move(const struct study *study, struct finding *finding, stru
             continue;
         if (move->to == move->heir) {
             finding->moved_from = move->from;
-        } else if (rise_of(finding->estimate) > 0 &&
+        } else if (estimate_rise(finding->estimate) > 0 &&
                    costs[SIDE_CANDIDATE] - costs[SIDE_BASELINE] >=
-                       MOST_OF_RISE * rise_of(finding->estimate)) {
+                       MOST_OF_RISE * estimate_rise(finding->estimate)) {
             uint32_t *path = arena_alloc(arena, finding->path_length + 1, sizeof(*path));
 
             for (size_t i = 0; i < finding->path_length; i++)
@@ -106,57 +101,6 @@ static void credit_move(const struct study *study, struct finding *finding, stru
     }
 }
 
-/* The cost that an allowance covers. A new function has no cost of its own, so the service's
- * counts. */
-static double limit_of(const struct search *search, const struct allowance *allowance,
-                       struct estimate estimate)
-{
-    return allowance->limit *
-           (estimate.baseline > 0 ? estimate.baseline : search->judgement->cost[SIDE_BASELINE]);
-}
-
-/* A limit that was copied from one run must hold in the next, so only a clear excess breaks it. */
-static bool allow(struct search *search, const struct allowance *allowance,
-                  struct estimate estimate)
-{
-    double limit = limit_of(search, allowance, estimate);
-
-    if (estimate.baseline > 0 ? estimate.low > allowance->limit
-                              : limit > 0 && estimate.rise_low > limit)
-        return false;
-    search->judgement->allowed += fmax(rise_of(estimate), fmin(limit, estimate.rise_high));
-    return true;
-}
-
-static void apply_accept(struct search *search, const struct allowance *accept,
-                         struct finding *finding)
-{
-    struct judgement *judgement = search->judgement;
-
-    judgement->accept_used[accept - search->view.study->question->policy->accepts] = true;
-    if (allow(search, accept, finding->estimate)) {
-        finding->kind = FINDING_ACCEPTED;
-        finding->reason = accept->reason;
-    } else {
-        finding->reason = arena_printf(&judgement->arena, "more than the accepted +%s",
-                                       units_percent(accept->limit).text);
-    }
-}
-
-/* Of several trailers for one function, the most generous counts. */
-static const struct allowance *accept_for(const struct study *study, uint32_t function)
-{
-    const struct policy *policy = study->question->policy;
-    const struct allowance *best = NULL;
-
-    for (const struct allowance *accept = policy->accepts;
-         accept < policy->accepts + policy->accept_count; accept++)
-        if (allowance_find(accept, 1, study->dataset->functions[function].name) &&
-            (!best || accept->limit > best->limit))
-            best = accept;
-    return best;
-}
-
 static void settle(struct search *search, struct subject subject)
 {
     search->is_settled[subject.function] = true;
@@ -169,7 +113,7 @@ void search_accepted(struct search *search)
     const struct study *study = search->view.study;
 
     for (uint32_t function = 0; function < study->dataset->function_count; function++) {
-        const struct allowance *accept = accept_for(study, function);
+        const struct allowance *accept = ruling_find_accept(study, function);
 
         if (!accept || !text_equal(accept->pattern, study->dataset->functions[function].name))
             continue;
@@ -177,12 +121,13 @@ void search_accepted(struct search *search)
         struct finding self = describe(search, (struct subject){function, MEASURE_SELF}, NAN);
         struct finding whole = describe(search, (struct subject){function, MEASURE_INCLUSIVE}, NAN);
         struct finding finding =
-            rise_of(self.estimate) >= MOST_OF_RISE * rise_of(whole.estimate) ? self : whole;
+            estimate_rise(self.estimate) >= MOST_OF_RISE * estimate_rise(whole.estimate) ? self
+                                                                                         : whole;
 
-        if (rise_of(finding.estimate) <=
+        if (estimate_rise(finding.estimate) <=
             trial_threshold(&search->trial, finding.subject, finding.estimate.baseline))
             continue;
-        apply_accept(search, accept, &finding);
+        ruling_accept(study, search->judgement, accept, &finding);
         if (finding.kind == FINDING_ACCEPTED) {
             evidence_gather(&search->trial, &search->view, &finding, &search->judgement->arena);
             judgement_add(search->judgement, finding);
@@ -250,41 +195,6 @@ static void note_drift(struct search *search, struct subject cause, struct lead 
         search->is_settled[lead.subject.function] = true;
 }
 
-/* Whether the change edits the function, the one that calls it, or one where its cost lands. */
-static bool is_near_change(const struct study *study, const struct finding *finding)
-{
-    for (size_t i = 0; i < finding->callee_count; i++)
-        if (study_is_touched(study, finding->callees[i].function))
-            return true;
-    return finding->is_touched ||
-           (finding->path_length > 1 &&
-            study_is_touched(study, finding->path[finding->path_length - 2]));
-}
-
-/* Says whether the rise is to be reported. */
-static bool apply_policy(struct search *search, struct finding *finding)
-{
-    const struct study *study = search->view.study;
-    const struct question *question = study->question;
-    const struct allowance *accept = accept_for(study, finding->subject.function);
-    const struct allowance *tolerance =
-        allowance_find(question->policy->tolerances, question->policy->tolerance_count,
-                       study->dataset->functions[finding->subject.function].name);
-
-    if (tolerance && finding->estimate.change <= tolerance->limit &&
-        allow(search, tolerance, finding->estimate))
-        return false;
-    if (accept)
-        apply_accept(search, accept, finding);
-    if (finding->kind == FINDING_REGRESSION && question->design == DESIGN_ACROSS &&
-        question->touches && !is_near_change(study, finding)) {
-        finding->kind = FINDING_SUSPECT;
-        finding->reason =
-            "the change does not touch it; traffic mix or environment could explain it";
-    }
-    return true;
-}
-
 static void report_cause(struct search *search, struct subject cause, double q, bool is_certain)
 {
     const struct study *study = search->view.study;
@@ -312,7 +222,7 @@ static void report_cause(struct search *search, struct subject cause, double q, 
                              ? "not certain; more rounds would tell"
                              : "not certain; noise, traffic mix or environment could explain it";
     }
-    if (!is_rise || apply_policy(search, &finding)) {
+    if (!is_rise || ruling_on_function(study, search->judgement, &finding)) {
         judgement_add(search->judgement, finding);
         search->causes += finding.kind == certain_kind(search);
     }
@@ -322,7 +232,7 @@ static void report_cause(struct search *search, struct subject cause, double q, 
 static void follow_leads(struct search *search, bool wants_suspects, size_t most)
 {
     size_t known = search->judgement->finding_count;
-    struct lead lead;
+    struct lead lead = {0};
 
     for (size_t leads = 0;
          leads < LEADS_FOR_EACH * most && search->judgement->finding_count < known + most &&
@@ -345,23 +255,12 @@ static struct moments measure_total(const struct search *search, const bool *exc
     return ledger_measure_set(&study->tree, &study->totals, (struct filter){excluded}, NULL, NULL);
 }
 
-static const struct allowance *accept_for_total(const struct policy *policy)
-{
-    const struct allowance *best = NULL;
-
-    for (const struct allowance *accept = policy->accepts;
-         accept < policy->accepts + policy->accept_count; accept++)
-        if (!accept->pattern && (!best || accept->limit > best->limit))
-            best = accept;
-    return best;
-}
-
 void search_causes(struct search *search)
 {
     struct moments total = measure_total(search, NULL);
     double allowed = search->trial.direction == RISE ? search->judgement->allowed : 0;
 
-    if (!accept_for_total(search->view.study->question->policy) &&
+    if (!ruling_find_accept(search->view.study, NO_FUNCTION) &&
         trial_total(&search->trial, &total, allowed).q <= FALSE_ALARM_RATE) {
         struct shift shift = trial_shift(&search->trial, total.mean);
 
@@ -431,7 +330,7 @@ static double service_q(const struct search *search, const struct moments *total
 void search_service(struct search *search)
 {
     const struct study *study = search->view.study;
-    const struct allowance *accept = accept_for_total(study->question->policy);
+
     struct moments total = measure_total(search, NULL);
     bool is_rise = search->trial.direction == RISE;
     struct finding finding = {
@@ -447,18 +346,8 @@ void search_service(struct search *search)
         finding.reason = "not certain; more data would tell";
         finding.wants_confirming = true;
     }
-    if (is_rise && accept && finding.q < 1) {
-        struct allowance widened = *accept;
-
-        if (finding.estimate.baseline > 0)
-            widened.limit += search->judgement->allowed / finding.estimate.baseline;
-        search->judgement->accept_used[accept - study->question->policy->accepts] = true;
-        if (allow(search, &widened, finding.estimate)) {
-            finding.kind = FINDING_ACCEPTED;
-            finding.reason = accept->reason;
-            finding.wants_confirming = false;
-        }
-    }
+    if (is_rise && finding.q < 1)
+        ruling_on_total(study, search->judgement, &finding);
     if (finding.kind == FINDING_SUSPECT && (finding.q > SUSPECT_RATE || !is_rise || search->causes))
         return;
 

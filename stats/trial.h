@@ -55,6 +55,11 @@ double trial_detectable(const struct trial *trial, const struct moments *total);
 struct estimate estimate_function(const struct study *study, uint32_t function,
                                   const struct moments *moments);
 struct estimate estimate_total(const struct study *study, const struct moments *moments);
+static inline double estimate_rise(struct estimate estimate)
+{
+    return estimate.candidate - estimate.baseline;
+}
+
 /* The same rise, as a change of another baseline. */
 struct estimate estimate_rebased(struct estimate estimate, double baseline);
 /* The first allowance whose pattern matches, or NULL. */

@@ -10,6 +10,8 @@ libgate_a_SOURCES += \
 	gate/verdict/production.h \
 	gate/verdict/settings.c \
 	gate/verdict/settings.h \
+	gate/verdict/standing.c \
+	gate/verdict/standing.h \
 	gate/verdict/verdict.c \
 	gate/verdict/verdict.h
 check_PROGRAMS += tests/unit/accept_test

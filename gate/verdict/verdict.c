@@ -7,6 +7,7 @@
 #include "gate/verdict/document.h"
 #include "gate/verdict/policy.h"
 #include "gate/verdict/production.h"
+#include "gate/verdict/standing.h"
 #include "stats/traits.h"
 #include "util/text.h"
 
@@ -29,28 +30,6 @@ struct sitting {
     struct strlist warnings;
     struct arena arena;
 };
-
-static bool is_kind(const json_t *finding, enum finding_kind kind)
-{
-    return text_equal(json_get_text(finding, "kind"), finding_kind_names[kind]);
-}
-
-static bool is_verdict(const json_t *result, enum verdict verdict)
-{
-    return text_equal(json_get_text(result, "verdict"), verdict_names[verdict]);
-}
-
-static bool is_open_suspect(const json_t *finding)
-{
-    return is_kind(finding, FINDING_SUSPECT) && json_get_flag(finding, "confirmable");
-}
-
-static void set_verdict(json_t *result, enum verdict verdict, const char *reason, double more_data)
-{
-    json_put_text(result, "verdict", verdict_names[verdict]);
-    json_put_text(result, "reason", reason);
-    json_put_number(result, "more_data", more_data);
-}
 
 static void merge_selection(struct selection *merged, const struct verdict_request *request)
 {
@@ -117,24 +96,11 @@ static double measurement_rate(const struct sitting *sitting, size_t index)
                                   (request->series_count ? SERIES_SHARE : 0));
 }
 
-static void list_suspects(const json_t *result, const char *type, struct strlist *names)
-{
-    const json_t *finding;
-    size_t i;
-
-    json_array_foreach (json_object_get(result, "findings"), i, finding) {
-        const char *function = json_get_text(finding, "function");
-
-        if (is_open_suspect(finding) && text_equal(json_get_text(finding, "type"), type))
-            strlist_add(names, function ? function : "");
-    }
-}
-
 static void add_summary(json_t *result, const struct dataset *dataset,
                         const struct judgement *judgement)
 {
     json_object_update(result, json_array_get(json_object_get(result, "measures"), 0));
-    set_verdict(result, judgement->verdict, judgement->reason, judgement->more_data);
+    standing_set(result, judgement->verdict, judgement->reason, judgement->more_data);
     json_put_number(result, "resolution", judgement->resolution);
     json_object_set_new(result, "replicates",
                         document_sides((double)judgement->replicates[SIDE_BASELINE],
@@ -208,7 +174,7 @@ static int judge_dataset(struct sitting *sitting, const struct dataset *dataset,
     };
     struct judgement judgement;
 
-    list_suspects(sitting->earlier, dataset->type, &suspects);
+    standing_list_suspects(sitting->earlier, dataset->type, &suspects);
 
     int status = judge(&question, &judgement, err);
 
@@ -284,15 +250,6 @@ static void account_for_accepts(struct sitting *sitting)
                 accepts->texts[i]);
 }
 
-static void conclude(json_t *result)
-{
-    json_t *findings = json_object_get(result, "findings");
-
-    document_sort_findings(findings);
-    if (is_kind(json_array_get(findings, 0), FINDING_REGRESSION))
-        set_verdict(result, VERDICT_REGRESSION, NULL, NAN);
-}
-
 static int judge_measurements(struct sitting *sitting, struct error *err)
 {
     if (production_load(&sitting->production, sitting->request, &sitting->selection,
@@ -320,92 +277,25 @@ int verdict_reach(const struct verdict_request *request, json_t **result, struct
         production_describe(&sitting.production, request, &sitting.selection, &across,
                             sitting.result, &sitting.warnings);
         json_object_set_new(sitting.result, "warnings", json_from_strlist(&sitting.warnings));
-        conclude(sitting.result);
+        standing_conclude(sitting.result);
         *result = json_incref(sitting.result);
     }
     sitting_release(&sitting);
     return status;
 }
 
-bool verdict_has_suspects(const json_t *result)
-{
-    const json_t *finding;
-    size_t i;
-
-    json_array_foreach (json_object_get(result, "findings"), i, finding)
-        if (is_open_suspect(finding))
-            return !is_verdict(result, VERDICT_REGRESSION);
-    return false;
-}
-
-/* The estimate comes from the fresh rounds too: the first was picked for being high. */
-static void promote(json_t *findings, json_t *confirmed)
-{
-    for (size_t i = json_array_size(findings); i-- > 0;) {
-        const json_t *finding = json_array_get(findings, i);
-        const char *function = json_get_text(finding, "function");
-
-        if (is_open_suspect(finding) &&
-            text_equal(json_get_text(finding, "type"), json_get_text(confirmed, "type")) &&
-            (!function || text_equal(function, json_get_text(confirmed, "function"))))
-            json_array_remove(findings, i);
-    }
-    json_put_text(confirmed, "reason", "confirmed on fresh rounds");
-    json_array_append(findings, confirmed);
-}
-
 int verdict_confirm(const struct verdict_request *fresh, json_t *result, struct error *err)
 {
-    json_t *findings = json_object_get(result, "findings"), *finding;
     struct sitting sitting;
-    size_t i;
 
     sitting_init(&sitting, fresh, result);
 
     int status = judge_measurements(&sitting, err);
 
-    if (status == 0) {
-        json_array_foreach (json_object_get(sitting.result, "findings"), i, finding)
-            if (is_kind(finding, FINDING_REGRESSION))
-                promote(findings, finding);
-        json_array_foreach (findings, i, finding) {
-            if (is_open_suspect(finding)) {
-                json_put_flag(finding, "confirmable", false);
-                json_put_text(finding, "reason", "fresh rounds did not confirm it");
-            }
-        }
-        conclude(result);
-    }
+    if (status == 0)
+        standing_settle_suspects(result, sitting.result);
     sitting_release(&sitting);
     return status;
-}
-
-void verdict_withhold(json_t *result, const char *reason, double more_data)
-{
-    json_t *findings = json_object_get(result, "findings"), *finding;
-    size_t i;
-
-    json_array_foreach (findings, i, finding) {
-        if (is_kind(finding, FINDING_REGRESSION)) {
-            json_put_text(finding, "kind", finding_kind_names[FINDING_SUSPECT]);
-            json_put_text(finding, "reason", reason);
-        }
-    }
-    document_sort_findings(findings);
-    set_verdict(result, VERDICT_INCONCLUSIVE, reason, more_data);
-}
-
-enum exit_code verdict_exit_code(json_t *result, const struct policy_settings *policy)
-{
-    enum exit_code code = is_verdict(result, VERDICT_REGRESSION) ? EXIT_REGRESSION : EXIT_PASS;
-
-    if (is_verdict(result, VERDICT_INCONCLUSIVE) && !text_equal(policy->inconclusive, "pass"))
-        code = text_equal(policy->inconclusive, "fail") ? EXIT_REGRESSION : EXIT_INCONCLUSIVE;
-    if (policy->warn_only)
-        code = EXIT_PASS;
-    json_put_number(result, "exit_code", code);
-    json_put_flag(result, "warn_only", policy->warn_only);
-    return code;
 }
 
 void verdict_accepted_routes(const struct strlist *values, struct strlist *routes)

@@ -110,6 +110,7 @@ static void harmless_changes_pass_and_intervals_hold(UNUSED void **state)
             }
             judgement_release(&judgement);
         }
+        require(intervals > 0);
         printf("%s: %d false alarms in %d runs; intervals cover %.1f%%\n", scenario->label, alarms,
                runs, 100.0 * covered / intervals);
         assert_true(alarms <= runs / 100);
