@@ -1,10 +1,14 @@
 #include "profile/identity/compiled_name.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* demangle.h would bring in libiberty's own xmalloc() and its kin, which it does not need. */
+#define LIBIBERTY_H
+#include <libiberty/ansidecl.h>
+#include <libiberty/demangle.h>
 
 #include "util/buffer.h"
 #include "util/text.h"

@@ -77,7 +77,7 @@ static int load(void **state, const char *baseline, const char *candidate, const
         status = dataset_load(dataset, sides, &(struct selection){.type = type}, err);
     strlist_release(&sides[SIDE_BASELINE]);
     strlist_release(&sides[SIDE_CANDIDATE]);
-    return status;
+    return status == 0 ? 0 : -1;
 }
 
 static void units_and_sample_counts_follow_from_the_profile(void **state)
