@@ -120,7 +120,7 @@ static const char *advice_for(int status)
          "'headers', or set 'login'"},
         {404, 405,
          "the service lacks the capture's data or routes: start it with that data, or narrow the "
-         "capture with 'hosts' or 'paths'"},
+         "capture with 'hosts' or 'only_paths'"},
         {429, 429, "turn the service's rate limit off, or set 'pace: captured'"},
         {500, 999, "the service is failing: see its log, and that what it depends on is running"},
     };

@@ -186,7 +186,7 @@ const struct option traffic_keys[] = {
      .placeholder = "METHOD",
      .help = "Replay only these methods",
      .example = "GET"},
-    {.name = "paths",
+    {.name = "only_paths",
      .type = OPTION_LIST,
      KEY(filter.paths),
      .check = settings_check_path_pattern,

@@ -45,6 +45,7 @@ CONFIG = {
     "ready": "/health",
     "traffic": "capture.har",
     "tls": True,
+    "warmup": 50,
 }
 LOGIN = {"login": {"path": "/login", "token": "header:X-Token"}}
 CHECK = "check", "--base", "HEAD", "--budget", "2s"

@@ -149,6 +149,15 @@ def test_filters_writes_and_cache_hits_are_counted(tmp_path):
     assert (summary["filtered"], len(summary["reasons"])) == (6, 6)
 
 
+def test_the_config_names_the_capture_and_filters_it(tmp_path):
+    write_har(tmp_path, entry(url="/api/a"), entry(url="/api/b"), entry(url="/c"))
+    config = "traffic: capture.har\nonly_paths: /api/*\nexclude_paths: [/api/b]\n"
+    (tmp_path / ".profduel.yml").write_text(config)
+    with serving() as server:
+        profduel("traffic", "replay", "--url", server.url, cwd=tmp_path)
+    assert [request.target for request in server.seen] == ["/api/a"]
+
+
 def test_nothing_to_send_says_where_the_requests_went(tmp_path):
     capture = write_har(tmp_path, entry("DELETE"))
     assert "writes: true" in failure(capture, f"http://127.0.0.1:{free_port()}")
