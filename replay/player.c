@@ -14,6 +14,7 @@ struct lane {
     CURLSH *pool; /* of its own, or libcurl would hand it whichever connection is idle */
     size_t position;
     bool is_busy;
+    bool was_resent;
     struct http2_quirks quirks;
     int64_t lateness_ns;
     uint64_t received;
@@ -226,6 +227,22 @@ static int64_t start_requests(struct player *player, const struct turn *turn)
     return pause_ns;
 }
 
+/*
+ * libcurl sends a request again if the server closed the kept-alive connection under it, but only
+ * five times in a handle's life.
+ */
+static bool met_closed_connection(const struct lane *lane, CURLcode code)
+{
+    long new_connections = 0;
+    long received = 0;
+
+    if (code != CURLE_SEND_ERROR || lane->was_resent)
+        return false;
+    curl_easy_getinfo(lane->handle, CURLINFO_NUM_CONNECTS, &new_connections);
+    curl_easy_getinfo(lane->handle, CURLINFO_HEADER_SIZE, &received);
+    return new_connections == 0 && received == 0;
+}
+
 static int finish_request(struct player *player, struct turn *turn, struct lane *lane,
                           CURLcode code, struct error *err)
 {
@@ -233,7 +250,8 @@ static int finish_request(struct player *player, struct turn *turn, struct lane 
     curl_off_t duration_us = 0;
     long status = 0;
 
-    if (http2_quirks_must_restart(&lane->quirks, code)) {
+    lane->was_resent = met_closed_connection(lane, code);
+    if (http2_quirks_must_restart(&lane->quirks, code) || lane->was_resent) {
         stop_lane(player, lane);
         return 0;
     }

@@ -211,6 +211,19 @@ def test_a_server_may_close_idle_connections(tmp_path):
     assert summary["statuses"] == {"200": 60} and len(server.seen) == 60
 
 
+def test_a_connection_that_closes_just_as_it_is_reused_is_no_error(tmp_path):
+    def answer_only_once(handler, _):
+        if hasattr(handler, "has_answered"):
+            handler.close_connection = True
+        else:
+            handler.has_answered = True
+            handler.reply()
+
+    with serving(answer_only_once) as server:
+        summary = replay(write_har(tmp_path, entry()), server, "-n", 30, "-c", 1)
+    assert summary["statuses"] == {"200": 30}
+
+
 def test_reads_overlap_and_each_connection_gets_its_own_share(tmp_path):
     all_four_arrived = threading.Barrier(4)
 
