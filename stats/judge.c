@@ -53,6 +53,8 @@ static void summarize(const struct search *search, struct judgement *judgement)
     judgement->detectable = service > 0 ? trial_detectable(&search->trial, &total) / service : NAN;
     judgement->resolution =
         fmax(study->question->policy->resolution, 2 * study->traits->least_tolerance);
+    if (service > 0)
+        judgement->resolution = fmax(judgement->resolution, trial_least_rise(study) / service);
     for (int side = 0; side < SIDE_COUNT; side++) {
         judgement->cost[side] = total.mean.side[side];
         judgement->replicates[side] = study->totals.sides[side].count;

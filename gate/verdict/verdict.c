@@ -15,6 +15,8 @@ enum { RESULT_SCHEMA = 1 };
 /* Parts of the false-alarm rate. The first measurement gets what the others leave. */
 static const double SERIES_SHARE = 0.1;
 static const double OTHER_MEASUREMENTS_SHARE = 0.3;
+/* A measurement that cannot rule out this rise has told nothing. */
+static const double BLIND_TO = 1;
 
 /* One request being answered. */
 struct sitting {
@@ -155,6 +157,18 @@ static void add_warnings(struct sitting *sitting, const struct strlist *warnings
         strlist_addf_once(&sitting->warnings, "%s", warnings->items[i]);
 }
 
+/* A further measurement cannot make the run inconclusive, but must not seem to have passed. */
+static void warn_if_blind(struct sitting *sitting, const struct dataset *dataset,
+                          const struct judgement *judgement)
+{
+    if (judgement->verdict == VERDICT_INCONCLUSIVE &&
+        judgement->total.rise_high > BLIND_TO * judgement->total.baseline)
+        strlist_addf_once(&sitting->warnings,
+                          "There is too little data on '%s' to rule out even a large rise; a "
+                          "longer run would tell.",
+                          dataset->type);
+}
+
 static int judge_dataset(struct sitting *sitting, const struct dataset *dataset, size_t index,
                          struct error *err)
 {
@@ -183,6 +197,8 @@ static int judge_dataset(struct sitting *sitting, const struct dataset *dataset,
                               document_measure(dataset, &judgement));
         if (index == 0)
             add_summary(sitting->result, dataset, &judgement);
+        else
+            warn_if_blind(sitting, dataset, &judgement);
         add_findings(sitting, &question, &judgement, index == 0);
         add_warnings(sitting, &dataset->warnings);
         add_warnings(sitting, &judgement.warnings);

@@ -161,6 +161,18 @@ static void only_the_first_measurement_can_be_inconclusive(void **state)
     reach(*state, "pass");
 }
 
+static void a_measurement_that_told_nothing_says_so(void **state)
+{
+    struct stage *stage = *state;
+
+    measure(stage, &CPU, STACKS({"main;serve;parse", {500, 500}}));
+    measure(stage, &(struct kind){"leak", "bytes", 1e6}, STACKS({"main;serve;remember", {0, 0.2}}));
+    reach(stage, "pass");
+    assert_non_null(
+        strstr(json_string_value(json_array_get(json_object_get(stage->result, "warnings"), 0)),
+               "too little data on 'leak'"));
+}
+
 static bool touches_export(UNUSED void *context, const struct dataset_function *function)
 {
     return text_equal(function->name, "to_csv");
@@ -274,6 +286,7 @@ int main(void)
         STAGED(a_leak_and_a_new_wait_fail_from_a_baseline_of_zero),
         STAGED(a_few_bytes_or_microseconds_fail_nothing),
         STAGED(only_the_first_measurement_can_be_inconclusive),
+        STAGED(a_measurement_that_told_nothing_says_so),
         STAGED(production_prices_findings_and_shows_what_the_replay_misses),
         STAGED(a_function_that_is_hot_in_production_has_a_lower_floor),
         STAGED(an_unusable_production_profile_is_a_warning),
