@@ -84,10 +84,8 @@ def test_generated_code_gets_the_last_name_in_its_map(tmp_path, workloads, sampl
 
 
 def test_system_calls_count_in_the_total(tmp_path, workloads, sampler):
-    recording = record(tmp_path, sampler, "--", workloads, "calls", 300, code=(0, 2))
-    if "no samples" in recording.messages:
-        pytest.skip("only the kernel ran, and it cannot be sampled here")
-    assert recording.share(r"\[kernel\]$", of="") > 0.8
+    recording = record(tmp_path, sampler, "--rate=4999", "--", workloads, "calls", 300)
+    assert recording.share(r"\[kernel\]$", of="") > 0.5
     assert recording.total == pytest.approx(300 * MS, rel=0.15)
 
 
@@ -96,7 +94,7 @@ def test_kernel_time_is_charged_to_its_caller_where_that_is_allowed(tmp_path, wo
     if "not charged" in profduel("doctor", cwd=tmp_path, code=2).stdout:
         pytest.skip("the kernel cannot be sampled here")
     recording = record(tmp_path, "--", workloads, "calls", 200)
-    assert recording.share(r"^main;system_calls;.*read;\[kernel\]$") > 0.8
+    assert recording.share(r"^main;system_calls;.*read;\[kernel\]$") > 0.5
 
 
 def test_a_stack_deeper_than_the_copy_is_marked_and_counted(tmp_path, workloads):

@@ -7,11 +7,18 @@
 #include "util/random.h"
 
 #define FIRST_PAUSE_NS (15 * NS_PER_US)
+#define LONGEST_SPIN_NS (100 * NS_PER_US)
 #define LAST_STOPS_NS NS_PER_SECOND
-#define ROSTER_AGE_NS (20 * NS_PER_MS)
-#define MAPS_AGE_NS (250 * NS_PER_MS)
+#define ROSTER_AGE_NS (100 * NS_PER_MS)
+#define MAPS_AGE_NS (500 * NS_PER_MS)
 
-enum { PAGE = 4096, REST_PER_WORK = 2, REST_PER_ROSTER = 5, REST_PER_MAPS = 20 };
+enum {
+    PAGE = 4096,
+    PERIODS_PER_SPIN = 100,
+    REST_PER_WORK = 2,
+    REST_PER_ROSTER = 5,
+    REST_PER_MAPS = 20
+};
 
 struct live_memory {
     struct stack_memory memory;
@@ -81,6 +88,9 @@ static void collect_stops(struct poller *poller, int64_t deadline_ns)
 {
     struct tracee tracee;
     int64_t pause_ns = FIRST_PAUSE_NS;
+    /* Waking from a pause takes longer than a stop, and the thread would stand still meanwhile. */
+    int64_t spin_until_ns =
+        clock_now_ns() + MIN_OF(poller->period_ns / PERIODS_PER_SPIN, LONGEST_SPIN_NS);
 
     for (enum tracee_news news; (news = tracee_collect(&tracee)) != TRACEE_NONE_LEFT;) {
         if (news == TRACEE_STOPPED) {
@@ -89,11 +99,11 @@ static void collect_stops(struct poller *poller, int64_t deadline_ns)
             if (thread)
                 poller->method->take(poller, thread, &tracee);
             tracee_release(&tracee);
-        } else if (clock_now_ns() < deadline_ns) {
+        } else if (clock_now_ns() >= deadline_ns) {
+            return;
+        } else if (clock_now_ns() >= spin_until_ns) {
             nanosleep(&(struct timespec){.tv_nsec = pause_ns}, NULL);
             pause_ns = MIN_OF(2 * pause_ns, NS_PER_MS);
-        } else {
-            return;
         }
     }
 }
