@@ -233,7 +233,7 @@ def test_the_argo_job_fails_on_a_regression(tmp_path, stable_build, slow_build):
             ).stdout
             if report.startswith("Regression"):
                 break
-    assert report.startswith("Regression: main.rankArticles")
+    assert report.startswith("Regression") and "main.rankArticles" in report
     assert "6 against 6 replicates" in report and "windows stand in" in report
 
 

@@ -26,8 +26,7 @@ BUSY_SCRIPTS = {
     "node": (
         "busy.js",
         """function spin() { let x = 0; for (let i = 0; i < 1e6; i++) x += Math.sqrt(i); return x; }
-        const end = Date.now() + 700;
-        (function next() { spin(); if (Date.now() < end) setImmediate(next); })();""",
+        for (const end = Date.now() + 700; Date.now() < end; ) spin();""",
     ),
     "python3": (
         "busy.py",

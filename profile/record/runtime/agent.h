@@ -8,11 +8,6 @@
 #include "util/error.h"
 #include "util/strlist.h"
 
-/* Declares `name` as the text of a file of the source tree, which local.mk must list too. */
-#define EMBED_TEXT(name, path)                                                                     \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");        \
-    extern const char name[] __attribute__((visibility("hidden")))
-
 /* Puts `value` in front of what the variable holds in `environment`, or else in our own. */
 void environment_prepend(struct strlist *environment, const char *name, const char *value,
                          char separator);

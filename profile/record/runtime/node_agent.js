@@ -1,8 +1,13 @@
 // Runs inside a Node service and works V8's own profilers for profduel. A connection lasts for one
 // window: the agent answers "ready", then any line with the profile. It never keeps the service
 // alive, and stops profiling when the connection closes.
-//
-// settings: {type, intervalMicroseconds, and one of: folder (preloaded), socket (attached)}
+
+/**
+ * @param {NodeJS.Require} require
+ * @param {{type: string, intervalMicroseconds: number, folder?: string, socket?: string}} settings
+ *   A preloaded agent has `folder`, and an attached one `socket`.
+ */
+// eslint-disable-next-line no-unused-vars -- node_sampler.c appends the call
 function profduelAgent(require, settings) {
   'use strict';
   if (!require('worker_threads').isMainThread) return;
@@ -14,12 +19,18 @@ function profduelAgent(require, settings) {
   const { type, folder } = settings;
   // A heap profile covers all that is alive, so its profiler runs from as early as it can.
   const outlastsWindow = type === 'heap' && Boolean(folder);
+  /** @type {import('inspector').Session | null} */
   let session = null;
 
-  // A session of the same thread answers before post() returns.
+  /**
+   * A session of the same thread answers before post() returns.
+   * @param {string} method
+   * @param {object} [parameters]
+   * @returns {{profile?: object}}
+   */
   function call(method, parameters) {
-    let answer;
-    session.post(method, parameters, (error, result) => (answer = error ? {} : result));
+    let answer = {};
+    if (session) session.post(method, parameters, (_error, result) => (answer = result || {}));
     return answer;
   }
 

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "profile/record/runtime/agent.h"
 #include "profile/record/runtime/procfs.h"
 #include "util/clock.h"
+#include "util/embed.h"
 #include "util/file.h"
 #include "util/process.h"
 #include "util/text.h"

@@ -1,14 +1,17 @@
 // Has a running Node process evaluate a file, through the inspector that it opened on PORT.
 // Usage: node node_attach.js PORT FILE
 'use strict';
-const crypto = require('crypto');
+const { randomBytes } = require('crypto');
 const fs = require('fs');
 const http = require('http');
 
 const [port, file] = process.argv.slice(2);
 const address = { host: '127.0.0.1', port, agent: false };
 
-// One masked WebSocket text frame with a 16-bit length. A mask of zeros changes nothing.
+/**
+ * One masked WebSocket text frame with a 16-bit length. A mask of zeros changes nothing.
+ * @param {string} text
+ */
 function frame(text) {
   const payload = Buffer.from(text);
   const header = Buffer.from([0x81, 0x80 | 126, 0, 0, 0, 0, 0, 0]);
@@ -16,11 +19,12 @@ function frame(text) {
   return Buffer.concat([header, payload]);
 }
 
+/** @param {string} id of the inspector's session */
 function evaluate(id) {
   const headers = {
     Connection: 'Upgrade',
     Upgrade: 'websocket',
-    'Sec-WebSocket-Key': crypto.randomBytes(16).toString('base64'),
+    'Sec-WebSocket-Key': randomBytes(16).toString('base64'),
     'Sec-WebSocket-Version': 13,
   };
   // The port closes first, so that the next worker of a cluster finds it free.

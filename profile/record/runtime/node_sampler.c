@@ -12,11 +12,13 @@
 #include "profile/record/runtime/procfs.h"
 #include "profile/record/runtime/runtime.h"
 #include "util/clock.h"
+#include "util/embed.h"
 #include "util/file.h"
 #include "util/json.h"
 #include "util/text.h"
 
 #define AGENT_NAME "profduel-agent.cjs"
+#define GREETING "ready\n"
 #define ANSWER_TIMEOUT_NS (30 * NS_PER_SECOND)
 /* A launcher may sit in spawnSync() for as long as the service runs. */
 #define LAUNCHER_TIMEOUT_NS (300 * NS_PER_MS)
@@ -152,10 +154,15 @@ static int link_to(struct session *session, pid_t pid, bool may_be_launcher, str
 
     if (find_agent(session, pid, &socket_path, err) < 0)
         return -1;
+
+    /* It will see the window and start by itself, and a script may never get to greet us. */
+    bool is_starting = text_starts_with(socket_path, session->folder) && !file_exists(socket_path);
+
     while ((fd = agent_connect(socket_path, err)) < 0)
         if (!proctree_is_alive(pid) || clock_now_ns() > deadline || clock_sleep(POLL_NS, err) < 0)
             return -1;
-    if (agent_receive(fd, true, may_be_launcher ? LAUNCHER_TIMEOUT_NS : ANSWER_TIMEOUT_NS,
+    if (!is_starting &&
+        agent_receive(fd, true, may_be_launcher ? LAUNCHER_TIMEOUT_NS : ANSWER_TIMEOUT_NS,
                       &greeting, err) < 0) {
         close(fd);
         return may_be_launcher ? 0 : -1;
@@ -207,13 +214,13 @@ static bool is_service_work(const struct profile *profile, const struct profile_
  * CPU comes from counts: V8's time deltas would charge a function for the time that its process
  * waited for a core.
  */
-static int add_profile(const struct session *session, const struct buffer *json,
-                       struct blend *window, struct error *err)
+static int add_profile(const struct session *session, const char *json, struct blend *window,
+                       struct error *err)
 {
     struct blend_rule rule = blend_rule_of_counts(window);
     struct profile *profile;
 
-    if (profile_parse(&profile, buffer_text(json), json->length, err) < 0)
+    if (profile_parse(&profile, json, strlen(json), err) < 0)
         return error_wrap(err, "cannot read V8's profile");
     if (!text_equal(session->type, "cpu"))
         rule.sources[0] = (int)profile->type_count - 1;
@@ -236,7 +243,7 @@ static int add_last_words(const struct session *session, struct blend *window, s
         if (!text_ends_with(paths.items[i], ".last"))
             continue;
         if (file_read(paths.items[i], &json, err) < 0 ||
-            add_profile(session, &json, window, err) < 0)
+            add_profile(session, buffer_text(&json), window, err) < 0)
             return -1;
         unlink(paths.items[i]);
     }
@@ -254,8 +261,14 @@ static int add_answers(const struct session *session, struct blend *window, stru
         AUTO_BUFFER json = {0};
         int status = agent_receive(link->fd, false, ANSWER_TIMEOUT_NS, &json, err);
 
-        if (status == 0 && json.length)
-            status = add_profile(session, &json, window, err);
+        const char *answer = buffer_text(&json);
+
+        if (text_starts_with(answer, GREETING))
+            answer += strlen(GREETING);
+        if (status == 0 && *answer)
+            status = add_profile(session, answer, window, err);
+        if (status < 0 && err->kind == ERROR_UNREACHABLE)
+            error_record_hint(err, "it can answer only when its event loop turns");
         if (status < 0 && proctree_is_alive(link->pid))
             return error_wrap(err, "no profile from Node process %d", link->pid);
     }

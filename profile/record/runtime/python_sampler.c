@@ -14,6 +14,7 @@
 #include "profile/record/runtime/procfs.h"
 #include "profile/record/runtime/runtime.h"
 #include "util/clock.h"
+#include "util/embed.h"
 #include "util/file.h"
 #include "util/process.h"
 #include "util/text.h"
