@@ -55,17 +55,31 @@ static double solve_spread(const struct ratio *ratios, size_t count, double cent
     return low;
 }
 
-/* A function that really changed must not widen the null that it is tested against. */
-static double find_spread(const struct ratio *ratios, size_t count, double center)
+/*
+ * A function that really changed must not widen the null that it is tested against, so the one that
+ * stands out most is left out. Where several stand out, that is how these sides differ.
+ */
+static double find_spread(struct ratio *ratios, size_t count, double center)
 {
-    AUTO_FREE struct ratio *usual = xcalloc(count, sizeof(*usual));
-    double first = solve_spread(ratios, count, center);
-    size_t kept = 0;
+    double first = solve_spread(ratios, count, center), most = 0;
+    size_t worst = count;
 
-    for (const struct ratio *ratio = ratios; ratio < ratios + count; ratio++)
-        if (pow(ratio->logarithm - center, 2) < OUTLYING_SQUARE * (ratio->variance + first * first))
-            usual[kept++] = *ratio;
-    return solve_spread(usual, kept, center);
+    for (size_t i = 0; i < count; i++) {
+        double square = pow(ratios[i].logarithm - center, 2) / (ratios[i].variance + first * first);
+
+        if (square > OUTLYING_SQUARE && ratios[i].weight * square > most) {
+            worst = i;
+            most = ratios[i].weight * square;
+        }
+    }
+    if (worst == count)
+        return first;
+
+    struct ratio outlier = ratios[worst];
+
+    ratios[worst] = ratios[count - 1];
+    ratios[count - 1] = outlier;
+    return solve_spread(ratios, count - 1, center);
 }
 
 struct level level_estimate(const struct noise *noise,

@@ -141,8 +141,8 @@ static bool explains_total(const struct search *search, struct costs costs, stru
 {
     struct shift shift = trial_shift(&search->trial, costs);
 
-    return search->certain_rise > 0 && search->causes == 0 && outcome.q < 1 &&
-           outcome.score >= NAMING_SCORE &&
+    return search->certain_rise > 0 && search->causes == 0 &&
+           (outcome.q <= SUSPECT_RATE || (outcome.q < 1 && outcome.score >= NAMING_SCORE)) &&
            shift.to - shift.from >= MOST_OF_RISE * search->certain_rise;
 }
 
@@ -360,7 +360,34 @@ void search_service(struct search *search)
     search->causes += finding.kind == certain_kind(search);
 }
 
+/* The run has failed already, so naming the suspect that carries the service's rise risks no alarm.
+ */
+static void name_service_cause(struct judgement *judgement, size_t service, size_t first_suspect)
+{
+    double rise = estimate_rise(judgement->findings[service].estimate) - judgement->allowed;
+
+    for (size_t i = first_suspect; i < judgement->finding_count; i++) {
+        struct finding *suspect = &judgement->findings[i];
+
+        if (suspect->wants_confirming && estimate_rise(suspect->estimate) >= MOST_OF_RISE * rise) {
+            suspect->kind = FINDING_REGRESSION;
+            suspect->wants_confirming = false;
+            suspect->reason = "it carries most of the service's rise";
+            judgement->findings[service] = judgement->findings[--judgement->finding_count];
+            return;
+        }
+    }
+}
+
 void search_suspects(struct search *search)
 {
+    struct judgement *judgement = search->judgement;
+    size_t known = judgement->finding_count;
+
     follow_leads(search, true, MOST_SUSPECTS);
+    for (size_t i = 0; i < known && search->causes == 1; i++)
+        if (judgement->findings[i].kind == FINDING_REGRESSION &&
+            judgement->findings[i].subject.measure == MEASURE_TOTAL &&
+            !judgement->findings[i].label)
+            name_service_cause(judgement, i, known);
 }
