@@ -183,6 +183,12 @@ void noise_fit(struct noise *noise, const struct scale *scale, struct costs serv
 
     *noise = (struct noise){scale, service, 1, LEAST_SCATTER, KNOWN_DF};
 
+    /* Growth swings about zero, so one function's scatter says nothing about another's. */
+    if (scale->sides[SIDE_BASELINE].grain == 0) {
+        noise->trend_df = 1;
+        return;
+    }
+
     size_t found = collect_points(noise, moments, count, FEWEST_SAMPLES, points);
 
     if (found < FEWEST_FOR_TREND)

@@ -11,6 +11,8 @@ static const double TOTAL_SHARE = 0.3;
 static const double FULL_WEIGHT_SHARE = 0.1;
 /* A function whose callees add less than this is tested once. */
 static const double SAME_COST = 1.02;
+/* A leak rests on few samples and does great harm, so from this p-value down it is a suspect. */
+static const double LIKELY_LEAK = 0.003;
 
 /* Chains of callers repeat much the same inclusive test. */
 static const double INCLUSIVE_WEIGHT = 0.6;
@@ -122,7 +124,8 @@ struct shift trial_shift(const struct trial *trial, struct costs costs)
 double trial_score(const struct trial *trial, struct costs costs)
 {
     struct shift shift = trial_shift(trial, costs);
-    double variance = noise_expected(&trial->study->noise, costs, 1) +
+    double least = trial->study->traits->is_derived ? trial_least_rise(trial->study) : 0;
+    double variance = noise_expected(&trial->study->noise, costs, 1) + least * least +
                       pow(trial->study->spread, 2) * shift.from * shift.to;
 
     return variance > 0 ? (shift.to - shift.from) / sqrt(variance) : 0;
@@ -197,7 +200,10 @@ static struct outcome test(const struct trial *trial, struct subject subject,
         struct uncertainty uncertainty =
             uncertainty_at(trial, subject.function, moments, bar, shift.to);
 
-        outcome.q = fmin(uncertainty_p(uncertainty, shift.to - bar) / share, 1);
+        double p = uncertainty_p(uncertainty, shift.to - bar);
+
+        outcome.q = fmin(p / share,
+                         trial->study->traits->is_derived && p <= LIKELY_LEAK ? SUSPECT_RATE : 1);
     }
     return outcome;
 }

@@ -17,6 +17,7 @@ static const double SERIES_SHARE = 0.1;
 static const double OTHER_MEASUREMENTS_SHARE = 0.3;
 /* A measurement that cannot rule out this rise has told nothing. */
 static const double BLIND_TO = 1;
+static const double MORE_DATA_FOR_LEAK = 2;
 
 /* One request being answered. */
 struct sitting {
@@ -157,7 +158,7 @@ static void add_warnings(struct sitting *sitting, const struct strlist *warnings
         strlist_addf_once(&sitting->warnings, "%s", warnings->items[i]);
 }
 
-/* A further measurement cannot make the run inconclusive, but must not seem to have passed. */
+/* Too little data on a further measurement fails nothing, but must not seem to be a pass. */
 static void warn_if_blind(struct sitting *sitting, const struct dataset *dataset,
                           const struct judgement *judgement)
 {
@@ -167,6 +168,18 @@ static void warn_if_blind(struct sitting *sitting, const struct dataset *dataset
                           "There is too little data on '%s' to rule out even a large rise; a "
                           "longer run would tell.",
                           dataset->type);
+}
+
+static void doubt_leaks(json_t *result, const struct dataset *dataset,
+                        const struct judgement *judgement)
+{
+    const struct traits *traits = traits_of(dataset);
+
+    for (size_t i = 0; traits->is_derived && i < judgement->finding_count; i++)
+        if (judgement->findings[i].wants_confirming &&
+            judgement->findings[i].estimate.rise_low > traits->least_rise)
+            standing_set(result, VERDICT_INCONCLUSIVE, "a leak is likely, but not certain",
+                         MORE_DATA_FOR_LEAK);
 }
 
 static int judge_dataset(struct sitting *sitting, const struct dataset *dataset, size_t index,
@@ -200,6 +213,7 @@ static int judge_dataset(struct sitting *sitting, const struct dataset *dataset,
         else
             warn_if_blind(sitting, dataset, &judgement);
         add_findings(sitting, &question, &judgement, index == 0);
+        doubt_leaks(sitting->result, dataset, &judgement);
         add_warnings(sitting, &dataset->warnings);
         add_warnings(sitting, &judgement.warnings);
     }

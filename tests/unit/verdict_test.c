@@ -166,11 +166,21 @@ static void a_measurement_that_told_nothing_says_so(void **state)
     struct stage *stage = *state;
 
     measure(stage, &CPU, STACKS({"main;serve;parse", {500, 500}}));
-    measure(stage, &(struct kind){"leak", "bytes", 1e6}, STACKS({"main;serve;remember", {0, 0.2}}));
+    measure(stage, &(struct kind){"leak", "bytes", 1e6}, STACKS({"main;serve;remember", {0, 0.1}}));
     reach(stage, "pass");
     assert_non_null(
         strstr(json_string_value(json_array_get(json_object_get(stage->result, "warnings"), 0)),
                "too little data on 'leak'"));
+}
+
+static void a_likely_leak_is_no_pass(void **state)
+{
+    struct stage *stage = *state;
+
+    measure(stage, &CPU, STACKS({"main;serve;parse", {500, 500}}));
+    measure(stage, &LEAK, STACKS({"main;serve;remember", {0, 30}}));
+    stage->request.alarm_share = 1e-30;
+    assert_string_equal(json_get_text(reach(stage, "inconclusive"), "function"), "remember");
 }
 
 static bool touches_export(UNUSED void *context, const struct dataset_function *function)
@@ -287,6 +297,7 @@ int main(void)
         STAGED(a_few_bytes_or_microseconds_fail_nothing),
         STAGED(only_the_first_measurement_can_be_inconclusive),
         STAGED(a_measurement_that_told_nothing_says_so),
+        STAGED(a_likely_leak_is_no_pass),
         STAGED(production_prices_findings_and_shows_what_the_replay_misses),
         STAGED(a_function_that_is_hot_in_production_has_a_lower_floor),
         STAGED(an_unusable_production_profile_is_a_warning),
