@@ -4,7 +4,7 @@ import news
 import pytest
 from harness import Repository, profduel_json
 
-LEAST_BUDGETS = {"go": 5, "rust": 5, "node": 10, "python": 12, "jvm": 30}
+LEAST_BUDGETS = {"go": 5, "rust": 5, "node": 10, "python": 12, "jvm": 40}
 
 
 @pytest.mark.parametrize("language", news.PROGRAMS)
