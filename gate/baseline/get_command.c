@@ -107,10 +107,9 @@ static void print_text(const struct baseline_query *query, const struct baseline
     if (baseline->behind > 0)
         buffer_printf(&distance, ", %" PRId64 " commit%s behind %.*s", baseline->behind,
                       text_plural((size_t)baseline->behind), SHORT_ID_LENGTH, query->commit.hex);
-    output_print_line("Wrote %zu profile%s of commit %.*s (%s old%s) to '%s'",
-                      baseline->replicates.count, text_plural(baseline->replicates.count),
-                      SHORT_ID_LENGTH, baseline->commit.hex, units_duration((double)age_ns).text,
-                      buffer_text(&distance), out);
+    console_say("Wrote %zu profile%s of commit %.*s (%s old%s) to '%s'", baseline->replicates.count,
+                text_plural(baseline->replicates.count), SHORT_ID_LENGTH, baseline->commit.hex,
+                units_duration((double)age_ns).text, buffer_text(&distance), out);
 }
 
 static int fetch(const struct store_session *session, const struct baseline_query *query,

@@ -73,11 +73,11 @@ static void print_row(const char *commit, const struct summary *summary)
 {
     AUTO_FREE char *types = strlist_join(&summary->types, ", ");
 
-    output_print_line(ROW_FORMAT, commit, units_duration((double)summary->age_ns).text,
-                      units_count((double)summary->instances.count).text,
-                      units_count((double)summary->profiles).text,
-                      summary->size < 0 ? "-" : units_size((double)summary->size).text,
-                      *types ? types : "other");
+    console_say(ROW_FORMAT, commit, units_duration((double)summary->age_ns).text,
+                units_count((double)summary->instances.count).text,
+                units_count((double)summary->profiles).text,
+                summary->size < 0 ? "-" : units_size((double)summary->size).text,
+                *types ? types : "other");
 }
 
 static int run_list(struct invocation *call, struct error *err)
@@ -98,8 +98,7 @@ static int run_list(struct invocation *call, struct error *err)
 
         if (summary.profiles && options->format == OUTPUT_TEXT) {
             if (json_array_size(rows) == 0)
-                output_print_line(ROW_FORMAT, "COMMIT", "AGE", "INSTANCES", "PROFILES", "SIZE",
-                                  "TYPES");
+                console_say(ROW_FORMAT, "COMMIT", "AGE", "INSTANCES", "PROFILES", "SIZE", "TYPES");
             print_row(inventory.items[i].commit, &summary);
         }
         if (summary.profiles)

@@ -128,10 +128,10 @@ static int prune_commit(struct pruning *pruning, const struct holding *holding, 
     json_array_append_new(pruning->rows, json_pack("{ss sI}", "commit", holding->commit, "profiles",
                                                    (json_int_t)names.count));
     if (pruning->options->format == OUTPUT_TEXT)
-        output_print_line("%s %zu of %zu profile%s of commit %.*s",
-                          pruning->options->dry_run ? "Would delete" : "Deleted", names.count,
-                          holding->profiles.count, text_plural(holding->profiles.count),
-                          SHORT_ID_LENGTH, holding->commit);
+        console_say("%s %zu of %zu profile%s of commit %.*s",
+                    pruning->options->dry_run ? "Would delete" : "Deleted", names.count,
+                    holding->profiles.count, text_plural(holding->profiles.count), SHORT_ID_LENGTH,
+                    holding->commit);
     return 0;
 }
 
@@ -180,9 +180,8 @@ static int run_prune(struct invocation *call, struct error *err)
     if (status == 0 && options->format == OUTPUT_JSON)
         output_print_json(json_incref(document));
     else if (status == 0)
-        output_print_line("%zu profile%s %s, %zu kept", pruning.deleted,
-                          text_plural(pruning.deleted), options->dry_run ? "to delete" : "deleted",
-                          pruning.kept);
+        console_say("%zu profile%s %s, %zu kept", pruning.deleted, text_plural(pruning.deleted),
+                    options->dry_run ? "to delete" : "deleted", pruning.kept);
     json_decref(document);
     strlist_release(&pruning.protected_commits);
     return status;

@@ -149,9 +149,8 @@ static void report(const struct store_session *session, const struct commit_id *
         output_print_json(document);
         return;
     }
-    output_print_line("Stored %zu profile%s of '%s' for commit %.*s in '%s'", count,
-                      text_plural(count), session->place.service, SHORT_ID_LENGTH, commit->hex,
-                      store_label(session->store));
+    console_say("Stored %zu profile%s of '%s' for commit %.*s in '%s'", count, text_plural(count),
+                session->place.service, SHORT_ID_LENGTH, commit->hex, store_label(session->store));
 }
 
 static int run_put(struct invocation *call, struct error *err)

@@ -110,19 +110,6 @@ json_t *store_session_document(const struct store_session *session)
     return document;
 }
 
-void output_print_line(const char *format, ...)
-{
-    AUTO_BUFFER text = {0};
-    AUTO_BUFFER line = {0};
-    va_list arguments;
-
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
-    text_add_printable(&line, buffer_text(&text), text.length);
-    puts(buffer_text(&line));
-}
-
 void output_print_json(json_t *document)
 {
     AUTO_BUFFER text = {0};

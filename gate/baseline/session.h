@@ -39,8 +39,6 @@ int store_session_commit(const struct store_session *session, const char *revisi
 
 /* The members that each command's JSON starts with. */
 json_t *store_session_document(const struct store_session *session);
-/* Writes one line to stdout, without control codes. */
-void output_print_line(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Writes the document to stdout, and lets go of it. */
 void output_print_json(json_t *document);
 

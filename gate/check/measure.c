@@ -129,21 +129,19 @@ static int confirm_suspects(struct venue *venue, struct error *err)
     return status;
 }
 
-static bool only_latency_regressed(const json_t *result)
+/* Latency is a finding of its own only where no function's CPU explains it. */
+static bool latency_regressed(const json_t *result)
 {
     const json_t *findings = json_object_get(result, "findings");
-    bool has_any = false;
 
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
 
-        if (!text_equal(json_get_text(finding, "kind"), "regression"))
-            continue;
-        if (json_get_text(finding, "function"))
-            return false;
-        has_any |= text_equal(json_get_text(finding, "type"), "latency");
+        if (text_equal(json_get_text(finding, "kind"), "regression") &&
+            text_equal(json_get_text(finding, "type"), "latency"))
+            return true;
     }
-    return has_any;
+    return false;
 }
 
 /* The verdict stands already, so a runtime that cannot tell where it waits costs only the
@@ -157,7 +155,7 @@ static int find_who_waits(struct venue *venue, struct error *err)
         survey++;
     if (is_wanted(venue, survey))
         return 0;
-    console_note("A route got slower without using more CPU; finding out what waits");
+    console_note("A route got slower than its CPU explains; finding out what waits");
     if (run_survey(venue, survey, &job->recording,
                    llround(EXPLAINING_SHARE * (double)venue_budget_ns(venue)), err) == 0)
         return 0;
@@ -172,7 +170,7 @@ static int follow_up(struct venue *venue, struct error *err)
     json_t *result = NULL;
     int status = look(venue->job, SCHEDULE_FINAL_SHARE, &result, err);
 
-    if (status == 0 && only_latency_regressed(result))
+    if (status == 0 && latency_regressed(result))
         status = find_who_waits(venue, err);
     else if (status == 0 && verdict_has_suspects(result))
         status = confirm_suspects(venue, err);

@@ -13,7 +13,7 @@ const struct survey surveys[] = {
      .type = "heap",
      .part = "heap",
      .growth_part = "leak",
-     .sample_bytes = 4096,
+     .sample_bytes = 1024,
      .most_rounds = 6,
      .weight = 2},
     {.measure = "waiting", .type = "waiting", .part = "waiting", .most_rounds = 10, .weight = 1},

@@ -19,7 +19,7 @@ void console_end_progress(void)
     progress_is_showing = false;
 }
 
-static void print_line(const char *prefix, const char *text, const char *ending)
+static void print_line(FILE *stream, const char *prefix, const char *text, const char *ending)
 {
     AUTO_BUFFER redacted = {0};
     AUTO_BUFFER line = {0};
@@ -28,17 +28,26 @@ static void print_line(const char *prefix, const char *text, const char *ending)
     buffer_add_text(&line, prefix);
     text_add_printable(&line, buffer_text(&redacted), redacted.length);
     console_end_progress();
-    fprintf(stderr, "%s%s", buffer_text(&line), ending);
+    fprintf(stream, "%s%s", buffer_text(&line), ending);
 }
 
-PRINTF_LIKE(3, 0)
-static void print_formatted(const char *prefix, const char *ending, const char *format,
-                            va_list arguments)
+PRINTF_LIKE(4, 0)
+static void print_formatted(FILE *stream, const char *prefix, const char *ending,
+                            const char *format, va_list arguments)
 {
     AUTO_BUFFER text = {0};
 
     buffer_vprintf(&text, format, arguments);
-    print_line(prefix, buffer_text(&text), ending);
+    print_line(stream, prefix, buffer_text(&text), ending);
+}
+
+void console_say(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    print_formatted(stdout, "", "\n", format, arguments);
+    va_end(arguments);
 }
 
 void console_note(const char *format, ...)
@@ -46,7 +55,7 @@ void console_note(const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    print_formatted("", "\n", format, arguments);
+    print_formatted(stderr, "", "\n", format, arguments);
     va_end(arguments);
 }
 
@@ -60,7 +69,7 @@ void console_progress(const char *format, ...)
         return;
     next_line_ns = clock_now_ns() + LOG_PROGRESS_EVERY_NS;
     va_start(arguments, format);
-    print_formatted("", is_terminal ? "" : "\n", format, arguments);
+    print_formatted(stderr, "", is_terminal ? "" : "\n", format, arguments);
     va_end(arguments);
     progress_is_showing = is_terminal;
 }
@@ -70,7 +79,7 @@ void console_warn(const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    print_formatted("warning: ", "\n", format, arguments);
+    print_formatted(stderr, "warning: ", "\n", format, arguments);
     va_end(arguments);
 }
 
@@ -90,16 +99,16 @@ static void print_lines(const char *prefix, const char *text)
         size_t length = strcspn(at, "\n");
         AUTO_FREE char *line = xstrndup(at, length);
 
-        print_line(prefix, line, "\n");
+        print_line(stderr, prefix, line, "\n");
         at += length + (at[length] == '\n');
     }
 }
 
 void console_error(const struct error *err)
 {
-    print_line("profduel: ", err->message, "\n");
+    print_line(stderr, "profduel: ", err->message, "\n");
     if (err->output[0]) {
-        print_line("", "its output ended with:", "\n");
+        print_line(stderr, "", "its output ended with:", "\n");
         print_lines("  | ", err->output);
     }
     print_lines("hint: ", err->hint);

@@ -1,9 +1,12 @@
-/* All that goes to stderr. Each line is cleaned of secrets, control codes and CI commands. */
+/* Lines for people, on stderr but for console_say(). Each is cleaned of secrets, control codes and
+ * CI commands. */
 #pragma once
 
 #include "util/error.h"
 #include "util/strlist.h"
 
+/* One line of a command's report, on stdout. */
+void console_say(const char *format, ...) PRINTF_LIKE(1, 2);
 /* A step of the work, which stays on the screen. */
 void console_note(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Overwrites the last one on a terminal; elsewhere at most one is printed in five seconds. */

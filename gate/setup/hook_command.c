@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "gate/cli/command.h"
+#include "gate/cli/console.h"
 #include "gate/config/config.h"
 #include "gate/git/program.h"
 #include "gate/setup/setup.h"
@@ -90,7 +91,7 @@ static int keep_existing(const struct setup *setup, const char *hook, struct err
     }
     if (rename(hook, kept) < 0)
         return error_errno(err, "cannot rename '%s'", hook);
-    setup_say("The existing hook is now %s, and still runs first", kept);
+    console_say("The existing hook is now %s, and still runs first", kept);
     return 0;
 }
 
@@ -149,7 +150,7 @@ static int install(struct invocation *call, struct error *err)
         (options->budget &&
          set_git_key(&setup, "profduel.budget", options->budget, false, err) < 0))
         return -1;
-    setup_say("Installed %s, which checks pushes with %s", hook, config);
+    console_say("Installed %s, which checks pushes with %s", hook, config);
     return 0;
 }
 
@@ -168,7 +169,7 @@ static int uninstall(UNUSED struct invocation *call, struct error *err)
 
     if ((has_kept ? rename(kept, hook) : unlink(hook)) < 0)
         return error_errno(err, "cannot remove '%s'", hook);
-    setup_say("%s %s", has_kept ? "Put the earlier hook back as" : "Removed", hook);
+    console_say("%s %s", has_kept ? "Put the earlier hook back as" : "Removed", hook);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "gate/cli/command.h"
+#include "gate/cli/console.h"
 #include "gate/config/config.h"
 #include "gate/setup/pipeline.h"
 #include "gate/setup/templates.h"
@@ -96,8 +97,8 @@ static int run(struct invocation *call, struct error *err)
     if (setup_init(&setup, err) < 0)
         return -1;
     project_detect(&project, setup.folder);
-    setup_say("Project: %s", project.kind ? project.kind : "not recognized");
-    setup_say("Capture: %s", project.capture ? project.capture : "none found");
+    console_say("Project: %s", project.kind ? project.kind : "not recognized");
+    console_say("Capture: %s", project.capture ? project.capture : "none found");
     add_config(&config, &project);
     if (!setup_has(&setup, setup.config_path))
         add_config_steps(&setup, &project);
@@ -105,9 +106,9 @@ static int run(struct invocation *call, struct error *err)
         pipeline_write(&setup, &project, options, err) < 0)
         return -1;
     if (setup.steps_left.count)
-        setup_say("Left to do:");
+        console_say("Left to do:");
     for (size_t i = 0; i < setup.steps_left.count; i++)
-        setup_say("  %zu. %s", i + 1, setup.steps_left.items[i]);
+        console_say("  %zu. %s", i + 1, setup.steps_left.items[i]);
     return 0;
 }
 

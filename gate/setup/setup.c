@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "gate/cli/console.h"
 #include "gate/config/config.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -51,24 +52,11 @@ int setup_write(const struct setup *setup, const char *name, const char *text, s
     AUTO_FREE char *folder = path_folder(path);
 
     if (setup_has(setup, name)) {
-        setup_say("Kept  %s", name);
+        console_say("Kept  %s", name);
         return 0;
     }
     if (folder_make(folder, err) < 0 || file_write(path, text, strlen(text), err) < 0)
         return -1;
-    setup_say("Wrote %s", name);
+    console_say("Wrote %s", name);
     return 0;
-}
-
-void setup_say(const char *format, ...)
-{
-    AUTO_BUFFER text = {0};
-    AUTO_BUFFER line = {0};
-    va_list arguments;
-
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
-    text_add_printable(&line, buffer_text(&text), text.length);
-    puts(buffer_text(&line));
 }

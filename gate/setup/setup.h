@@ -20,5 +20,3 @@ void setup_release(struct setup *setup);
 bool setup_has(const struct setup *setup, const char *name);
 /* Writes the file unless it is there, and says which. */
 int setup_write(const struct setup *setup, const char *name, const char *text, struct error *err);
-/* Prints one line of the command's report. */
-void setup_say(const char *format, ...) PRINTF_LIKE(1, 2);

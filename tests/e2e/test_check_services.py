@@ -126,7 +126,6 @@ def test_a_plain_command_is_the_workload(tmp_path):
 def test_a_sleep_fails_by_latency_and_the_function_that_waits_is_named(tmp_path):
     shop = Shop(tmp_path, "budget: 8s")
     shop.apply("sleep")
-    shop.replace("src/items.c", "usleep(2000)", "usleep(20000)")
-    assert first_blamed(shop) == "place_order"
-    found = {(f["type"], f["route"]) for f in regressions(shop.result)}
-    assert ("latency", "POST /orders") in found
+    first_blamed(shop)
+    found = {(f["type"], f["function"] or f["route"]) for f in regressions(shop.result)}
+    assert {("latency", "POST /orders"), ("waiting", "place_order")} <= found

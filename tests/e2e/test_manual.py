@@ -6,8 +6,6 @@ import shlex
 import pytest
 from harness import PROFDUEL, SOURCE, profduel, require, run
 
-pytestmark = pytest.mark.sanitized
-
 BUILD = PROFDUEL.parent
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
 REFERENCE = SOURCE / "docs/reference.md"
@@ -45,6 +43,12 @@ def test_configs_parse(page, tmp_path):
             (tmp_path / ".profduel.yml").write_text(block)
             stderr = profduel("traffic", "list", "none.har", cwd=tmp_path, code=2).stderr
             assert "none.har" in stderr, block
+
+
+def test_no_two_keys_or_flags_of_a_command_share_a_name():
+    for section in re.split(r"^##+ ", REFERENCE.read_text(), flags=re.M):
+        names = re.findall(r"^\| `(?:-\w, )?([^` ]+)", section, re.M)
+        assert len(names) == len(set(names)), section.splitlines()[0]
 
 
 def test_every_flag_that_a_page_names_exists():

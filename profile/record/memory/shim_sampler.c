@@ -201,6 +201,16 @@ static int check_shim_was_used(const struct session *session, const struct accou
                            "static binary, a setuid one or a container");
 }
 
+/* The shell that started the service holds a few bytes under no useful name. */
+static bool is_shell(pid_t pid)
+{
+    AUTO_FREE char *link = xasprintf("/proc/%d/exe", pid);
+    AUTO_FREE char *program = path_absolute(link);
+    AUTO_FREE char *shell = path_absolute("/bin/sh");
+
+    return text_equal(program, shell);
+}
+
 static int shim_begin(void *context, const struct record_target *target, struct error *err)
 {
     struct session *session = context;
@@ -230,7 +240,8 @@ static int shim_end(void *context, struct profile_list *windows, struct error *e
         any_is_running |= accounts.items[i].is_running;
     /* An ended process holds nothing; but of a command that has ended, show what it held last. */
     for (size_t i = 0; i < accounts.count; i++)
-        if (!session->is_heap || accounts.items[i].is_running || !any_is_running)
+        if (!session->is_heap || !any_is_running ||
+            (accounts.items[i].is_running && !is_shell(accounts.items[i].pid)))
             add_account(session, &accounts.items[i], profile);
     if (profile->origin.lost_samples > 0)
         strlist_addf(&profile->warnings,
