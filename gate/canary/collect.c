@@ -217,10 +217,9 @@ static void report_round(const struct collection *collection)
         for (size_t i = 0; i < collection->commits.count; i++)
             buffer_printf(&commits, "%s%.*s", i ? " and " : "", SHORT_ID_LENGTH,
                           collection->commits.items[i]);
-        output_print_line(
-            "Stored %zu of %zu profiles of '%s' for commit %s in '%s'", collection->stored_count,
-            collection->stored_count + collection->missed_count, session->place.service,
-            buffer_text(&commits), store_label(session->store));
+        console_say("Stored %zu of %zu profiles of '%s' for commit %s in '%s'",
+                    collection->stored_count, collection->stored_count + collection->missed_count,
+                    session->place.service, buffer_text(&commits), store_label(session->store));
     }
     fflush(stdout);
 }
