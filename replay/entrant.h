@@ -1,5 +1,4 @@
-/* One build in one round: its service, the player that talks to it, and the recorder that watches
- * it. */
+/* One build in one round: its service, the player that talks to it, and its recorder. */
 #pragma once
 
 #include "profile/record/recorder.h"
@@ -11,6 +10,7 @@ struct stage {
     const struct player_options *player;
     const char *scratch;
     struct strlist environment; /* changes for every command, as in a process_spec */
+    int64_t command_limit_ns;   /* for one run of a plain command; the scout sets it */
     unsigned port_cursor;
     unsigned starts;
 };

@@ -4,6 +4,7 @@
 
 #include "profile/dataset.h"
 #include "util/clock.h"
+#include "util/units.h"
 
 #define TURN_NS (10 * NS_PER_MS)
 
@@ -19,6 +20,19 @@ int plain_command_check_end(const struct entrant *entrant, struct error *err)
     return process_attach_log(process, err);
 }
 
+int plain_command_check_time(const struct entrant *entrant, int64_t running_ns, struct error *err)
+{
+    int64_t limit_ns = entrant->stage->command_limit_ns;
+
+    if (running_ns <= limit_ns)
+        return 0;
+    error_set(err, "the %s build's command had not ended after %s", entrant->recipe->side,
+              units_duration((double)limit_ns).text);
+    error_hint(err, "a service needs a 'traffic' key; without one, 'run' must do its work "
+                    "and exit, several times within the budget");
+    return process_attach_log(service_process(entrant->service), err);
+}
+
 /* The first process leads the group that the command's children are in. */
 static bool ends_in_turn(struct process *process, bool has_rival)
 {
@@ -30,8 +44,7 @@ static bool ends_in_turn(struct process *process, bool has_rival)
     return false;
 }
 
-/* A native sampler misses nothing from the exec on; a runtime's profiler needs its runtime running.
- */
+/* A native sampler misses nothing from the exec on; a runtime's profiler needs its runtime up. */
 static int launch(struct entrant *entrant, bool has_rival, struct error *err)
 {
     struct process *process = service_process(entrant->service);
@@ -59,9 +72,12 @@ int plain_commands_run(struct entrant *entrants, size_t count, struct error *err
         struct entrant *entrant = &entrants[turn % count];
         struct process *process = service_process(entrant->service);
 
-        if (interrupt_check(err) < 0)
+        if (has_ended[turn % count])
+            continue;
+        if (interrupt_check(err) < 0 ||
+            plain_command_check_time(entrant, (int64_t)(turn / count) * TURN_NS, err) < 0)
             return -1;
-        if (has_ended[turn % count] || !ends_in_turn(process, running > 1))
+        if (!ends_in_turn(process, running > 1))
             continue;
         has_ended[turn % count] = true;
         running--;

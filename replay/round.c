@@ -16,6 +16,7 @@ struct heat {
     const struct round_spec *spec;
     struct pacing *pacing;
     size_t heats_in_round;
+    bool is_second;
     int64_t start_ns;
     struct entrant entrants[SIDE_COUNT];
     struct outcome *outcomes[SIDE_COUNT];
@@ -76,9 +77,8 @@ static int record_window(struct heat *heat, struct turns *turns, struct error *e
 static int lead_in(struct heat *heat, struct turns *turns, struct error *err)
 {
     struct pacing *pacing = heat->pacing;
-    bool is_second_heat = heat->window_requests > 0;
 
-    if (is_second_heat)
+    if (heat->is_second)
         return heat->lead_in_requests ? turns_play(turns, heat->lead_in_requests, 0, NULL, err) : 0;
     if (turns_warm_up(turns, &pacing->warmup, err) < 0)
         return -1;
@@ -108,9 +108,12 @@ static int replay_traffic(struct heat *heat, struct error *err)
     for (size_t window = 0; window < heat->pacing->windows; window++)
         if (record_window(heat, &turns, err) < 0)
             return -1;
-    for (size_t i = 0; i < heat->count && heat->pacing->rounds_done == 0; i++)
+    if (heat->pacing->rounds_done > 0)
+        return 0;
+    for (size_t i = 0; i < heat->count; i++)
         entrant_list_files(&heat->entrants[i], heat->outcomes[i]);
-    return 0;
+    /* Only now, since the check may send requests that the first heat's build never got. */
+    return heat->is_second ? turns_check_sampled_processes(&turns, err) : 0;
 }
 
 static int run_commands(struct heat *heat, struct error *err)
@@ -160,9 +163,11 @@ int round_run(const struct round_spec *spec, struct pacing *pacing,
         .count = is_paired && !spec->is_exclusive ? SIDE_COUNT : 1,
     };
 
-    for (size_t i = 0; i < heat.heats_in_round; i++)
+    for (size_t i = 0; i < heat.heats_in_round; i++) {
+        heat.is_second = i > 0;
         if (run_heat(&heat, order + i, outcomes, err) < 0)
             return -1;
+    }
     pacing->rounds_done++;
     /* Successive rounds work their way through a long capture. */
     if (!spec->has_state)

@@ -6,6 +6,8 @@
 
 #define GLANCE_NS (50 * NS_PER_MS)
 #define FIRST_LOOK_NS (5 * NS_PER_MS)
+/* A command that takes the budget and this many times as long as the scouted one is stuck. */
+enum { WORST_SLOWDOWN = 20 };
 
 static const struct runtime *detect_runtime(const struct entrant *entrant)
 {
@@ -51,21 +53,16 @@ static int scout_command(struct entrant *entrant, int64_t patience_ns, struct sc
     struct process *process = service_process(entrant->service);
     int64_t start_ns = clock_now_ns();
 
+    entrant->stage->command_limit_ns = patience_ns;
     found->runtime = detect_runtime(entrant);
     if (process_resume(process, err) < 0)
         return -1;
     /* Ever rarer looks, of which the last falls in the command's main work. */
     for (int64_t wait_ns = FIRST_LOOK_NS; !process_has_ended(process, wait_ns);
          wait_ns = MIN_OF(2 * wait_ns, NS_PER_SECOND)) {
-        if (interrupt_check(err) < 0)
+        if (interrupt_check(err) < 0 ||
+            plain_command_check_time(entrant, clock_now_ns() - start_ns, err) < 0)
             return -1;
-        if (clock_now_ns() - start_ns > patience_ns) {
-            error_set(err, "the %s build's command had not ended after %s", entrant->recipe->side,
-                      units_duration((double)patience_ns).text);
-            error_hint(err, "a service needs a 'traffic' key; without one, 'run' must do its work "
-                            "and exit, several times within the budget");
-            return process_attach_log(process, err);
-        }
 
         const struct runtime *runtime = detect_runtime(entrant);
 
@@ -73,6 +70,7 @@ static int scout_command(struct entrant *entrant, int64_t patience_ns, struct sc
             found->runtime = runtime;
     }
     found->start_ns = clock_now_ns() - start_ns;
+    entrant->stage->command_limit_ns = patience_ns + WORST_SLOWDOWN * found->start_ns;
     found->request_ns = (double)found->start_ns;
     found->busy_cores = (double)process_family_cpu_ns(process) / found->request_ns;
     return plain_command_check_end(entrant, err);

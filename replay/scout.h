@@ -11,6 +11,6 @@ struct scouting {
     double busy_cores; /* while it worked */
 };
 
-/* Waits at most `patience_ns` for a plain command. */
+/* Waits at most `patience_ns` for a plain command, and sets the stage's limit for later runs. */
 int scout_service(struct stage *stage, const struct service_recipe *recipe, int64_t patience_ns,
                   struct scouting *found, struct error *err);

@@ -98,6 +98,19 @@ def test_a_candidate_that_skips_work_is_no_speed_up(trial):
     assert "GET /report" in stderr and "404" in stderr
 
 
+def test_a_candidate_that_has_the_wrong_process_sampled_is_no_speed_up_in_whole_rounds(trial):
+    shop = trial.open("exclusive: true")
+    shop.configure(
+        "run: sleep 99 & echo $! >$STATE_DIR/p; exec ./shop $PORT\npid: cat $STATE_DIR/p"
+    )
+    assert "candidate build's sampled processes do not serve" in trial.fail()
+
+
+def test_a_candidate_command_that_never_ends_does_not_hang_the_check(trial):
+    trial.open("build:\ntraffic:\nrun: test $PROFDUEL_SIDE = base || sleep 99")
+    assert "candidate build's command had not ended" in trial.fail()
+
+
 def test_a_taken_port_is_not_mistaken_for_the_service(trial):
     port = free_port()
     shop = trial.open(f"port: {port}")
