@@ -2,7 +2,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "gate/check/calibration.h"
 #include "gate/check/hearing.h"
 #include "gate/check/job.h"
 #include "gate/cli/console.h"
@@ -10,6 +9,7 @@
 #include "gate/verdict/verdict.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/secret.h"
 #include "util/text.h"
 
 static const char *const policy_sources[] = {"base", "candidate", NULL};
@@ -162,7 +162,7 @@ static int start_recording(struct job *job, struct error *err)
     AUTO_FREE char *last = path_join(job->cache, "last");
     const struct buffer *rules = &job->policy->config_text;
 
-    if (recording_create(&job->recording, job->options->out ? job->options->out : last, err) < 0)
+    if (!job->options->out && recording_create(&job->recording, last, err) < 0)
         return -1;
 
     AUTO_FREE char *config_path = path_join(job->recording.folder, RECORDING_CONFIG);
@@ -171,6 +171,7 @@ static int start_recording(struct job *job, struct error *err)
     json_t *run = json_ensure_object(manifest, "run");
 
     json_put_text(manifest, "id", id);
+    json_put_flag(manifest, "calibration", job->options->calibrate);
     json_put_text(manifest, "service", config_service(job->policy->config));
     json_put_number(manifest, "started", (double)time(NULL));
     json_object_set_new(manifest, "accepts", json_from_strlist(&job->accepts));
@@ -199,7 +200,13 @@ static int finish_recording(struct job *job, struct error *err)
 {
     json_t *manifest = job->recording.manifest;
 
-    json_object_set_new(manifest, "warnings", json_from_strlist(&job->warnings));
+    for (size_t i = 0; i < job->warnings.count; i++) {
+        AUTO_BUFFER warning = {0};
+
+        secret_add_redacted(&warning, job->warnings.items[i]);
+        json_array_append_new(json_ensure_array(manifest, "warnings"),
+                              json_from_text(buffer_text(&warning)));
+    }
     json_object_set_new(json_ensure_object(manifest, "run"), "ignored_settings",
                         json_from_strlist(&job->ignored_settings));
     return recording_finish(&job->recording, err);
@@ -208,6 +215,9 @@ static int finish_recording(struct job *job, struct error *err)
 /* A shard leaves `*result` alone. */
 static int run_job(struct job *job, json_t **result, struct error *err)
 {
+    /* First of all, so that no failure leaves an earlier run's verdict there. */
+    if (job->options->out && recording_create(&job->recording, job->options->out, err) < 0)
+        return -1;
     if (scratch_new(&job->scratch, err) < 0 || job_find_sources(job, err) < 0 ||
         job_lock_cache(job, err) < 0 || start_recording(job, err) < 0)
         return -1;
@@ -251,10 +261,8 @@ static int deliver(struct job *job, struct invocation *call, json_t *result, str
     add_repeat_command(result, &call->operands.words);
     forge_describe(result);
     call->exit_code = verdict_exit_code(result, &config->policy);
-    if (options->calibrate) {
-        calibration_add(result);
+    if (json_object_get(result, "calibration"))
         call->exit_code = EXIT_PASS;
-    }
     console_end_progress();
     if (folder && report_save(result, folder, err) < 0)
         return -1;
@@ -286,6 +294,20 @@ static void job_release(struct job *job)
     free(job->config_path);
 }
 
+/* Else an earlier commit's pass would stay on the pull request. */
+static void post_error(const struct job *job, const struct error *cause)
+{
+    const struct config *config = job->policy ? job->policy->config : NULL;
+    struct config *local = NULL;
+    struct error ignored;
+
+    if (!config && config_load(&local, job->options->config_path, &ignored) == 0)
+        config = local;
+    if (config)
+        forge_post_error(config_service(config), &config->forge, cause);
+    config_free(local);
+}
+
 static int run_check(struct invocation *call, struct error *err)
 {
     const struct check_options *options = call->options;
@@ -299,8 +321,8 @@ static int run_check(struct invocation *call, struct error *err)
     int status = options->from ? job_merge(&job, &call->operands.words, &result, err)
                                : run_job(&job, &result, err);
 
-    if (status < 0 && options->post && job.policy && err->kind != ERROR_INTERRUPTED)
-        forge_post_error(config_service(job.policy->config), &job.policy->config->forge, err);
+    if (status < 0 && options->post && err->kind != ERROR_INTERRUPTED)
+        post_error(&job, err);
     if (status == 0 && result)
         status = deliver(&job, call, result, err);
     json_decref(result);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "gate/check/calibration.h"
 #include "gate/check/latencies.h"
 #include "gate/check/measures.h"
 #include "gate/cli/console.h"
@@ -252,6 +253,8 @@ int hearing_conclude(const struct hearing *hearing, json_t **out, struct error *
     if (status == 0) {
         describe_run(result, hearing);
         apply_doubts(result, hearing);
+        if (json_get_flag(hearing->recordings->manifest, "calibration"))
+            calibration_add(result);
         if (hearing->change && annotate_result(result, hearing->change, brief.measurements,
                                                brief.request.measurement_count, err) < 0)
             console_warn("the report lacks the annotated diff: %s", err->message);

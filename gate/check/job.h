@@ -59,7 +59,7 @@ struct job {
 /* sources.c: the repository, both commits, their configs and the change between them. */
 int job_find_sources(struct job *job, struct error *err);
 /* Whether the config has `paths` and the change touches none of them. */
-bool job_is_out_of_scope(const struct job *job);
+bool job_is_out_of_scope(struct job *job);
 /* Whether the candidate is a working tree with uncommitted changes. */
 bool job_is_dirty(const struct job *job);
 /* That side's config, or the candidate's for a base without one. */

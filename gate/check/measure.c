@@ -184,10 +184,11 @@ static void describe_venue(const struct venue *venue, int64_t elapsed_ns)
     json_t *run = json_ensure_object(manifest, "run");
 
     json_put_text(run, "runtime", venue->found.runtime->name);
-    json_put_text(run, "mode",
-                  venue->spec.is_exclusive ? "whole rounds"
-                  : venue->stage.playlist  ? "turns"
-                                           : "command");
+    if (venue->design != DESIGN_ACROSS)
+        json_put_text(run, "mode",
+                      venue->spec.is_exclusive ? "whole rounds"
+                      : venue->stage.playlist  ? "turns"
+                                               : "command");
     json_put_number(run, "seconds", round(clock_seconds(elapsed_ns)));
     if (venue->workload.counts)
         json_object_set(run, "traffic", venue->workload.counts);

@@ -37,11 +37,17 @@ static int check_alike(const struct recording *first, const struct recording *ot
     return 0;
 }
 
-static int open_all(struct recording *recordings, const struct strlist *folders, struct error *err)
+static int open_all(struct recording *recordings, const struct strlist *folders, bool may_calibrate,
+                    struct error *err)
 {
     for (size_t i = 0; i < folders->count; i++) {
         if (recording_open(&recordings[i], folders->items[i], err) < 0)
             return -1;
+        if (json_get_flag(recordings[i].manifest, "calibration") && !may_calibrate)
+            return error_set(
+                err,
+                "'%s' is a calibration, of the base against itself, and no verdict on a change",
+                folders->items[i]);
         for (size_t earlier = 0; earlier < i; earlier++)
             if (check_alike(&recordings[earlier], &recordings[i], err) < 0)
                 return -1;
@@ -90,7 +96,9 @@ static void find_change(struct job *job, const struct recording *recording)
 int job_merge(struct job *job, const struct strlist *folders, json_t **result, struct error *err)
 {
     struct recording *recordings = xcalloc(folders->count, sizeof(*recordings));
-    int status = open_all(recordings, folders, err) < 0 ? -1 : load_policy(job, recordings, err);
+    int status = open_all(recordings, folders, folders->count == 1 && !job->options->post, err) < 0
+                     ? -1
+                     : load_policy(job, recordings, err);
 
     if (status == 0) {
         find_change(job, recordings);

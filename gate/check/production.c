@@ -38,8 +38,8 @@ static void describe(struct job *job, const struct baseline *baseline)
 
     json_put_text(production, "commit", baseline->commit.hex);
     json_put_text(production, "store", baseline->store);
-    buffer_printf(&note, "Production baseline: %zu profile%s of %.10s", baseline->replicates.count,
-                  text_plural(baseline->replicates.count), baseline->commit.hex);
+    buffer_printf(&note, "Production baseline: %zu profile%s of %.*s", baseline->replicates.count,
+                  text_plural(baseline->replicates.count), SHORT_ID_LENGTH, baseline->commit.hex);
     if (baseline->behind >= 0) {
         json_put_number(production, "behind", (double)baseline->behind);
         buffer_printf(&note, ", %jd commit%s behind the base", (intmax_t)baseline->behind,

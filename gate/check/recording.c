@@ -69,6 +69,21 @@ int recording_create(struct recording *recording, const char *folder, struct err
     return save_manifest(recording, err);
 }
 
+/* An artifact that lost a measure's folder must not pass on the others. */
+static int check_parts(const struct recording *recording, struct error *err)
+{
+    AUTO_STRLIST parts = {0};
+
+    json_get_strlist(recording->manifest, "parts", &parts);
+    for (size_t i = 0; i < parts.count; i++) {
+        AUTO_FREE char *folder = path_join(recording->folder, parts.items[i]);
+
+        if (!folder_exists(folder))
+            return error_set(err, "'%s' was recorded, but is missing", folder);
+    }
+    return 0;
+}
+
 int recording_open(struct recording *recording, const char *folder, struct error *err)
 {
     AUTO_FREE char *path = path_join(folder, MANIFEST);
@@ -88,13 +103,22 @@ int recording_open(struct recording *recording, const char *folder, struct error
         return error_hint(err, "use the version that recorded it, or a later one");
     }
     if (json_get_flag(recording->manifest, "whole"))
-        return 0;
+        return check_parts(recording, err);
     error_set(err, "the check that wrote '%s' did not finish", folder);
     return error_hint(err, "see why that job failed, and run it again");
 }
 
 int recording_finish(struct recording *recording, struct error *err)
 {
+    AUTO_STRLIST parts = {0};
+
+    for (const struct question *question = questions; question->part; question++) {
+        AUTO_FREE char *folder = path_join(recording->folder, question->part);
+
+        if (folder_exists(folder))
+            strlist_addf_once(&parts, "%s", question->part);
+    }
+    json_object_set_new(recording->manifest, "parts", json_from_strlist(&parts));
     json_put_flag(recording->manifest, "whole", true);
     return save_manifest(recording, err);
 }

@@ -73,8 +73,8 @@ static int resolve_named_base(struct job *job, const char *revision, struct erro
         !text_equal(fork.hex, base->hex))
         strlist_addf(&job->warnings,
                      "the base '%s' has commits that the candidate lacks, and their effect counts "
-                     "too; --base %.12s compares from where the two forked",
-                     revision, fork.hex);
+                     "too; --base %.*s compares from where the two forked",
+                     revision, SHORT_ID_LENGTH, fork.hex);
     return 0;
 }
 
@@ -114,6 +114,10 @@ static int find_commits(struct job *job, struct error *err)
         return 0;
     if (change_load(&job->change, job->repo, base, named ? candidate : NULL, err) < 0)
         return error_wrap(err, "cannot list the changed lines");
+    if (text_equal(base->hex, candidate->hex) && job->change->file_count == 0 &&
+        !job->options->calibrate && !side_is_supplied(job, SIDE_BASELINE))
+        strlist_add(&job->warnings,
+                    "the base and the candidate are the same code; --base names another base");
     return repo_trailers(job->repo, base, candidate, ACCEPT_TRAILER, &job->accepts, err);
 }
 
@@ -194,6 +198,9 @@ static int choose_policy(struct job *job, const char *local_path, struct error *
                                                                              : SIDE_CANDIDATE];
     if (job->policy == &job->sides[SIDE_BASELINE])
         list_ignored_keys(job, config_keys);
+    else if (wants_base && job->config_path && job->sides[SIDE_BASELINE].commit.hex[0])
+        strlist_addf(&job->warnings, "the base has no %s, so the candidate's own sets the rules",
+                     job->config_path);
     policy_override(&job->policy->config->policy, &job->options->policy);
     return 0;
 }
@@ -231,7 +238,17 @@ static bool change_has_path(const struct change *change, const char *pattern)
     return false;
 }
 
-bool job_is_out_of_scope(const struct job *job)
+/* A misspelt entry would let every change pass. */
+static bool names_something(const struct job *job, const char *pattern)
+{
+    AUTO_FREE char *fixed = xstrndup(pattern, strcspn(pattern, "*?"));
+    AUTO_FREE char *folder = path_folder(fixed);
+    AUTO_FREE char *path = path_join(repo_top(job->repo), strpbrk(pattern, "*?") ? folder : fixed);
+
+    return file_exists(path);
+}
+
+bool job_is_out_of_scope(struct job *job)
 {
     const struct strlist *paths = &job->policy->config->check.paths;
 
@@ -244,6 +261,12 @@ bool job_is_out_of_scope(const struct job *job)
 
         if (change_has_path(job->change, pattern))
             return false;
+        if (!names_something(job, pattern)) {
+            strlist_addf(&job->warnings,
+                         "'paths' names '%s', which does not exist, so every change is measured",
+                         paths->items[i]);
+            return false;
+        }
     }
     return true;
 }

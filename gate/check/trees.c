@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "gate/check/job.h"
@@ -22,6 +23,9 @@ static const char *const toolchain_variables[] = {
     "CC",      "CXX",       "CFLAGS",  "CXXFLAGS",  "CPPFLAGS",
     "LDFLAGS", "RUSTFLAGS", "GOFLAGS", "JAVA_HOME", "NODE_ENV",
 };
+
+static const char *const toolchain_programs[] = {"cc",    "c++",   "clang", "go",
+                                                 "rustc", "javac", "node"};
 
 static int open_cache(struct job *job, const char *root, struct error *err)
 {
@@ -123,6 +127,15 @@ static struct digest digest_recipe(const struct job *job, enum side side)
 
         buffer_printf(&recipe, "%s\n", value ? value : "");
     }
+    /* A base from the last image's compiler would differ from the candidate by more than the
+     * change. */
+    for (size_t i = 0; i < ARRAY_LEN(toolchain_programs); i++) {
+        AUTO_FREE char *path = path_find_program(toolchain_programs[i]);
+        struct stat info;
+
+        if (path && stat(path, &info) == 0)
+            buffer_printf(&recipe, "%s %jd\n", toolchain_programs[i], (intmax_t)info.st_size);
+    }
     return digest_sha256(recipe.data, recipe.length);
 }
 
@@ -193,10 +206,11 @@ static int build_private(struct job *job, enum side side, struct error *err)
     bool is_incremental = stamp_says(job, side, ".used", "yes");
 
     if (stamp_says(job, side, ".built", commit)) {
-        console_note("Using the cached build of the %s, %.10s", side_names[side], commit);
+        console_note("Using the cached build of the %s, %.*s", side_names[side], SHORT_ID_LENGTH,
+                     commit);
         return 0;
     }
-    console_note("Building the %s, %.10s", side_names[side], commit);
+    console_note("Building the %s, %.*s", side_names[side], SHORT_ID_LENGTH, commit);
     if (write_stamp(job, side, ".used", "yes", err) < 0)
         return -1;
     if (run_build(job, side, err) < 0) {

@@ -40,6 +40,8 @@ def environment(**extra):
     for role in "AUTHOR", "COMMITTER":
         kept |= {f"GIT_{role}_NAME": "Test", f"GIT_{role}_EMAIL": "test@example.com"}
     kept |= {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_TERMINAL_PROMPT": "0"}
+    # Some builds of Go expect a C compiler of their own.
+    kept["CGO_ENABLED"] = "0"
     return kept | {name: str(value) for name, value in extra.items()}
 
 

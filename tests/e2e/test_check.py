@@ -155,6 +155,12 @@ def test_a_change_outside_the_paths_passes_at_once(tmp_path):
     assert "build failed" in profduel("check", cwd=shop.path, code=2).stderr
 
 
+def test_a_misspelt_path_does_not_let_every_change_pass(tmp_path):
+    shop = Shop(tmp_path, "paths: [scr/*.c]\nbuild: exit 1")
+    shop.apply("verify-300")
+    assert "build failed" in profduel("check", cwd=shop.path, code=2).stderr
+
+
 def test_production_decides_without_a_base_build(tmp_path):
     shop = Shop(tmp_path / "shop", "budget: 3s")
     stderr = profduel("check", "--no-base-build", cwd=shop.path, code=2).stderr
@@ -177,6 +183,9 @@ def test_calibration_tells_what_each_budget_would_detect(tmp_path):
     detectable = [budget["detectable"] for budget in result["calibration"]["budgets"]]
     assert detectable == sorted(detectable, reverse=True) and detectable[-1] > 0
     assert result["calibration"]["noise"] > 0 and result["calibration"]["resolution"] > 0
+    saved = result["repeat"].split()[-1]
+    stderr = profduel("check", "--post", "--from", saved, cwd=shop.path, code=2).stderr
+    assert "is a calibration" in stderr
     assert "verify_token" not in [finding["function"] for finding in regressions(result)]
 
 
