@@ -40,15 +40,7 @@ libprofile_a_SOURCES += \
 	profile/sample_count.c \
 	profile/sample_count.h
 
-libutil_a_SOURCES += \
-	util/pipeline.c \
-	util/pipeline.h \
-	util/protobuf.c \
-	util/protobuf.h
-
 check_PROGRAMS += \
 	tests/unit/dataset_test \
 	tests/unit/identity_test \
-	tests/unit/profile_format_test \
-	tests/unit/protobuf_test \
-	tests/unit/pipeline_test
+	tests/unit/profile_format_test

@@ -25,15 +25,23 @@ libutil_a_SOURCES += \
 	util/macros.h \
 	util/options.c \
 	util/options.h \
+	util/pipeline.c \
+	util/pipeline.h \
 	util/process.c \
 	util/process.h \
+	util/procfs.c \
+	util/procfs.h \
 	util/proctree.c \
 	util/proctree.h \
+	util/protobuf.c \
+	util/protobuf.h \
 	util/random.h \
 	util/scratch.c \
 	util/scratch.h \
 	util/secret.c \
 	util/secret.h \
+	util/sockets.c \
+	util/sockets.h \
 	util/strlist.c \
 	util/strlist.h \
 	util/supervisor.c \
@@ -43,4 +51,8 @@ libutil_a_SOURCES += \
 	util/units.c \
 	util/units.h
 
-check_PROGRAMS += tests/unit/util_test
+check_PROGRAMS += \
+	tests/unit/pipeline_test \
+	tests/unit/procfs_test \
+	tests/unit/protobuf_test \
+	tests/unit/util_test

@@ -1,29 +1,13 @@
 #include "util/proctree.h"
 
 #include <dirent.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "util/clock.h"
-#include "util/file.h"
+#include "util/procfs.h"
 #include "util/units.h"
-
-/* Numbered as in proc(5). */
-enum {
-    STAT_STATE = 3,
-    STAT_PARENT = 4,
-    STAT_CHILD_USER = 16,
-    STAT_CHILD_SYSTEM = 17,
-    STAT_THREADS = 20
-};
-
-struct stat_line {
-    char state;
-    long long fields[STAT_THREADS + 1];
-};
 
 struct kinship {
     pid_t pid;
@@ -66,30 +50,6 @@ void pid_list_release(struct pid_list *list)
     *list = (struct pid_list){0};
 }
 
-static bool read_proc_file(pid_t pid, const char *name, struct buffer *text)
-{
-    char path[64];
-    struct error ignored;
-
-    snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-    return file_read(path, text, &ignored) == 0;
-}
-
-static bool read_stat(pid_t pid, struct stat_line *line)
-{
-    AUTO_BUFFER text = {0};
-    /* The command's name may hold spaces and parentheses. */
-    char *at = read_proc_file(pid, "stat", &text) ? strrchr(text.data, ')') : NULL;
-
-    if (!at || strlen(at) < 4)
-        return false;
-    line->state = at[2];
-    at += 3;
-    for (size_t field = STAT_STATE + 1; field < ARRAY_LEN(line->fields); field++)
-        line->fields[field] = strtoll(at, &at, 10);
-    return true;
-}
-
 void proctree_add_descendants(struct pid_list *list)
 {
     AUTO_FREE struct kinship *all = NULL;
@@ -102,11 +62,10 @@ void proctree_add_descendants(struct pid_list *list)
         return;
     for (const struct dirent *entry; (entry = readdir(proc));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        struct stat_line line;
+        struct procfs_stat stat;
 
-        if (pid > 0 && read_stat(pid, &line))
-            *ARRAY_PUSH(all, count, capacity) =
-                (struct kinship){pid, (pid_t)line.fields[STAT_PARENT]};
+        if (pid > 0 && procfs_read_stat(&stat, pid))
+            *ARRAY_PUSH(all, count, capacity) = (struct kinship){pid, stat.parent};
     }
     closedir(proc);
     for (size_t known = 0; known < list->count; known++)
@@ -117,10 +76,10 @@ void proctree_add_descendants(struct pid_list *list)
 
 bool proctree_is_alive(pid_t pid)
 {
-    struct stat_line line;
+    struct procfs_stat stat;
 
     /* A process whose first thread has left shows as a zombie while the others run. */
-    return read_stat(pid, &line) && (!strchr("ZX", line.state) || line.fields[STAT_THREADS] > 1);
+    return procfs_read_stat(&stat, pid) && (!strchr("ZX", stat.state) || stat.threads > 1);
 }
 
 int64_t proctree_own_cpu_ns(pid_t pid)
@@ -135,31 +94,23 @@ int64_t proctree_own_cpu_ns(pid_t pid)
 
 int64_t proctree_cpu_ns(const struct pid_list *list)
 {
-    int64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
     int64_t sum = 0;
 
     for (size_t i = 0; i < list->count; i++) {
-        struct stat_line line;
+        struct procfs_stat stat;
 
         sum += proctree_own_cpu_ns(list->pids[i]);
-        if (read_stat(list->pids[i], &line))
-            sum += (line.fields[STAT_CHILD_USER] + line.fields[STAT_CHILD_SYSTEM]) * tick_ns;
+        if (procfs_read_stat(&stat, list->pids[i]))
+            sum += stat.reaped_user_ns + stat.reaped_system_ns;
     }
     return sum;
 }
 
 int64_t proctree_peak_resident_bytes(const struct pid_list *list)
 {
-    static const char key[] = "\nVmHWM:";
     int64_t sum = 0;
 
-    for (size_t i = 0; i < list->count; i++) {
-        AUTO_BUFFER text = {0};
-        const char *line =
-            read_proc_file(list->pids[i], "status", &text) ? strstr(text.data, key) : NULL;
-
-        if (line)
-            sum += strtoll(line + strlen(key), NULL, 10) * 1024;
-    }
+    for (size_t i = 0; i < list->count; i++)
+        sum += procfs_peak_resident_bytes(list->pids[i]);
     return sum;
 }

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "profile/record/runtime/procfs.h"
 #include "util/file.h"
+#include "util/procfs.h"
 
 void kernel_list_threads(pid_t pid, struct pid_list *threads)
 {

@@ -10,6 +10,7 @@
 #include "profile/record/runtime/runtime.h"
 #include "profile/record/symbolizer.h"
 #include "util/file.h"
+#include "util/procfs.h"
 #include "util/text.h"
 
 /* One process image's ledger, as it was when it was read. */
@@ -174,19 +175,15 @@ static int check_shim_was_used(const struct session *session, const struct accou
                                struct error *err)
 {
     pid_t pid = runtime_main_process(&session->family);
-    AUTO_FREE char *maps_path = xasprintf("/proc/%d/maps", pid);
     AUTO_BUFFER maps = {0};
     bool is_bypassed = false;
     bool has_samples = false;
-    struct error ignored;
 
     for (size_t i = 0; i < accounts->count; i++) {
         is_bypassed |= accounts->items[i].header.is_bypassed != 0;
         has_samples |= accounts->items[i].header.stack_count > 0;
     }
-
-    bool is_running = file_read(maps_path, &maps, &ignored) == 0 && maps.length > 0;
-
+    procfs_read(pid, "maps", &maps);
     if (is_bypassed) {
         error_set(
             err,
@@ -194,7 +191,7 @@ static int check_shim_was_used(const struct session *session, const struct accou
         return error_hint(err, "link the allocator as a shared library for this build, or compare "
                                "its own heap profiles with 'profduel compare'");
     }
-    if (is_running ? strstr(buffer_text(&maps), LEDGER_SHIM_NAME) != NULL : has_samples)
+    if (maps.length > 0 ? strstr(buffer_text(&maps), LEDGER_SHIM_NAME) != NULL : has_samples)
         return 0;
     error_set(err, "the allocation shim did not load into the program, or saw no allocation");
     return error_hint(err, "it needs a dynamically linked program that inherits LD_PRELOAD: not a "

@@ -9,6 +9,7 @@
 #include "profile/record/native.h"
 #include "profile/record/ptrace/poller.h"
 #include "util/clock.h"
+#include "util/procfs.h"
 
 /* In a window of few ticks, our own stops weigh in like this much time. */
 #define WEIGHT_OF_STOPS_NS (10 * NS_PER_MS)
@@ -26,13 +27,14 @@ static void interrupt_runnable(struct poller *poller, UNUSED int64_t elapsed_ns)
     for (size_t i = 0; i < poller->roster.thread_count; i++) {
         struct watched_thread *thread = &poller->roster.threads[i];
         struct run_history history = watched_thread_history(thread);
-        char stat[STAT_UP_TO_STATE];
+        char text[STAT_UP_TO_STATE];
+        struct procfs_stat stat;
 
         /* One that is queued for a CPU would only be found where it was last time. */
         if (watched_thread_has_rested(thread, history) ||
-            !watched_thread_read(thread, stat, sizeof(stat)))
+            !watched_thread_read(thread, text, sizeof(text)))
             continue;
-        if (thread_state_letter(stat) == 'R')
+        if (procfs_parse_stat(&stat, text) && stat.state == 'R')
             tracee_interrupt(thread->id);
         else
             thread->at_rest = history;

@@ -223,13 +223,3 @@ bool watched_thread_has_rested(const struct watched_thread *thread, struct run_h
     return now.switches && now.switches == thread->at_rest.switches &&
            now.run_ns == thread->at_rest.run_ns;
 }
-
-char thread_state_letter(const char *stat_text)
-{
-    /* The thread's name comes first, and may hold parentheses. */
-    const char *name_end = strrchr(stat_text, ')');
-
-    if (!name_end || !name_end[1])
-        return '\0';
-    return name_end[2];
-}

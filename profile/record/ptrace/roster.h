@@ -69,5 +69,3 @@ bool watched_thread_read(const struct watched_thread *thread, char *text, size_t
 struct run_history watched_thread_history(const struct watched_thread *thread);
 /* Whether `now` shows that it has not been on a CPU since `at_rest`. Far cheaper than a look. */
 bool watched_thread_has_rested(const struct watched_thread *thread, struct run_history now);
-/* The state letter in the text of a `stat` file, or 0. */
-char thread_state_letter(const char *stat_text);

@@ -9,7 +9,7 @@
 #include "profile/record/native.h"
 #include "profile/record/ptrace/poller.h"
 #include "profile/record/ptrace/waits.h"
-#include "profile/record/runtime/procfs.h"
+#include "util/procfs.h"
 
 /* Our stop puts a thread on a CPU twice: to stop, and to wait again. */
 enum { SYSCALL_TEXT_SIZE = 256, SWITCHES_OF_A_STOP = 2 };
@@ -23,13 +23,9 @@ struct session {
 /* As opposed to stopped, by a debugger or the ptrace sampler. */
 static bool is_asleep(const struct watched_thread *thread)
 {
-    AUTO_BUFFER text = {0};
+    struct procfs_stat stat;
 
-    procfs_read(thread->id, "stat", &text);
-
-    char state = thread_state_letter(buffer_text(&text));
-
-    return state == 'S' || state == 'D';
+    return procfs_read_stat(&stat, thread->id) && (stat.state == 'S' || stat.state == 'D');
 }
 
 static void count_wait(struct session *session, struct watched_thread *thread,

@@ -2,9 +2,7 @@
 
 #include <linux/futex.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -12,20 +10,13 @@
 #include <time.h>
 
 #include "profile/record/ptrace/poller.h"
-#include "profile/record/runtime/procfs.h"
+#include "util/sockets.h"
 #include "util/text.h"
-
-#define TCP_LISTENING "0A"
 
 struct question {
     const uint64_t *arguments;
     pid_t pid;
     struct socket_roles *sockets;
-};
-
-struct tcp_socket {
-    uint16_t port;
-    uint64_t inode;
 };
 
 bool wait_parse(struct wait *wait, const char *text)
@@ -45,30 +36,16 @@ bool wait_parse(struct wait *wait, const char *text)
 /* A connection is outgoing if nothing listens on its own port. */
 static void learn_sockets(struct socket_roles *roles, pid_t pid)
 {
-    AUTO_BUFFER table = {0};
-    AUTO_FREE struct tcp_socket *sockets = NULL;
+    AUTO_SOCKET_LIST sockets = {0};
     struct intern_table listening = {0};
-    size_t count = 0;
-    size_t capacity = 0;
 
-    procfs_read(pid, "net/tcp", &table);
-    procfs_read(pid, "net/tcp6", &table);
-    for (char *rest = table.data, *line; (line = strsep(&rest, "\n"));) {
-        char port[8];
-        char state[4];
-        char inode[24];
+    socket_list_read(&sockets, pid, SOCKETS_ALL);
+    for (size_t i = 0; i < sockets.count; i++)
+        if (sockets.items[i].is_listening)
+            intern_add(&listening, &sockets.items[i].port, sizeof(sockets.items[i].port));
+    for (size_t i = 0; i < sockets.count; i++) {
+        const struct tcp_socket *socket = &sockets.items[i];
 
-        if (sscanf(line, "%*s %*[^:]:%7s %*s %3s %*s %*s %*s %*s %*s %23s", port, state, inode) !=
-            3)
-            continue;
-
-        struct tcp_socket socket = {(uint16_t)strtoul(port, NULL, 16), strtoull(inode, NULL, 10)};
-
-        if (text_equal(state, TCP_LISTENING))
-            intern_add(&listening, &socket.port, sizeof(socket.port));
-        *ARRAY_PUSH(sockets, count, capacity) = socket;
-    }
-    for (const struct tcp_socket *socket = sockets; count > 0; socket++, count--) {
         intern_add(&roles->seen, &socket->inode, sizeof(socket->inode));
         if (intern_find(&listening, &socket->port, sizeof(socket->port)) == INTERN_ABSENT)
             intern_add(&roles->outgoing, &socket->inode, sizeof(socket->inode));

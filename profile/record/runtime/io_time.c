@@ -1,13 +1,17 @@
 #include "profile/record/runtime/io_time.h"
 
-#include "profile/record/runtime/procfs.h"
+#include "util/procfs.h"
 
 static void add_reading(struct io_time *meter, int sign)
 {
     proctree_add_descendants(&meter->family);
     meter->charged_ns += sign * proctree_cpu_ns(&meter->family);
-    for (size_t i = 0; i < meter->family.count; i++)
-        meter->system_ns += sign * procfs_system_ns(meter->family.pids[i]);
+    for (size_t i = 0; i < meter->family.count; i++) {
+        struct procfs_stat stat;
+
+        if (procfs_read_stat(&stat, meter->family.pids[i]))
+            meter->system_ns += sign * (stat.system_ns + stat.reaped_system_ns);
+    }
 }
 
 void io_time_begin(struct io_time *meter, const struct pid_list *processes)

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "profile/record/runtime/agent.h"
-#include "profile/record/runtime/procfs.h"
 #include "util/clock.h"
+#include "util/procfs.h"
 #include "util/proctree.h"
 #include "util/text.h"
 

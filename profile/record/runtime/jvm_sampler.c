@@ -9,10 +9,10 @@
 #include "profile/record/runtime/agent.h"
 #include "profile/record/runtime/blend.h"
 #include "profile/record/runtime/jvm_attach.h"
-#include "profile/record/runtime/procfs.h"
 #include "profile/record/runtime/runtime.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/procfs.h"
 #include "util/text.h"
 
 /* A recording ends by itself this long after its window, in case we were killed. */

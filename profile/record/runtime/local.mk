@@ -16,8 +16,6 @@ libprofile_a_SOURCES += \
 	profile/record/runtime/node_attach.h \
 	profile/record/runtime/node_sampler.c \
 	profile/record/runtime/patterns.h \
-	profile/record/runtime/procfs.c \
-	profile/record/runtime/procfs.h \
 	profile/record/runtime/python_sampler.c \
 	profile/record/runtime/runtime.c \
 	profile/record/runtime/runtime.h

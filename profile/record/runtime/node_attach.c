@@ -5,11 +5,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "profile/record/runtime/procfs.h"
 #include "util/clock.h"
 #include "util/embed.h"
 #include "util/file.h"
 #include "util/process.h"
+#include "util/procfs.h"
+#include "util/sockets.h"
 #include "util/text.h"
 
 #define USUAL_INSPECTOR_PORT "9229"
@@ -34,7 +35,7 @@ static char *find_inspector(pid_t pid, const struct strlist *known)
 {
     AUTO_STRLIST ports = {0};
 
-    procfs_listening_ports(pid, &ports);
+    sockets_list_ports(pid, &ports);
     for (size_t i = 0; i < ports.count; i++)
         if (text_equal(ports.items[i], USUAL_INSPECTOR_PORT) || !strlist_has(known, ports.items[i]))
             return xstrdup(ports.items[i]);

@@ -9,12 +9,13 @@
 #include "profile/record/runtime/io_time.h"
 #include "profile/record/runtime/node_attach.h"
 #include "profile/record/runtime/patterns.h"
-#include "profile/record/runtime/procfs.h"
 #include "profile/record/runtime/runtime.h"
 #include "util/clock.h"
 #include "util/embed.h"
 #include "util/file.h"
 #include "util/json.h"
+#include "util/procfs.h"
+#include "util/sockets.h"
 #include "util/text.h"
 
 #define AGENT_NAME "profduel-agent.cjs"
@@ -184,7 +185,7 @@ static int begin(void *state, const struct record_target *target, struct error *
     pid_t server = runtime_main_process(&nodes);
 
     for (size_t i = 0; i < nodes.count; i++)
-        procfs_listening_ports(nodes.pids[i], &session->service_ports);
+        sockets_list_ports(nodes.pids[i], &session->service_ports);
 
     for (size_t i = 0; i < nodes.count; i++) {
         pid_t pid = nodes.pids[i];

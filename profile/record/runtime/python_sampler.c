@@ -11,12 +11,12 @@
 #include "profile/record/runtime/blend.h"
 #include "profile/record/runtime/io_time.h"
 #include "profile/record/runtime/patterns.h"
-#include "profile/record/runtime/procfs.h"
 #include "profile/record/runtime/runtime.h"
 #include "util/clock.h"
 #include "util/embed.h"
 #include "util/file.h"
 #include "util/process.h"
+#include "util/procfs.h"
 #include "util/text.h"
 
 #define SPY_TIMEOUT_NS (30 * NS_PER_SECOND)

@@ -7,9 +7,10 @@
 #include <unistd.h>
 
 #include "profile/record/runtime/patterns.h"
-#include "profile/record/runtime/procfs.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/procfs.h"
+#include "util/sockets.h"
 #include "util/text.h"
 
 #define USUAL_BUDGET_NS (60 * NS_PER_SECOND)
@@ -132,7 +133,7 @@ static enum role role_of(pid_t pid, const struct pid_list *parents)
 
     if (!*program || name_matches_any(bystanders, program))
         return ROLE_BYSTANDER;
-    procfs_listening_ports(pid, &ports);
+    sockets_list_ports(pid, &ports);
     if (assigned_port && strlist_has(&ports, assigned_port))
         return ROLE_SERVER;
     if (ports.count)

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "profile/record/runtime/procfs.h"
 #include "profile/record/symbols/jit_map.h"
 #include "util/intern.h"
+#include "util/procfs.h"
 #include "util/text.h"
 
 struct mapping {

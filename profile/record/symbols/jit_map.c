@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "profile/record/runtime/procfs.h"
 #include "util/file.h"
+#include "util/procfs.h"
 #include "util/text.h"
 
 char *jit_map_path(pid_t pid)

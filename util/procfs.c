@@ -1,7 +1,6 @@
-#include "profile/record/runtime/procfs.h"
+#include "util/procfs.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,7 +10,15 @@
 #include "util/file.h"
 #include "util/text.h"
 
-#define TCP_LISTENING "0A"
+/* Numbered as in proc(5). */
+enum {
+    STAT_PARENT = 4,
+    STAT_SYSTEM = 15,
+    STAT_CHILD_USER = 16,
+    STAT_CHILD_SYSTEM = 17,
+    STAT_THREADS = 20
+};
+enum { KIB = 1024 };
 
 void procfs_read(pid_t pid, const char *name, struct buffer *out)
 {
@@ -19,6 +26,40 @@ void procfs_read(pid_t pid, const char *name, struct buffer *out)
     struct error ignored;
 
     file_read(path, out, &ignored);
+}
+
+bool procfs_parse_stat(struct procfs_stat *stat, const char *text)
+{
+    /* The command's name may hold spaces and parentheses. */
+    char *at = strrchr(text, ')');
+    int64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
+    int64_t fields[STAT_THREADS + 1];
+
+    if (!at || strlen(at) < strlen(") S"))
+        return false;
+
+    char state = at[strlen(") ")];
+
+    at += strlen(") S");
+    for (size_t field = STAT_PARENT; field < ARRAY_LEN(fields); field++)
+        fields[field] = strtoll(at, &at, 10);
+    *stat = (struct procfs_stat){
+        .state = state,
+        .parent = (pid_t)fields[STAT_PARENT],
+        .threads = fields[STAT_THREADS],
+        .system_ns = fields[STAT_SYSTEM] * tick_ns,
+        .reaped_user_ns = fields[STAT_CHILD_USER] * tick_ns,
+        .reaped_system_ns = fields[STAT_CHILD_SYSTEM] * tick_ns,
+    };
+    return true;
+}
+
+bool procfs_read_stat(struct procfs_stat *stat, pid_t pid)
+{
+    AUTO_BUFFER text = {0};
+
+    procfs_read(pid, "stat", &text);
+    return procfs_parse_stat(stat, buffer_text(&text));
 }
 
 static char *read_link(const char *path)
@@ -82,22 +123,9 @@ pid_t procfs_inner_pid(pid_t pid)
     return inner ? inner : pid;
 }
 
-int64_t procfs_system_ns(pid_t pid)
+int64_t procfs_peak_resident_bytes(pid_t pid)
 {
-    /* Counted from the field after the command's name, which may itself hold spaces. */
-    enum { OWN_FIELD = 12, CHILDREN_FIELD = 14 };
-    AUTO_BUFFER line = {0};
-    int64_t ticks = 0;
-
-    procfs_read(pid, "stat", &line);
-
-    const char *space = strrchr(buffer_text(&line), ')');
-
-    for (int field = 0; space && field <= CHILDREN_FIELD && (space = strchr(space + 1, ' '));
-         field++)
-        if (field == OWN_FIELD || field == CHILDREN_FIELD)
-            ticks += strtoll(space, NULL, 10);
-    return ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+    return (int64_t)status_number(pid, "VmHWM", 10) * KIB;
 }
 
 bool procfs_catches(pid_t pid, int signal_number)
@@ -105,39 +133,17 @@ bool procfs_catches(pid_t pid, int signal_number)
     return status_number(pid, "SigCgt", 16) >> (signal_number - 1) & 1;
 }
 
-static void add_own_listeners(char *table, const struct strlist *open_files, struct strlist *ports)
-{
-    for (char *line; (line = strsep(&table, "\n"));) {
-        char port[8];
-        char state[4];
-        char inode[24];
-
-        if (sscanf(line, "%*s %*[^:]:%7s %*s %3s %*s %*s %*s %*s %*s %23s", port, state, inode) !=
-                3 ||
-            !text_equal(state, TCP_LISTENING))
-            continue;
-
-        AUTO_FREE char *socket_name = xasprintf("socket:[%s]", inode);
-
-        if (strlist_has(open_files, socket_name))
-            strlist_addf_once(ports, "%lu", strtoul(port, NULL, 16));
-    }
-}
-
-void procfs_listening_ports(pid_t pid, struct strlist *ports)
+bool procfs_list_open_files(pid_t pid, struct strlist *targets)
 {
     AUTO_FREE char *folder = xasprintf("/proc/%d/fd", pid);
     AUTO_STRLIST links = {0};
-    AUTO_STRLIST open_files = {0};
-    AUTO_BUFFER table = {0};
     struct error ignored;
 
-    folder_list(folder, &links, &ignored);
+    if (folder_list(folder, &links, &ignored) < 0)
+        return false;
     for (size_t i = 0; i < links.count; i++)
-        strlist_take(&open_files, read_link(links.items[i]));
-    procfs_read(pid, "net/tcp", &table);
-    procfs_read(pid, "net/tcp6", &table);
-    add_own_listeners(table.data, &open_files, ports);
+        strlist_take(targets, read_link(links.items[i]));
+    return true;
 }
 
 char *procfs_tmp_path(pid_t pid, const char *name)

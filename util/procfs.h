@@ -8,6 +8,20 @@
 #include "util/buffer.h"
 #include "util/strlist.h"
 
+/* From a process's or a thread's `stat` file. Times are exact to the clock tick. */
+struct procfs_stat {
+    char state; /* 'R', 'S', 'Z'... */
+    pid_t parent;
+    int64_t threads;
+    int64_t system_ns;
+    int64_t reaped_user_ns; /* of the children that it has waited for */
+    int64_t reaped_system_ns;
+};
+
+/* False if the text ends before the state. Later fields that it lacks are 0. */
+bool procfs_parse_stat(struct procfs_stat *stat, const char *text);
+bool procfs_read_stat(struct procfs_stat *stat, pid_t pid);
+
 /* Appends /proc/PID/NAME. */
 void procfs_read(pid_t pid, const char *name, struct buffer *out);
 /* The executable's name without its folder, or "". The caller frees it. */
@@ -18,11 +32,10 @@ char *procfs_variable(pid_t pid, const char *name);
 pid_t procfs_parent(pid_t pid);
 /* Its pid as it sees it, which differs in a container. */
 pid_t procfs_inner_pid(pid_t pid);
-/* CPU time in the kernel, its reaped children's too, to the clock tick. */
-int64_t procfs_system_ns(pid_t pid);
+int64_t procfs_peak_resident_bytes(pid_t pid);
 /* Whether it has a handler for the signal, which would otherwise end it. */
 bool procfs_catches(pid_t pid, int signal_number);
-/* Adds the TCP ports that it listens on, in decimal. */
-void procfs_listening_ports(pid_t pid, struct strlist *ports);
+/* Adds what each descriptor leads to: a path, or the like of "socket:[123]". False if hidden. */
+bool procfs_list_open_files(pid_t pid, struct strlist *targets);
 /* Our path to the file that it knows as /tmp/NAME. The caller frees it. */
 char *procfs_tmp_path(pid_t pid, const char *name);
