@@ -37,12 +37,14 @@ bool wait_parse(struct wait *wait, const char *text)
 static void learn_sockets(struct socket_roles *roles, pid_t pid)
 {
     AUTO_SOCKET_LIST sockets = {0};
+    AUTO_SOCKET_LIST listeners = {0};
     struct intern_table listening = {0};
 
     socket_list_read(&sockets, pid, SOCKETS_ALL);
-    for (size_t i = 0; i < sockets.count; i++)
-        if (sockets.items[i].is_listening)
-            intern_add(&listening, &sockets.items[i].port, sizeof(sockets.items[i].port));
+    /* Afterwards, since a long table may show the connections of a listener that it missed. */
+    socket_list_read(&listeners, pid, SOCKETS_LISTENING);
+    for (size_t i = 0; i < listeners.count; i++)
+        intern_add(&listening, &listeners.items[i].port, sizeof(listeners.items[i].port));
     for (size_t i = 0; i < sockets.count; i++) {
         const struct tcp_socket *socket = &sockets.items[i];
 
