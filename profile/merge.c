@@ -55,17 +55,21 @@ static void merge_description(struct profile *into, const struct profile *from)
         strlist_addf_once(&into->warnings, "%s", from->warnings.items[i]);
 }
 
+uint32_t profile_copy_frame(struct profile *into, const struct profile *from, uint32_t number)
+{
+    struct profile_frame frame = from->frames[number];
+
+    frame.function = profile_add_function(into, &from->functions[frame.function]);
+    return profile_add_frame(into, frame);
+}
+
 static void merge_samples(struct profile *into, const struct profile *from,
                           const struct column *columns)
 {
     AUTO_FREE uint32_t *frames = xcalloc(from->frame_count, sizeof(*frames));
 
-    for (size_t f = 0; f < from->frame_count; f++) {
-        struct profile_frame frame = from->frames[f];
-
-        frame.function = profile_add_function(into, &from->functions[frame.function]);
-        frames[f] = profile_add_frame(into, frame);
-    }
+    for (uint32_t f = 0; f < from->frame_count; f++)
+        frames[f] = profile_copy_frame(into, from, f);
     for (size_t s = 0; s < from->sample_count; s++) {
         const struct profile_sample *sample = &from->samples[s];
         AUTO_FREE uint32_t *stack = xcalloc(sample->depth, sizeof(*stack));
@@ -83,7 +87,7 @@ static void merge_samples(struct profile *into, const struct profile *from,
     }
 }
 
-int profile_merge(struct profile *into, const struct profile *from, struct error *err)
+static int merge_profile(struct profile *into, const struct profile *from, struct error *err)
 {
     AUTO_FREE struct column *columns = xcalloc(from->type_count, sizeof(*columns));
 
@@ -103,7 +107,7 @@ static int merge_file(struct profile **sum, const char *path, struct error *err)
     if (profile_load(&next, path, err) < 0)
         return -1;
 
-    int status = profile_merge(*sum, next, err);
+    int status = merge_profile(*sum, next, err);
 
     profile_free(next);
     return status < 0 ? error_wrap(err, "cannot merge '%s'", path) : 0;

@@ -1,23 +1,15 @@
 #include "profile/profile_files.h"
 
 #include "util/file.h"
-#include "util/text.h"
+#include "util/patterns.h"
 
 enum { DEEPEST_FOLDER = 8 };
 
 /* What lies beside profiles. Any other file must be one, so that no damaged file goes unseen. */
 static const char *const bystanders[] = {
     "README*",  "LICENSE*", "*.md",      "*.svg",       "*.html",   "*.log",
-    "*.sha256", "*~",       "Thumbs.db", "desktop.ini", "__MACOSX",
+    "*.sha256", "*~",       "Thumbs.db", "desktop.ini", "__MACOSX", NULL,
 };
-
-static bool is_bystander(const char *path)
-{
-    for (size_t i = 0; i < ARRAY_LEN(bystanders); i++)
-        if (text_matches(bystanders[i], path_name(path)))
-            return true;
-    return false;
-}
 
 int profile_list_entries(const char *path, struct strlist *entries, struct error *err)
 {
@@ -31,7 +23,7 @@ int profile_list_entries(const char *path, struct strlist *entries, struct error
     if (folder_list(path, &all, err) < 0)
         return -1;
     for (size_t i = 0; i < all.count; i++)
-        if (!is_bystander(all.items[i]))
+        if (!patterns_match(bystanders, path_name(all.items[i])))
             strlist_add(entries, all.items[i]);
     if (entries->count > count_before)
         return 0;

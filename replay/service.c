@@ -1,11 +1,10 @@
 #include "replay/service.h"
 
-#include <curl/curl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "replay/port.h"
+#include "replay/target.h"
 #include "util/clock.h"
 #include "util/file.h"
 
@@ -34,24 +33,15 @@ static struct process_spec spec_for(const struct service *service, const char *s
         .script = script, .folder = service->recipe->folder, .environment = &service->environment};
 }
 
+/* 0 for another machine, and for a bad URL, which the player explains. */
 static int loopback_port_of(const char *url)
 {
-    CURLU *parsed = curl_url();
-    char *host = NULL;
-    char *port = NULL;
-    int number = 0;
+    struct endpoint endpoint;
+    struct error ignored;
 
-    curl_url_set(parsed, CURLUPART_URL, url, 0);
-    curl_url_get(parsed, CURLUPART_HOST, &host, 0);
-    curl_url_get(parsed, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT);
-    if (host && port &&
-        (strcmp(host, "localhost") == 0 || strcmp(host, "127.0.0.1") == 0 ||
-         strcmp(host, "[::1]") == 0))
-        number = (int)strtol(port, NULL, 10);
-    curl_free(host);
-    curl_free(port);
-    curl_url_cleanup(parsed);
-    return number;
+    if (endpoint_parse(&endpoint, url, &ignored) < 0 || !endpoint_is_loopback(&endpoint))
+        return 0;
+    return (int)strtol(endpoint.port, NULL, 10);
 }
 
 static int choose_address(struct service *service, unsigned *port_cursor, struct error *err)

@@ -7,6 +7,8 @@ libutil_a_SOURCES += \
 	util/buffer.h \
 	util/clock.c \
 	util/clock.h \
+	util/compression.c \
+	util/compression.h \
 	util/digest.c \
 	util/digest.h \
 	util/embed.h \
@@ -25,6 +27,7 @@ libutil_a_SOURCES += \
 	util/macros.h \
 	util/options.c \
 	util/options.h \
+	util/patterns.h \
 	util/pipeline.c \
 	util/pipeline.h \
 	util/process.c \

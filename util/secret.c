@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/patterns.h"
 #include "util/strlist.h"
 #include "util/text.h"
 
@@ -31,6 +32,7 @@ static const char *const known_names[] = {
     "AWS_ACCESS_KEY_ID",
     "AWS_SECRET_ACCESS_KEY",
     "AWS_SESSION_TOKEN",
+    NULL,
 };
 
 static struct strlist registered_names;
@@ -56,10 +58,7 @@ bool secret_is_entry(const char *entry)
 {
     AUTO_FREE char *name = xstrndup(entry, strcspn(entry, "="));
 
-    for (size_t i = 0; i < ARRAY_LEN(known_names); i++)
-        if (text_matches(known_names[i], name))
-            return true;
-    return strlist_has(&registered_names, name);
+    return patterns_match(known_names, name) || strlist_has(&registered_names, name);
 }
 
 void secret_hide_from_proc(void)

@@ -1,4 +1,3 @@
-#include <libdeflate.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -6,9 +5,9 @@
 #include "profile/format/origin.h"
 #include "profile/format/pprof_schema.h"
 #include "profile/measure.h"
+#include "util/compression.h"
 #include "util/protobuf.h"
 
-enum { GZIP_LEVEL = 6 };
 #define LARGEST_VALUE 9.2e18
 
 /* pprof holds integers, so fractions of a time become nanoseconds and others are carried on. */
@@ -168,21 +167,6 @@ static void add_description(struct writer *writer)
         add_string(writer, &writer->out, PPROF_COMMENT, comments.items[i]);
 }
 
-static void add_gzipped(struct buffer *out, const struct buffer *plain)
-{
-    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
-
-    if (!compressor)
-        abort();
-
-    size_t room = libdeflate_gzip_compress_bound(compressor, plain->length);
-    size_t size = libdeflate_gzip_compress(compressor, plain->data, plain->length,
-                                           buffer_reserve(out, room), room);
-
-    buffer_set_length(out, out->length + size);
-    libdeflate_free_compressor(compressor);
-}
-
 void profile_encode_pprof(const struct profile *profile, struct buffer *out)
 {
     AUTO_FREE struct column *columns = xcalloc(profile->type_count, sizeof(*columns));
@@ -201,7 +185,7 @@ void profile_encode_pprof(const struct profile *profile, struct buffer *out)
     add_description(&writer);
     for (size_t i = 0; i < writer.strings.count; i++)
         protobuf_add_text(&writer.out, PPROF_STRING, writer.strings.keys[i].bytes);
-    add_gzipped(out, &writer.out);
+    compress_as(out, writer.out.data, writer.out.length, COMPRESSION_GZIP);
 
     buffer_release(&writer.out);
     buffer_release(&writer.message);

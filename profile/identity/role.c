@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "util/text.h"
+#include "util/patterns.h"
 
 /* Patterns, each list ending in NULL. */
 static const char *const thread_entries[] = {"__libc_start_main", "__libc_start_call_main",
@@ -81,14 +81,6 @@ static const char *const root_labels[] = {
     "*-#/#",     "*-?/#",  "[*tid=#]", "* tid=#*", NULL,
 };
 
-static bool matches_any(const char *const *patterns, const char *name)
-{
-    for (; *patterns; patterns++)
-        if (text_matches(*patterns, name))
-            return true;
-    return false;
-}
-
 static bool is_root_label(const char *name)
 {
     char shape[128];
@@ -101,19 +93,19 @@ static bool is_root_label(const char *name)
             shape[length++] = '#';
     }
     shape[length] = '\0';
-    return matches_any(root_labels, shape);
+    return patterns_match(root_labels, shape);
 }
 
 enum frame_role frame_role(const char *name, enum measure_family family)
 {
-    if (matches_any(glue, name))
+    if (patterns_match(glue, name))
         return ROLE_GLUE;
-    if (matches_any(thread_entries, name))
+    if (patterns_match(thread_entries, name))
         return ROLE_THREAD_ENTRY;
-    if (matches_any(profilers, name) ||
-        (measure_is_memory(family) && matches_any(allocators, name)))
+    if (patterns_match(profilers, name) ||
+        (measure_is_memory(family) && patterns_match(allocators, name)))
         return ROLE_TOOL;
-    if (!measure_is_memory(family) && matches_any(idlers, name))
+    if (!measure_is_memory(family) && patterns_match(idlers, name))
         return ROLE_IDLE;
     return is_root_label(name) ? ROLE_ROOT_LABEL : ROLE_PROGRAM;
 }

@@ -14,10 +14,3 @@ bool base64_decode(struct buffer *out, const char *text, size_t size);
 void form_decode(struct buffer *out, const char *text, size_t size);
 /* The boundary that a Content-Type names, which the caller frees; or NULL. */
 char *multipart_boundary(const char *content_type);
-
-/* Whether the bytes start like a gzip or zlib stream. */
-bool is_compressed(const char *bytes, size_t size);
-/* Takes gzip and zlib. False if the stream is broken, or holds more than `limit` bytes. */
-bool decompress(struct buffer *out, const char *bytes, size_t size, size_t limit);
-enum compression { COMPRESSION_GZIP, COMPRESSION_ZLIB };
-void compress_as(struct buffer *out, const char *bytes, size_t size, enum compression kind);

@@ -7,6 +7,7 @@
 
 #include "replay/traffic/encoding.h"
 #include "replay/traffic/har.h"
+#include "util/compression.h"
 #include "util/text.h"
 
 static bool decode_latin1(struct buffer *out, const char *text, size_t size)

@@ -4,6 +4,7 @@
 
 #include "replay/traffic/encoding.h"
 #include "replay/traffic/scrub_text.h"
+#include "util/compression.h"
 
 static const char *keep(struct scrubber *scrubber, const struct buffer *text)
 {

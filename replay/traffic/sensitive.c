@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "util/patterns.h"
 #include "util/text.h"
 
 enum { LONGEST_NAME = 128, SHORTEST_RANDOM_VALUE = 20 };
@@ -86,14 +87,6 @@ static const char *last_part(const char *name)
     return last;
 }
 
-static bool is_listed(const char *const *patterns, const char *simple)
-{
-    for (; *patterns; patterns++)
-        if (text_matches(*patterns, simple))
-            return true;
-    return false;
-}
-
 static bool looks_random(const char *value, size_t size)
 {
     size_t digits = 0;
@@ -115,10 +108,10 @@ bool name_is_sensitive(const char *name, const char *value, size_t value_size)
 
     simplify(whole, name, "");
     simplify(last, last_part(name), "");
-    if (is_listed(sensitive_names, whole) ||
-        (last_part(name) != name && is_listed(sensitive_names, last)))
-        return !is_listed(harmless_names, whole);
-    return is_listed(ambiguous_names, last) && looks_random(value, value_size);
+    if (patterns_match(sensitive_names, whole) ||
+        (last_part(name) != name && patterns_match(sensitive_names, last)))
+        return !patterns_match(harmless_names, whole);
+    return patterns_match(ambiguous_names, last) && looks_random(value, value_size);
 }
 
 bool name_matches_any(const char *name, const struct strlist *patterns)

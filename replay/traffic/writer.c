@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "replay/traffic/dump.h"
-#include "replay/traffic/encoding.h"
+#include "util/compression.h"
 #include "util/file.h"
 #include "util/text.h"
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "profile/measure.h"
+#include "profile/merge.h"
 
 #define SUSTAINED_SHARE 0.5
 
@@ -19,12 +20,8 @@ struct holdings {
 static void copy_stack(struct profile *to, const struct profile *from, const uint32_t *frames,
                        size_t depth, uint32_t *copy)
 {
-    for (size_t i = 0; i < depth; i++) {
-        struct profile_frame frame = from->frames[frames[i]];
-
-        frame.function = profile_add_function(to, &from->functions[frame.function]);
-        copy[i] = profile_add_frame(to, frame);
-    }
+    for (size_t i = 0; i < depth; i++)
+        copy[i] = profile_copy_frame(to, from, frames[i]);
 }
 
 static void add_snapshot(struct holdings *holdings, const struct profile *snapshot,

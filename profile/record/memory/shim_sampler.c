@@ -7,6 +7,7 @@
 
 #include "profile/measure.h"
 #include "profile/record/memory/ledger.h"
+#include "profile/record/runtime/agent.h"
 #include "profile/record/runtime/runtime.h"
 #include "profile/record/symbolizer.h"
 #include "util/file.h"
@@ -249,13 +250,6 @@ static int shim_end(void *context, struct profile_list *windows, struct error *e
     return 0;
 }
 
-static void prepend_to_variable(struct strlist *environment, const char *name, const char *value)
-{
-    const char *present = getenv(name);
-
-    strlist_addf(environment, "%s=%s%s%s", name, value, present ? ":" : "", present ? present : "");
-}
-
 static int shim_open(void **context, const struct record_settings *settings,
                      struct strlist *environment, struct error *err)
 {
@@ -281,8 +275,8 @@ static int shim_open(void **context, const struct record_settings *settings,
     session->is_heap = text_equal(settings->type, "heap");
     session->symbols = settings->symbols;
     if (has_space)
-        prepend_to_variable(environment, "LD_LIBRARY_PATH", shim_folder);
-    prepend_to_variable(environment, "LD_PRELOAD", has_space ? LEDGER_SHIM_NAME : shim);
+        environment_prepend(environment, "LD_LIBRARY_PATH", shim_folder, ':');
+    environment_prepend(environment, "LD_PRELOAD", has_space ? LEDGER_SHIM_NAME : shim, ':');
     strlist_addf(environment, LEDGER_FOLDER_VARIABLE "=%s", session->folder);
     *context = session;
     return 0;

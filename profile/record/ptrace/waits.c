@@ -10,8 +10,8 @@
 #include <time.h>
 
 #include "profile/record/ptrace/poller.h"
+#include "util/patterns.h"
 #include "util/sockets.h"
-#include "util/text.h"
 
 struct question {
     const uint64_t *arguments;
@@ -206,12 +206,9 @@ bool wait_survives_stop(const struct wait *wait)
 
 bool function_waits_for_work(const char *name)
 {
-    static const char *const patterns[] = {"*pthread_cond_*", "*Condvar*", "runtime.usleep"};
+    static const char *const patterns[] = {"*pthread_cond_*", "*Condvar*", "runtime.usleep", NULL};
 
-    for (size_t i = 0; i < ARRAY_LEN(patterns); i++)
-        if (text_matches(patterns[i], name))
-            return true;
-    return false;
+    return patterns_match(patterns, name);
 }
 
 void socket_roles_release(struct socket_roles *sockets)

@@ -15,7 +15,6 @@ libprofile_a_SOURCES += \
 	profile/record/runtime/node_attach.c \
 	profile/record/runtime/node_attach.h \
 	profile/record/runtime/node_sampler.c \
-	profile/record/runtime/patterns.h \
 	profile/record/runtime/python_sampler.c \
 	profile/record/runtime/runtime.c \
 	profile/record/runtime/runtime.h

@@ -8,12 +8,12 @@
 #include "profile/record/runtime/blend.h"
 #include "profile/record/runtime/io_time.h"
 #include "profile/record/runtime/node_attach.h"
-#include "profile/record/runtime/patterns.h"
 #include "profile/record/runtime/runtime.h"
 #include "util/clock.h"
 #include "util/embed.h"
 #include "util/file.h"
 #include "util/json.h"
+#include "util/patterns.h"
 #include "util/procfs.h"
 #include "util/sockets.h"
 #include "util/text.h"
@@ -298,7 +298,7 @@ static bool is_native_io(const struct profile_function *leaf)
 {
     static const char *const names[] = {"write*", "send*", "shutdown", "close", "(program)", NULL};
 
-    return !*leaf->file && name_matches_any(names, leaf->name);
+    return !*leaf->file && patterns_match(names, leaf->name);
 }
 
 static int end(void *state, struct profile_list *windows, struct error *err)

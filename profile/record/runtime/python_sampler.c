@@ -10,11 +10,11 @@
 #include "profile/record/runtime/agent.h"
 #include "profile/record/runtime/blend.h"
 #include "profile/record/runtime/io_time.h"
-#include "profile/record/runtime/patterns.h"
 #include "profile/record/runtime/runtime.h"
 #include "util/clock.h"
 #include "util/embed.h"
 #include "util/file.h"
+#include "util/patterns.h"
 #include "util/process.h"
 #include "util/procfs.h"
 #include "util/text.h"
@@ -245,7 +245,7 @@ static bool is_library_io(const struct profile_function *leaf)
                                         "shutdown",  "chunk",   "flush",  "run",     "_worker",
                                         "__enter__", NULL};
 
-    return strstr(leaf->file, "/lib/python") && name_matches_any(names, leaf->name);
+    return strstr(leaf->file, "/lib/python") && patterns_match(names, leaf->name);
 }
 
 static int end(void *state, struct profile_list *windows, struct error *err)

@@ -1,14 +1,14 @@
 #include "profile/record/runtime/runtime.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "profile/record/runtime/patterns.h"
+#include "profile/record/symbols/elf_file.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/patterns.h"
 #include "util/procfs.h"
 #include "util/sockets.h"
 #include "util/text.h"
@@ -76,7 +76,7 @@ static const char *const bystanders[] = {"sh",    "dash",    "bash",  "busybox",
 static const struct runtime *find_interpreter(const char *program, const char *mapped_files)
 {
     for (size_t i = 0; i < ARRAY_LEN(signatures); i++)
-        if (name_matches_any(signatures[i].programs, program))
+        if (patterns_match(signatures[i].programs, program))
             return &signatures[i].runtime;
     for (size_t i = 0; i < ARRAY_LEN(signatures); i++)
         if (signatures[i].library && strstr(mapped_files, signatures[i].library))
@@ -86,26 +86,12 @@ static const struct runtime *find_interpreter(const char *program, const char *m
 
 static bool is_go_binary(const char *path)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool found = false;
-    size_t names;
+    struct elf_file file;
+    bool is_go = elf_file_adopt(&file, elf_file_open_regular(path)) &&
+                 elf_file_has_section(&file, ".go.buildinfo");
 
-    if (fd < 0)
-        return false;
-    elf_version(EV_CURRENT);
-
-    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-
-    if (elf && elf_getshdrstrndx(elf, &names) == 0) {
-        GElf_Shdr header;
-
-        for (Elf_Scn *section = NULL; !found && (section = elf_nextscn(elf, section));)
-            found = gelf_getshdr(section, &header) &&
-                    text_equal(elf_strptr(elf, names, header.sh_name), ".go.buildinfo");
-    }
-    elf_end(elf);
-    close(fd);
-    return found;
+    elf_file_close(&file);
+    return is_go;
 }
 
 static const struct runtime *runtime_of_process(pid_t pid)
@@ -131,7 +117,7 @@ static enum role role_of(pid_t pid, const struct pid_list *parents)
     AUTO_FREE char *assigned_port = procfs_variable(pid, "PORT");
     AUTO_STRLIST ports = {0};
 
-    if (!*program || name_matches_any(bystanders, program))
+    if (!*program || patterns_match(bystanders, program))
         return ROLE_BYSTANDER;
     sockets_list_ports(pid, &ports);
     if (assigned_port && strlist_has(&ports, assigned_port))

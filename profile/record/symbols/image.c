@@ -9,7 +9,7 @@
 #include "util/digest.h"
 #include "util/file.h"
 #include "util/intern.h"
-#include "util/text.h"
+#include "util/patterns.h"
 
 struct known_places {
     const struct place *items;
@@ -42,12 +42,9 @@ struct image {
  */
 static bool is_c_library(const char *path)
 {
-    static const char *const names[] = {"libc.so*", "libm.so*", "ld-linux*", "ld-musl*"};
+    static const char *const names[] = {"libc.so*", "libm.so*", "ld-linux*", "ld-musl*", NULL};
 
-    for (size_t i = 0; i < ARRAY_LEN(names); i++)
-        if (text_matches(names[i], path_name(path)))
-            return true;
-    return false;
+    return patterns_match(names, path_name(path));
 }
 
 struct image *image_new(struct elf_file binary, const char *root, const char *path)

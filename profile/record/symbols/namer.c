@@ -5,6 +5,7 @@
 
 #include "profile/record/symbols/jit_map.h"
 #include "util/file.h"
+#include "util/patterns.h"
 #include "util/text.h"
 
 /* A smaller share of unnamed code is not worth a warning. */
@@ -181,12 +182,9 @@ struct named_stack namer_name(struct namer *namer, const struct raw_stack *stack
 
 bool module_is_system_library(const struct module *module)
 {
-    static const char *const patterns[] = {"/usr/lib*.so*", "/lib*.so*", "[*]"};
+    static const char *const patterns[] = {"/usr/lib*.so*", "/lib*.so*", "[*]", NULL};
 
-    for (size_t i = 0; i < ARRAY_LEN(patterns); i++)
-        if (text_matches(patterns[i], module->path))
-            return true;
-    return false;
+    return patterns_match(patterns, module->path);
 }
 
 int module_check_names(const struct module *module, struct error *err)
