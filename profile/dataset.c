@@ -31,8 +31,7 @@ static void scale_replicate(struct replicate *replicate, double factor)
     replicate->unsampled *= factor;
 }
 
-/* Counts of an unknown period get the one that makes their mean total that of the timed profiles.
- */
+/* Counts of an unknown period get the one that gives them the timed profiles' mean total. */
 static void scale_counts_to_time(struct dataset *dataset, const struct gathered *gathered)
 {
     double totals[2] = {0};

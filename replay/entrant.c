@@ -10,9 +10,8 @@
 #include "util/file.h"
 #include "util/text.h"
 
-/* Only a profiler that writes at exit needs the service to end in good order. */
-#define PROFILER_GRACE_NS (30 * NS_PER_SECOND)
-#define USUAL_GRACE_NS (500 * NS_PER_MS)
+/* The profiles are in hand by then, so the service need not end in good order. */
+#define STOP_GRACE_NS (500 * NS_PER_MS)
 
 static int open_recorder(struct entrant *entrant, const struct record_settings *record,
                          struct strlist *environment, struct error *err)
@@ -118,15 +117,13 @@ void entrant_list_files(const struct entrant *entrant, struct outcome *outcome)
 int entrant_finish(struct entrant *entrant, struct outcome *outcome, struct error *err)
 {
     AUTO_PID_LIST family = {0};
-    bool writes_at_exit = recorder_sampler(entrant->recorder)->finish != NULL;
 
     service_list_processes(entrant->service, &family);
     outcome->peak_resident_bytes = proctree_peak_resident_bytes(&family);
     /* A graceful shutdown would wait for our open connections. */
     player_free(entrant->player);
     entrant->player = NULL;
-    if (service_stop(entrant->service, writes_at_exit ? PROFILER_GRACE_NS : USUAL_GRACE_NS, err) <
-        0)
+    if (service_stop(entrant->service, STOP_GRACE_NS, err) < 0)
         return -1;
     if (recorder_finish(entrant->recorder, &outcome->windows, err) < 0)
         return error_wrap(err, "cannot record the %s build", entrant->recipe->side);

@@ -15,8 +15,7 @@ enum { LOWEST_RATE_HZ = 499, HIGHEST_RATE_HZ = 4999 };
 enum { PRECIOUS_ROUNDS = 10 };
 /* Only a plain command of a few milliseconds gets this far. */
 enum { MOST_ROUNDS = 500 };
-/* The least number of rounds is worth overrunning the budget by this, or by itself if that is more.
- */
+/* To get the least number of rounds, the budget may be overrun by this much, or doubled. */
 #define OVERRUN_NS (15 * NS_PER_SECOND)
 
 size_t pacing_turn_requests(double request_ns, size_t connections)

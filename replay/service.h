@@ -36,7 +36,7 @@ int service_start(struct service *service, const struct strlist *environment, bo
                   struct error *err);
 int service_await_ready(struct service *service, const struct player_options *options,
                         struct error *err);
-/* SIGTERM, some time for a profiler to write its file, then the teardown command. */
+/* SIGTERM, SIGKILL after `grace_ns`, then the teardown command. */
 int service_stop(struct service *service, int64_t grace_ns, struct error *err);
 
 const char *service_url(const struct service *service);

@@ -166,50 +166,50 @@ int tally_check_against_capture(const struct tally *tally, struct strlist *warni
     return 0;
 }
 
-struct outcome {
+struct result {
     uint32_t identity;
     int status;
     uint32_t route;
 };
 
-static int compare_outcomes(const void *left, const void *right)
+static int compare_results(const void *left, const void *right)
 {
-    const struct outcome *a = left;
-    const struct outcome *b = right;
+    const struct result *a = left;
+    const struct result *b = right;
 
     if (a->identity != b->identity)
         return a->identity < b->identity ? -1 : 1;
     return a->status - b->status;
 }
 
-static struct outcome *sort_outcomes(const struct tally *tally)
+static struct result *sort_results(const struct tally *tally)
 {
-    struct outcome *outcomes = xcalloc(tally->count, sizeof(*outcomes));
+    struct result *results = xcalloc(tally->count, sizeof(*results));
 
     for (size_t i = 0; i < tally->count; i++) {
         const struct playlist_entry *entry = &tally->playlist->entries[tally->answers[i].entry];
 
-        outcomes[i] = (struct outcome){entry->identity, tally->answers[i].status, entry->route};
+        results[i] = (struct result){entry->identity, tally->answers[i].status, entry->route};
     }
-    qsort(outcomes, tally->count, sizeof(*outcomes), compare_outcomes);
-    return outcomes;
+    qsort(results, tally->count, sizeof(*results), compare_results);
+    return results;
 }
 
 /*
  * Requests of one method and target may trade answers in a race (which of two POSTs gets the 409),
- * and the work is still the same. So equal outcomes cancel, and only the rest are paired.
+ * and the work is still the same. So equal results cancel, and only the rest are paired.
  */
 static void find_unequal(const struct tally *base, const struct tally *candidate,
                          struct mismatches *unequal)
 {
-    AUTO_FREE struct outcome *before = sort_outcomes(base);
-    AUTO_FREE struct outcome *after = sort_outcomes(candidate);
+    AUTO_FREE struct result *before = sort_results(base);
+    AUTO_FREE struct result *after = sort_results(candidate);
     size_t count = base->count;
     size_t left_before = 0;
     size_t left_after = 0;
 
     for (size_t i = 0, j = 0; i < count || j < count;) {
-        int order = i == count ? 1 : j == count ? -1 : compare_outcomes(&before[i], &after[j]);
+        int order = i == count ? 1 : j == count ? -1 : compare_results(&before[i], &after[j]);
 
         if (order < 0)
             before[left_before++] = before[i];

@@ -109,8 +109,7 @@ static int find_warmup(struct turns *turns, struct warmup *warmup, struct error 
     }
     warmup->is_known = true;
     warmup->is_flat = played >= warmth.needed_requests && warmth.falls < FALLS_BEYOND_CHANCE;
-    /* A last block that was no cheaper only proved the point, and later rounds can do without it.
-     */
+    /* A last block that was no cheaper only proved the point; later rounds do without it. */
     warmup->requests =
         warmth.falls ? played : MAX_OF(played - block, MIN_OF(played, warmth.needed_requests));
     return 0;

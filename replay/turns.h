@@ -1,5 +1,4 @@
-/* Gives the builds the same requests in short turns, so that the machine's drift falls on both
- * alike. */
+/* Gives the builds the same requests in short turns, so that drift falls on both alike. */
 #pragma once
 
 #include "replay/entrant.h"
@@ -21,6 +20,5 @@ int turns_play(struct turns *turns, size_t requests, int64_t duration_ns,
                struct outcome *const *outcomes, struct error *err);
 /* Plays the known warm-up, or finds it: until CPU per request is flat on every side. */
 int turns_warm_up(struct turns *turns, struct warmup *warmup, struct error *err);
-/* Fails if an entrant's sampled processes neither hold its port nor work harder under its requests.
- */
+/* Fails if an entrant's sampled processes neither hold its port nor work harder under load. */
 int turns_check_sampled_processes(struct turns *turns, struct error *err);

@@ -160,8 +160,7 @@ static int add_sample(struct tree *tree, uint32_t leaf, bool is_heap, struct err
     return 0;
 }
 
-/* Single intervals are unreliable, even negative, and the first holds the start-up: take the mean.
- */
+/* Takes the mean: single intervals may even be negative, and the first holds the start-up. */
 static void read_timing(struct profile *profile, const json_t *root)
 {
     const json_t *deltas = json_object_get(root, "timeDeltas");

@@ -1,5 +1,4 @@
-/* speedscope's own JSON: shared frames, and profiles that are sampled or evented. All are summed.
- */
+/* speedscope's own JSON: shared frames, and sampled or evented profiles, which are summed. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

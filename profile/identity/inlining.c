@@ -7,8 +7,7 @@ struct sightings {
     bool is_called[SIDE_COUNT];
 };
 
-/* Folded stacks may show inlined functions without marking them, so the names must be absent too.
- */
+/* Folded stacks may show inlined functions unmarked, so the names must be absent too. */
 bool inlining_is_one_sided(const struct symbol_table *symbols, const struct matching *matching)
 {
     AUTO_FREE struct sightings *functions = xcalloc(matching->function_count, sizeof(*functions));

@@ -12,7 +12,7 @@
 #include "util/text.h"
 
 /* Native ones in order of preference. */
-const struct sampler *const samplers[] = {
+static const struct sampler *const samplers[] = {
     &perf_sampler, &ptrace_sampler, &waiting_sampler, &shim_sampler,    &go_pprof_sampler,
     &node_sampler, &python_sampler, &jvm_sampler,     &command_sampler, NULL,
 };
@@ -29,8 +29,6 @@ struct recorder {
     void *session;
     char *fallback_warning;
     struct profile_list profiles;
-    struct window *windows;
-    size_t window_count, window_capacity;
 
     /* Of the open window. */
     bool is_open;
@@ -208,27 +206,6 @@ static struct window measure_window(struct recorder *recorder)
     return window;
 }
 
-int recorder_end(struct recorder *recorder, struct error *err)
-{
-    if (!recorder->is_open)
-        return error_set(err, "no recording has begun");
-    recorder->is_open = false;
-    *ARRAY_PUSH(recorder->windows, recorder->window_count, recorder->window_capacity) =
-        measure_window(recorder);
-    return recorder->sampler->end(recorder->session, &recorder->profiles, err);
-}
-
-static struct window all_windows(const struct recorder *recorder)
-{
-    struct window sum = {.start_ns = recorder->window_count ? recorder->windows->start_ns : 0};
-
-    for (size_t i = 0; i < recorder->window_count; i++) {
-        sum.duration_ns += recorder->windows[i].duration_ns;
-        sum.charged_ns += recorder->windows[i].charged_ns;
-    }
-    return sum;
-}
-
 static void complete(const struct recorder *recorder, struct profile *profile, struct window window)
 {
     profile->start_ns = window.start_ns;
@@ -244,20 +221,31 @@ static void complete(const struct recorder *recorder, struct profile *profile, s
         cpu_total_scale(profile, (double)window.charged_ns);
 }
 
+int recorder_end(struct recorder *recorder, struct error *err)
+{
+    struct profile_list *profiles = &recorder->profiles;
+
+    if (!recorder->is_open)
+        return error_set(err, "no recording has begun");
+    recorder->is_open = false;
+
+    struct window window = measure_window(recorder);
+
+    if (recorder->sampler->end(recorder->session, profiles, err) < 0)
+        return -1;
+    complete(recorder, profiles->items[profiles->count - 1], window);
+    return 0;
+}
+
 int recorder_finish(struct recorder *recorder, struct profile_list *windows, struct error *err)
 {
     struct profile_list *profiles = &recorder->profiles;
 
-    if (recorder->sampler->finish &&
-        recorder->sampler->finish(recorder->session, profiles, err) < 0)
-        return -1;
-    for (size_t i = 0; i < profiles->count; i++) {
-        complete(recorder, profiles->items[i],
-                 profiles->count == recorder->window_count ? recorder->windows[i]
-                                                           : all_windows(recorder));
+    if (recorder->is_open)
+        return error_set(err, "the recording has not ended");
+    for (size_t i = 0; i < profiles->count; i++)
         profile_list_add(windows, profiles->items[i]);
-    }
-    profiles->count = recorder->window_count = 0;
+    profiles->count = 0;
     return 0;
 }
 
@@ -269,7 +257,6 @@ void recorder_free(struct recorder *recorder)
         recorder->sampler->close(recorder->session);
     profile_list_release(&recorder->profiles);
     pid_list_release(&recorder->family);
-    free(recorder->windows);
     free(recorder->fallback_warning);
     free(recorder);
 }

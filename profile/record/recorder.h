@@ -13,9 +13,6 @@
 
 struct recorder;
 
-/* Every sampler; ends in NULL. */
-extern const struct sampler *const samplers[];
-
 /* Fails for an unknown name, and lists the known ones. Fits `struct option`'s check. */
 int recorder_check_sampler_name(const char *name, struct error *err);
 
@@ -30,7 +27,6 @@ const struct sampler *recorder_sampler(const struct recorder *recorder);
 int recorder_begin(struct recorder *recorder, const struct record_target *target,
                    struct error *err);
 int recorder_end(struct recorder *recorder, struct error *err);
-/* Hands over a profile for each window, or one for all. Their warnings name any fallback or loss.
- */
+/* Hands over a profile for each window. Their warnings name any fallback or loss. */
 int recorder_finish(struct recorder *recorder, struct profile_list *windows, struct error *err);
 void recorder_free(struct recorder *recorder);

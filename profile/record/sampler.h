@@ -1,7 +1,7 @@
 /*
  * What every source of live profiles offers. One session serves one start of one service:
  *
- *     open -> [the service starts] -> (begin -> end)... -> [the service stops] -> finish -> close
+ *     open -> [the service starts] -> (begin -> end)... -> [the service stops] -> close
  *
  * A process that is already running skips the bracketed steps, and gets no `environment`.
  */
@@ -21,13 +21,12 @@ struct process;
 struct runtime;
 
 struct record_settings {
-    const char *sampler; /* a name in the table; NULL picks one */
-    const char *type;    /* "cpu", "alloc", "heap", "waiting", or a type of Go's */
-    int64_t rate_hz;     /* a wish; the profile's period has what was granted */
-    const char *scratch; /* an empty folder for this session alone */
-    const char
-        *pprof_path;     /* where Go's endpoints are under the target's URL; NULL: /debug/pprof */
-    const char *command; /* for the "command" sampler */
+    const char *sampler;           /* a name in the table; NULL picks one */
+    const char *type;              /* "cpu", "alloc", "heap", "waiting", or a type of Go's */
+    int64_t rate_hz;               /* a wish; the profile's period has what was granted */
+    const char *scratch;           /* an empty folder for this session alone */
+    const char *pprof_path;        /* of Go's endpoints; NULL: /debug/pprof */
+    const char *command;           /* for the "command" sampler */
     struct symbol_cache *symbols;  /* may be NULL */
     const struct runtime *runtime; /* guides the pick; NULL counts as native code */
 };
@@ -48,17 +47,14 @@ struct sampler {
     bool is_native;           /* serves any machine code, and can begin before the program's exec */
     /* Its samples are true CPU time, so what they leave is the kernel's. Others are only shares. */
     bool measures_cpu_time;
-    /* Whether it can work on this machine; the error's hint says what would mend it. May be NULL.
-     */
+    /* Whether it can work on this machine; the hint says what would mend it. May be NULL. */
     int (*probe)(struct error *err);
     /* Adds what the service's environment needs, unless `environment` is NULL. */
     int (*open)(void **session, const struct record_settings *settings, struct strlist *environment,
                 struct error *err);
     /* Returns once sampling runs. It must go on while the caller is busy elsewhere. */
     int (*begin)(void *session, const struct record_target *target, struct error *err);
-    /* Adds the window's profile, unless that comes only with `finish`. */
+    /* Adds the window's one profile. */
     int (*end)(void *session, struct profile_list *windows, struct error *err);
-    /* For profilers that write when the service exits. May be NULL. */
-    int (*finish)(void *session, struct profile_list *windows, struct error *err);
     void (*close)(void *session);
 };

@@ -48,8 +48,7 @@ void worker_ask_for_promptness(void)
     } wish = {
         .size = sizeof(wish), .nice = getpriority(PRIO_PROCESS, 0), .slice_ns = SHORTEST_SLICE_NS};
 
-    /* Since Linux 6.12 a thread with a short time slice may preempt others. Before, it is ignored.
-     */
+    /* Since Linux 6.12 a short time slice lets a thread preempt others; before, it is ignored. */
     syscall(SYS_sched_setattr, 0, &wish, 0);
     /* With the usual slack we would wake with the target's own timers, and so in step with it. */
     prctl(PR_SET_TIMERSLACK, 1);

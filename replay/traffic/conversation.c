@@ -71,7 +71,7 @@ int conversation_skip(struct conversation *conversation, int side, uint64_t size
 
 int conversation_end(struct conversation *conversation, struct error *err)
 {
-    for (int side = 0; side < SIDE_COUNT && !conversation->has_left_http1; side++)
+    for (int side = 0; side < PEER_COUNT && !conversation->has_left_http1; side++)
         if (http1_is_inside_request(&conversation->sides[side]))
             reading_skip(conversation->reading, SKIP_CUT_OFF);
     return backlog_offer_all(&conversation->unanswered, conversation->reading, err);
@@ -81,7 +81,7 @@ size_t conversation_size(const struct conversation *conversation)
 {
     size_t size = conversation->unanswered.bytes;
 
-    for (int side = 0; side < SIDE_COUNT; side++) {
+    for (int side = 0; side < PEER_COUNT; side++) {
         const struct http1_stream *stream = &conversation->sides[side];
 
         size += stream->line.capacity + stream->body.capacity + stream->arena.total_size;
@@ -91,7 +91,7 @@ size_t conversation_size(const struct conversation *conversation)
 
 void conversation_release(struct conversation *conversation)
 {
-    for (int side = 0; side < SIDE_COUNT; side++)
+    for (int side = 0; side < PEER_COUNT; side++)
         http1_release(&conversation->sides[side]);
     backlog_release(&conversation->unanswered);
 }

@@ -7,11 +7,11 @@
 #include "replay/traffic/backlog.h"
 #include "replay/traffic/http1.h"
 
-enum { SIDE_COUNT = 2 };
+enum { PEER_COUNT = 2 };
 
 struct conversation {
     struct reading *reading;
-    struct http1_stream sides[SIDE_COUNT];
+    struct http1_stream sides[PEER_COUNT];
     struct backlog unanswered;
     bool has_left_http1; /* for WebSocket, HTTP/2 or a tunnel */
 };

@@ -1,5 +1,4 @@
-/* JSON access logs. Field names are the operator's choice, so each fact has a list of usual ones.
- */
+/* JSON access logs. Operators choose the field names, so each fact has a list of usual ones. */
 #include <ctype.h>
 #include <string.h>
 

@@ -25,7 +25,7 @@ struct link_end {
 };
 
 struct link {
-    struct link_end ends[SIDE_COUNT];
+    struct link_end ends[PEER_COUNT];
     const struct addrinfo *connecting_to; /* NULL once connected */
     bool is_over;
     struct conversation conversation;
@@ -39,7 +39,7 @@ struct proxy {
     size_t link_count;
     size_t most_links;
     struct link *links[MOST_LINKS];
-    struct pollfd polled[SIDE_COUNT * MOST_LINKS + 1]; /* the links' ends, then the listener */
+    struct pollfd polled[PEER_COUNT * MOST_LINKS + 1]; /* the links' ends, then the listener */
 };
 
 static int resolve(struct addrinfo **addresses, const struct endpoint *endpoint, struct error *err)
@@ -86,8 +86,8 @@ int proxy_new(struct proxy **out, const struct endpoint *listen, const struct en
     struct rlimit descriptors = {0};
 
     getrlimit(RLIMIT_NOFILE, &descriptors);
-    proxy->most_links = CLAMP(descriptors.rlim_cur / SIDE_COUNT, SPARE_DESCRIPTORS, MOST_LINKS) -
-                        SPARE_DESCRIPTORS / SIDE_COUNT;
+    proxy->most_links = CLAMP(descriptors.rlim_cur / PEER_COUNT, SPARE_DESCRIPTORS, MOST_LINKS) -
+                        SPARE_DESCRIPTORS / PEER_COUNT;
     proxy->listener = -1;
     proxy->upstream = *upstream;
     proxy->reading = reading;
@@ -109,7 +109,7 @@ static void close_descriptor(int *fd)
 
 static void free_link(struct link *link)
 {
-    for (int side = 0; side < SIDE_COUNT; side++)
+    for (int side = 0; side < PEER_COUNT; side++)
         close_descriptor(&link->ends[side].fd);
     conversation_release(&link->conversation);
     free(link);
@@ -266,7 +266,7 @@ static int serve_link(struct proxy *proxy, struct link *link, const struct pollf
             finish_connecting(proxy, link);
         return 0;
     }
-    for (int side = 0; side < SIDE_COUNT; side++) {
+    for (int side = 0; side < PEER_COUNT; side++) {
         if (polled[side].revents && (polled[side].events & POLLIN) && receive(link, side, err) < 0)
             return -1;
         if (has_unsent(&link->ends[side]))
@@ -293,15 +293,15 @@ static int remove_finished_links(struct proxy *proxy, struct error *err)
 int proxy_step(struct proxy *proxy, struct error *err)
 {
     size_t count = proxy->link_count;
-    struct pollfd *listener = &proxy->polled[SIDE_COUNT * count];
+    struct pollfd *listener = &proxy->polled[PEER_COUNT * count];
 
-    for (size_t i = 0; i < SIDE_COUNT * count; i++)
-        proxy->polled[i] = interest_of(proxy->links[i / SIDE_COUNT], (int)(i % SIDE_COUNT));
+    for (size_t i = 0; i < PEER_COUNT * count; i++)
+        proxy->polled[i] = interest_of(proxy->links[i / PEER_COUNT], (int)(i % PEER_COUNT));
     *listener = (struct pollfd){count < proxy->most_links ? proxy->listener : -1, POLLIN, 0};
-    if (poll(proxy->polled, SIDE_COUNT * count + 1, STEP_MS) < 0)
+    if (poll(proxy->polled, PEER_COUNT * count + 1, STEP_MS) < 0)
         return errno == EINTR ? 0 : error_errno(err, "cannot wait for traffic");
     for (size_t i = 0; i < count; i++)
-        if (serve_link(proxy, proxy->links[i], &proxy->polled[SIDE_COUNT * i], err) < 0)
+        if (serve_link(proxy, proxy->links[i], &proxy->polled[PEER_COUNT * i], err) < 0)
             return -1;
     if (listener->revents)
         accept_clients(proxy);

@@ -32,8 +32,8 @@ struct flow {
 };
 
 struct connection {
-    struct tcp_address ends[SIDE_COUNT]; /* the lower one first */
-    struct flow flows[SIDE_COUNT];
+    struct tcp_address ends[PEER_COUNT]; /* the lower one first */
+    struct flow flows[PEER_COUNT];
     struct conversation conversation;
     size_t counted_size;
     LIST_ENTRY(connection) in_bucket;
@@ -71,7 +71,7 @@ static void remove_connection(struct tcp_table *table, struct connection *connec
     LIST_REMOVE(connection, in_bucket);
     TAILQ_REMOVE(&table->by_age, connection, by_age);
     table->size -= connection->counted_size;
-    for (int side = 0; side < SIDE_COUNT; side++)
+    for (int side = 0; side < PEER_COUNT; side++)
         while (connection->flows[side].early)
             drop_first_early(&connection->flows[side]);
     conversation_release(&connection->conversation);
@@ -189,7 +189,7 @@ static int take_segment(struct connection *connection, int side, struct tcp_segm
 static struct connection *find_connection(struct tcp_table *table,
                                           const struct tcp_segment *segment, int side)
 {
-    struct tcp_address ends[SIDE_COUNT];
+    struct tcp_address ends[PEER_COUNT];
     struct connection *connection = NULL;
 
     ends[side] = segment->from;

@@ -15,8 +15,7 @@
 #define LEDGER_MAPS_SUFFIX ".maps"
 
 enum { LEDGER_DEEPEST_STACK = 96, LEDGER_MOST_STACKS = 1 << 16 };
-/* The mean distance between samples, in bytes of small objects, unless the variable gives another.
- */
+/* The mean distance between samples, in bytes of small objects; the variable overrides it. */
 enum { LEDGER_USUAL_PERIOD_BYTES = 32 * 1024 };
 #define LEDGER_PERIOD_VARIABLE "PROFDUEL_ALLOC_PERIOD"
 

@@ -90,8 +90,7 @@ static void start_ledger(bool is_bypassed, int64_t period_bytes)
     save_maps();
 }
 
-/* What a child inherits stays on its parent's books. Its own are opened now, before it can drop its
- * rights. */
+/* What a child inherits stays on its parent's books. Its own open before it can drop rights. */
 static void restart_in_child(void)
 {
     int number = errno;

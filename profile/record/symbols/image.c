@@ -38,8 +38,7 @@ struct image {
     size_t place_capacity;
 };
 
-/* Unpacking its DWARF takes longer than all else, for lines that no change of the user's touches.
- */
+/* Its DWARF takes longest of all to unpack, for lines that no change of the user's touches. */
 static bool is_c_library(const char *path)
 {
     static const char *const names[] = {"libc.so*", "libm.so*", "ld-linux*", "ld-musl*", NULL};
@@ -101,7 +100,7 @@ const char *image_identity(struct image *image)
     return image->digest.hex;
 }
 
-bool image_is_go(const struct image *image)
+static bool image_is_go(const struct image *image)
 {
     return image->go.function_count > 0;
 }

@@ -15,7 +15,6 @@ struct symtab {
 
 /* Reads the tables of a binary and of its debug file, which may be closed. Both must outlive it. */
 void symtab_init(struct symtab *table, const struct elf_file *binary, const struct elf_file *debug);
-/* The plainest name of the function there: "malloc", not "__libc_malloc". NULL between functions.
- */
+/* The plainest name there: "malloc", not "__libc_malloc". NULL between functions. */
 const char *symtab_find(const struct symtab *table, uint64_t address);
 void symtab_release(struct symtab *table);

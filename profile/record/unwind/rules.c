@@ -12,8 +12,7 @@ enum { WORD = 8, PLT_ENTRY_SIZE = 16, PLT_EXPRESSION_LENGTH = 9, PLT_THRESHOLD_A
 
 struct unwind_rules {
     pthread_mutex_t lock;
-    /* Handles of our own: libelf's are not for two threads, and naming must not hold up sampling.
-     */
+    /* Handles of our own: libelf's are for one thread, and naming must not hold up sampling. */
     struct elf_file binary, debug;
     Dwarf_CFI *eh_frame;
     Dwarf *dwarf; /* for .debug_frame, opened when .eh_frame first fails */
