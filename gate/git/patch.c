@@ -76,6 +76,19 @@ static void close_file(struct parser *parser)
     parser->hunk_count = 0;
 }
 
+/*
+ * A binary file, an empty one and a change of mode have no other line with their name. `names` is
+ * "a/NAME b/NAME", whose halves are equally long unless rename lines follow and correct them.
+ */
+static void open_file(struct parser *parser, const char *names)
+{
+    const char *middle = names + strlen(names) / 2;
+
+    close_file(parser);
+    if (*middle == ' ')
+        parser->file.path = parser->file.old_path = read_path(parser, middle + 1, "b/");
+}
+
 /* "12,3", or "12" for one line. */
 static const char *read_range(const char *text, uint32_t *first, uint32_t *count)
 {
@@ -129,7 +142,9 @@ static void read_line(struct parser *parser, const char *line)
     if (parser->old_left || parser->new_left) {
         read_hunk_line(parser, line);
     } else if (text_starts_with(line, "diff --git ")) {
-        close_file(parser);
+        open_file(parser, text_after(line, "diff --git "));
+    } else if (text_starts_with(line, "new file mode ")) {
+        parser->file.old_path = NULL;
     } else if (text_starts_with(line, "@@ -")) {
         open_hunk(parser, text_after(line, "@@ -"));
     } else {

@@ -177,12 +177,34 @@ static void reads_renames_odd_names_and_lines_that_look_like_headers(UNUSED void
     arena_release(&arena);
 }
 
+static void lists_files_that_have_no_changed_lines(UNUSED void **state)
+{
+    static const char text[] = "diff --git a/lib/fast json.so b/lib/fast json.so\n"
+                               "Binary files a/lib/fast json.so and b/lib/fast json.so differ\n"
+                               "diff --git \"a/caf\\303\\251\" \"b/caf\\303\\251\"\n"
+                               "old mode 100644\n"
+                               "new mode 100755\n"
+                               "diff --git a/empty b/empty\n"
+                               "new file mode 100644\n";
+    struct arena arena = {0};
+    struct change change = {0};
+
+    patch_parse(text, sizeof(text) - 1, &arena, &change);
+    require(change.file_count == 3);
+    assert_string_equal(change.files[0].path, "lib/fast json.so");
+    assert_string_equal(change.files[1].old_path, "café");
+    assert_string_equal(change.files[2].path, "empty");
+    assert_null(change.files[2].old_path);
+    arena_release(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_where_a_function_stands),
         cmocka_unit_test(matches_build_paths_to_tracked_files),
         cmocka_unit_test(reads_renames_odd_names_and_lines_that_look_like_headers),
+        cmocka_unit_test(lists_files_that_have_no_changed_lines),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
