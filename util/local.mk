@@ -52,7 +52,9 @@ libutil_a_SOURCES += \
 	util/text.c \
 	util/text.h \
 	util/units.c \
-	util/units.h
+	util/units.h \
+	util/url.c \
+	util/url.h
 
 check_PROGRAMS += \
 	tests/unit/pipeline_test \

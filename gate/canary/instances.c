@@ -9,30 +9,9 @@
 #include "util/clock.h"
 #include "util/process.h"
 #include "util/text.h"
+#include "util/url.h"
 
 #define LISTING_TIMEOUT_NS (30 * NS_PER_SECOND)
-
-/* Offsets into a URL that has a scheme. */
-struct url_parts {
-    int host;
-    int port; /* at its colon, or at `path` */
-    int path;
-};
-
-static struct url_parts split_url(const char *url)
-{
-    const char *host = strstr(url, "://") + strlen("://");
-    const char *path = host + strcspn(host, "/?");
-    const char *credentials_end = memrchr(host, '@', (size_t)(path - host));
-
-    if (credentials_end)
-        host = credentials_end + 1;
-
-    const char *port = host + (*host == '[' ? strcspn(host, "]/?") : 0);
-
-    port += strcspn(port, ":/?");
-    return (struct url_parts){(int)(host - url), (int)(port - url), (int)(path - url)};
-}
 
 static bool is_digits(const char *text)
 {
@@ -58,7 +37,7 @@ static int parse_url(struct arena *arena, const char *text, struct instance *ins
 {
     bool has_scheme = text_starts_with(text, "http://") || text_starts_with(text, "https://");
     const char *url = arena_printf(arena, "%s%s", has_scheme ? "" : "http://", text);
-    struct url_parts parts = split_url(url);
+    struct url_parts parts = url_split(url);
     const char *port = arena_strndup(arena, url + parts.port, (size_t)(parts.path - parts.port));
 
     if (parts.host == parts.port || (*port ? !is_digits(port + 1) : !has_scheme))
@@ -119,7 +98,7 @@ static int add_addresses(struct instance_list *list, const char *target, struct 
     if (parse_url(&list->arena, target, &service, err) < 0)
         return error_hint(err, INSTANCE_TARGET_HELP);
 
-    struct url_parts parts = split_url(service.url);
+    struct url_parts parts = url_split(service.url);
     AUTO_FREE char *host = xstrndup(service.url + parts.host, (size_t)(parts.port - parts.host));
     int code = getaddrinfo(host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     bool has_ipv4 = false;
@@ -220,7 +199,7 @@ char *instance_metrics_url(const struct instance *instance, const char *place)
     if (!instance->url)
         return NULL;
 
-    struct url_parts parts = split_url(instance->url);
+    struct url_parts parts = url_split(instance->url);
 
     return xasprintf("%.*s%s", *place == ':' ? parts.port : parts.path, instance->url, place);
 }

@@ -6,6 +6,7 @@
 #include "gate/git/program.h"
 #include "util/clock.h"
 #include "util/text.h"
+#include "util/url.h"
 
 #define LIST_TIMEOUT_NS NS_PER_MINUTE
 #define FIRST_PAUSE_NS (250 * NS_PER_MS)
@@ -30,20 +31,13 @@ static void add_credentials(struct repo *repo, const struct remote *remote, stru
     AUTO_BUFFER url = {0};
     struct error ignored;
 
-    if (repo_run(repo, &call, &url, &ignored) < 0 || strncmp(buffer_text(&url), "http", 4) != 0)
+    if (repo_run(repo, &call, &url, &ignored) < 0 || !text_matches("http*://*", buffer_text(&url)))
         return;
 
-    const char *slashes = strstr(url.data, "://");
-
-    if (!slashes)
-        return;
-
-    const char *authority = slashes + strlen("://");
-    const char *end = authority + strcspn(authority, "/\n");
-    const char *user_end = memrchr(authority, '@', (size_t)(end - authority));
-    const char *host = user_end ? user_end + 1 : authority;
-    AUTO_FREE char *origin =
-        xasprintf("%.*s%.*s", (int)(authority - url.data), url.data, (int)(end - host), host);
+    const char *address = text_trim(url.data);
+    struct url_parts parts = url_split(address);
+    AUTO_FREE char *origin = xasprintf("%.*s%.*s", parts.credentials, address,
+                                       parts.path - parts.host, address + parts.host);
 
     add_setting(words, xstrdup("credential.helper="));
     add_setting(words, xasprintf("http.%s/.extraheader=", origin));

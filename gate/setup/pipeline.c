@@ -6,6 +6,7 @@
 #include "gate/setup/templates.h"
 #include "util/file.h"
 #include "util/text.h"
+#include "util/url.h"
 
 #define GITLAB_MAIN_FILE ".gitlab-ci.yml"
 #define GITLAB_COMPONENT ".gitlab/profduel.yml"
@@ -146,13 +147,13 @@ static char *remote_host(struct repo *repo)
 {
     AUTO_FREE char *key = repo_remote(repo) ? xasprintf("remote.%s.url", repo_remote(repo)) : NULL;
     AUTO_FREE char *url = key ? repo_config(repo, key) : NULL;
-    const char *scheme_end = url ? strstr(url, "://") : NULL;
-    const char *host = scheme_end ? scheme_end + strlen("://") : url ? url : "";
-    const char *user_end = memrchr(host, '@', strcspn(host, "/"));
 
-    if (user_end)
-        host = user_end + 1;
-    return xstrndup(host, strcspn(host, ":/"));
+    if (!url)
+        return xstrdup("");
+
+    struct url_parts parts = url_split(url);
+
+    return xstrndup(url + parts.host, (size_t)(parts.port - parts.host));
 }
 
 static const struct pipeline_kind *choose_kind(const struct setup *setup, enum pipeline_forge forge)
