@@ -5,6 +5,7 @@
 
 #include "gate/baseline/store.h"
 #include "util/secret.h"
+#include "util/url.h"
 
 static bool is_identifier(const char *text, const char *also)
 {
@@ -25,6 +26,21 @@ static int check_secret_name(const char *name, struct error *err)
     return 0;
 }
 
+/* A config is committed, and a check copies it to its --out folder, which CI publishes. */
+static int check_no_password(const char *url, struct error *err)
+{
+    if (!url_has_password(url))
+        return 0;
+    error_set(err, "a URL in the config must not hold a password");
+    return error_hint(err, "take 'USER:PASSWORD@' out of it, set 'user' under 'store', and put the "
+                           "password into $PROFDUEL_STORE_PASSWORD");
+}
+
+static int check_store(const char *location, struct error *err)
+{
+    return check_no_password(location, err) < 0 ? -1 : store_check_location(location, err);
+}
+
 static int check_label_name(const char *name, struct error *err)
 {
     return is_identifier(name, "_.") ? 0 : error_set(err, "'%s' is not a label name", name);
@@ -41,12 +57,14 @@ static const struct option store_keys[] = {
     {.name = "remote",
      .type = OPTION_TEXT,
      .offset = ACCESS(remote),
+     .check = check_no_password,
      .help =
          "git: the remote that shares baselines, or `none`; without it, `origin` or the only one",
      .example = "upstream"},
     {.name = "endpoint",
      .type = OPTION_TEXT,
      .offset = ACCESS(endpoint),
+     .check = check_no_password,
      .help = "S3: the server's URL; without it, $AWS_ENDPOINT_URL_S3, $AWS_ENDPOINT_URL or AWS",
      .example = "https://minio.example.com"},
     {.name = "region",
@@ -169,7 +187,7 @@ const struct option baseline_keys[] = {
      .type = OPTION_TEXT,
      .offset = BASELINE(store),
      .fallback = "git",
-     .check = store_check_location,
+     .check = check_store,
      .help = "Where production's profiles are kept: git, git+URL, a folder, s3://, https://, "
              "pyroscope+https://, parca+https://, or none",
      .example = "s3://perf/baselines"},

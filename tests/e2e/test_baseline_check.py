@@ -44,10 +44,9 @@ def test_a_test_merge_at_depth_one_gets_its_base_and_an_ancestors_baseline(tmp_p
 
 
 def test_an_unreachable_store_is_a_warning_unless_production_decides(tmp_path):
-    store = f"http://ci:url-password@127.0.0.1:{free_port()}/profiles"
+    store = f"http://127.0.0.1:{free_port()}/profiles"
     shop = Shop(tmp_path / "shop", f"{QUICK}\nbaseline: {store}")
     shop.commit("Propose")
     done = check(shop.path, code=ANY_VERDICT)
     assert any("could not be read" in warning for warning in json.loads(done.stdout)["warnings"])
-    assert "url-password" not in done.stdout + done.stderr
     assert "no answer from" in profduel("check", "--no-base-build", cwd=shop.path, code=2).stderr

@@ -234,5 +234,8 @@ def test_secrets_stay_out_of_messages(project):
         project.configure(server.url)
         refusal = project.fail_to_get(env={"PROFDUEL_STORE_TOKEN": "store-token"})
     assert "Bearer ***" in refusal
-    project.configure(f"https://ci:url-password@127.0.0.1:{free_port()}/?")
-    assert "url-password" not in project.fail_to_get()
+    with_password = f"https://ci:url-password@127.0.0.1:{free_port()}/?"
+    assert "url-password" not in project.fail_to_get("--store", with_password)
+    project.configure(with_password)
+    refusal = project.fail_to_get()
+    assert "PROFDUEL_STORE_PASSWORD" in refusal and "url-password" not in refusal

@@ -39,6 +39,8 @@ static void mistakes_are_given_with_their_line(UNUSED void **state)
         {"- run\n", "line 1: expected lines of the form"},
         {"run: a\n---\nrun: b\n", "a second YAML document"},
         {"port: 70000\n", "not a port"},
+        {"baseline: git+https://ci:secret@host/a.git\n", "must not hold a password"},
+        {"store:\n  endpoint: http://ci:secret@[::1]:9000\n", "must not hold a password"},
     };
     struct config *config = NULL;
 
