@@ -32,7 +32,7 @@ static void examine_config(struct checkup *checkup, const char *path)
     else if (!checkup->config->path)
         checkup_add(checkup, HEALTH_PROBLEM, "run 'profduel init'",
                     "there is no " CONFIG_FILE_NAME);
-    else if (!checkup->config->check.run && !checkup->config->check.url)
+    else if (!checkup->config->check.run)
         checkup_add(checkup, HEALTH_PROBLEM,
                     "add 'run: COMMAND', which starts the service on $PORT",
                     "%s does not say how to start the service", checkup->config->path);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "gate/check/settings.h"
 #include "gate/cli/command.h"
 #include "gate/cli/console.h"
 #include "gate/config/config.h"
@@ -14,7 +15,6 @@
 #include "util/file.h"
 #include "util/process.h"
 #include "util/text.h"
-#include "util/units.h"
 
 /* The script knows both. */
 #define SIGNATURE "# profduel's pre-push hook"
@@ -24,19 +24,12 @@ struct install_options {
     const char *budget;
 };
 
-static int check_budget(const char *text, struct error *err)
-{
-    int64_t budget_ns;
-
-    return units_parse_duration(text, &budget_ns, err);
-}
-
 static const struct option install_flags[] = {
     {.name = "budget",
      .type = OPTION_TEXT,
      .offset = offsetof(struct install_options, budget),
      .placeholder = "TIME",
-     .check = check_budget,
+     .check = check_budget_text,
      .help = "Measuring time for each pushed branch, builds aside; 10s if it was never set",
      .example = "20s"},
     {0},

@@ -116,3 +116,8 @@ def test_runs_under_the_pre_commit_framework(clone, tmp_path):
     home = {"PRE_COMMIT_HOME": tmp_path / "pre-commit"}
     run("pre-commit", "install", "-t", "pre-push", cwd=clone.path, env=home)
     assert clone.push("change", ANSWER=1, code=1, **home) == [check_of(pushed, clone.base)]
+
+
+def test_a_budget_that_check_would_refuse_is_not_installed(tmp_path):
+    done = profduel("hook", "install", "--budget", "500ms", cwd=tmp_path, code=2)
+    assert "at least 1s" in done.stderr
