@@ -52,7 +52,7 @@ static const struct option get_rows[] = {
      .children = store_flag_rows},
     {.type = OPTION_GROUP,
      .offset = offsetof(struct get_options, format),
-     .children = output_format_rows},
+     .children = output_flags},
     {0},
 };
 

@@ -24,7 +24,7 @@ static const struct option list_rows[] = {
      .children = store_flag_rows},
     {.type = OPTION_GROUP,
      .offset = offsetof(struct list_options, format),
-     .children = output_format_rows},
+     .children = output_flags},
     {0},
 };
 

@@ -49,7 +49,7 @@ static const struct option prune_rows[] = {
      .children = store_flag_rows},
     {.type = OPTION_GROUP,
      .offset = offsetof(struct prune_options, format),
-     .children = output_format_rows},
+     .children = output_flags},
     {0},
 };
 

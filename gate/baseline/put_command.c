@@ -55,7 +55,7 @@ static const struct option put_rows[] = {
      .children = store_flag_rows},
     {.type = OPTION_GROUP,
      .offset = offsetof(struct put_options, format),
-     .children = output_format_rows},
+     .children = output_flags},
     {0},
 };
 

@@ -1,12 +1,10 @@
 #include "gate/baseline/session.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "gate/cli/console.h"
 #include "util/clock.h"
-#include "util/text.h"
 
 static int check_service(const char *name, struct error *err)
 {
@@ -34,17 +32,6 @@ const struct option store_flag_rows[] = {
      .placeholder = "FILE",
      .help = "The config, in place of the nearest " CONFIG_FILE_NAME,
      .example = "services/shop/" CONFIG_FILE_NAME},
-    {0},
-};
-
-const struct option output_format_rows[] = {
-    {.name = "format",
-     .type = OPTION_CHOICE,
-     .placeholder = "FORMAT",
-     .fallback = "text",
-     .choices = (const char *const[]){"text", "json", NULL},
-     .help = "What goes to stdout",
-     .example = "json"},
     {0},
 };
 
@@ -108,13 +95,4 @@ json_t *store_session_document(const struct store_session *session)
     json_put_text(document, "store", store_label(session->store));
     json_put_text(document, "service", session->place.service);
     return document;
-}
-
-void output_print_json(json_t *document)
-{
-    AUTO_BUFFER text = {0};
-
-    json_add_document(&text, document);
-    fputs(text.data, stdout);
-    json_decref(document);
 }

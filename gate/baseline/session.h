@@ -3,6 +3,7 @@
 
 #include "gate/baseline/store.h"
 #include "gate/cli/command.h"
+#include "gate/cli/output.h"
 #include "gate/config/config.h"
 
 struct store_flags {
@@ -13,11 +14,6 @@ struct store_flags {
 
 /* For an OPTION_GROUP over a struct store_flags. */
 extern const struct option store_flag_rows[];
-
-enum output_format { OUTPUT_TEXT, OUTPUT_JSON };
-
-/* For an OPTION_GROUP over an enum output_format. */
-extern const struct option output_format_rows[];
 
 struct store_session {
     struct config *config;
@@ -39,8 +35,6 @@ int store_session_commit(const struct store_session *session, const char *revisi
 
 /* The members that each command's JSON starts with. */
 json_t *store_session_document(const struct store_session *session);
-/* Writes the document to stdout, and lets go of it. */
-void output_print_json(json_t *document);
 
 extern const struct command baseline_get_command;
 extern const struct command baseline_list_command;

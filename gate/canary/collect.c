@@ -65,7 +65,7 @@ static const struct option collect_flags[] = {
      .example = "30m"},
     {.type = OPTION_GROUP, FIELD(fleet), .children = fleet_flags},
     {.type = OPTION_GROUP, FIELD(store), .children = store_flag_rows},
-    {.type = OPTION_GROUP, FIELD(format), .children = output_format_rows},
+    {.type = OPTION_GROUP, FIELD(format), .children = output_flags},
     {0},
 };
 

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "gate/cli/output.h"
 #include "util/clock.h"
 #include "util/secret.h"
-#include "util/text.h"
 
 #define LOG_PROGRESS_EVERY_NS (5 * NS_PER_SECOND)
 
@@ -21,12 +21,10 @@ void console_end_progress(void)
 
 static void print_line(FILE *stream, const char *prefix, const char *text, const char *ending)
 {
-    AUTO_BUFFER redacted = {0};
     AUTO_BUFFER line = {0};
 
-    secret_add_redacted(&redacted, text);
     buffer_add_text(&line, prefix);
-    text_add_printable(&line, buffer_text(&redacted), redacted.length);
+    output_add_text(&line, text);
     console_end_progress();
     fprintf(stream, "%s%s", buffer_text(&line), ending);
 }

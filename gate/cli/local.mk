@@ -4,4 +4,6 @@ libgate_a_SOURCES += \
 	gate/cli/console.c \
 	gate/cli/console.h \
 	gate/cli/help.c \
-	gate/cli/help.h
+	gate/cli/help.h \
+	gate/cli/output.c \
+	gate/cli/output.h

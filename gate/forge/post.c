@@ -4,6 +4,7 @@
 
 #include "gate/cli/command.h"
 #include "gate/cli/console.h"
+#include "gate/cli/output.h"
 #include "gate/forge/comment.h"
 #include "gate/forge/driver.h"
 #include "gate/forge/forge.h"
@@ -11,7 +12,6 @@
 #include "gate/forge/marks.h"
 #include "gate/report/report.h"
 #include "util/clock.h"
-#include "util/secret.h"
 #include "util/text.h"
 
 /* In bytes, which meets GitHub's limits in characters too. */
@@ -34,11 +34,9 @@ static void warn_of(const char *what, const struct error *problem)
 static const char *shorten(struct ci_run *run, const char *text, size_t limit)
 {
     static const char ellipsis[] = "...";
-    AUTO_BUFFER redacted = {0};
     AUTO_BUFFER line = {0};
 
-    secret_add_redacted(&redacted, text);
-    text_add_printable(&line, buffer_text(&redacted), redacted.length);
+    output_add_text(&line, text);
     if (line.length > limit) {
         size_t length = limit - strlen(ellipsis);
         uint32_t code;

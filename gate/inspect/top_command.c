@@ -5,20 +5,20 @@
 
 #include "gate/cli/command.h"
 #include "gate/cli/console.h"
+#include "gate/cli/output.h"
 #include "gate/inspect/selection.h"
 #include "profile/measure.h"
 #include "util/json.h"
 #include "util/text.h"
 #include "util/units.h"
 
-enum top_format { TOP_TEXT, TOP_JSON };
 enum top_order { ORDER_SELF, ORDER_TOTAL };
 
 struct top_options {
     struct selection selection;
     int64_t limit;
     enum top_order order;
-    enum top_format format;
+    enum output_format format;
 };
 
 struct row {
@@ -149,7 +149,7 @@ static void add_json(struct buffer *out, const struct table *table, size_t shown
         json_array_append_new(json_ensure_array(document, "labels"), entry);
     }
     json_object_set_new(document, "warnings", json_from_strlist(&dataset->warnings));
-    json_add_document(out, document);
+    output_add_json(out, document);
     json_decref(document);
 }
 
@@ -224,7 +224,7 @@ static int run(struct invocation *call, struct error *err)
     size_t shown =
         options->limit ? MIN_OF((size_t)options->limit, table.row_count) : table.row_count;
 
-    if (options->format == TOP_JSON) {
+    if (options->format == OUTPUT_JSON) {
         add_json(&out, &table, shown, options->selection.by_label);
     } else {
         console_warn_all(&dataset->warnings);
@@ -263,14 +263,7 @@ static const struct option flags[] = {
      .choices = (const char *const[]){"self", "total", NULL},
      .help = "Order by a function's own cost, or by its cost with all that it calls",
      .example = "total"},
-    {.name = "format",
-     .type = OPTION_CHOICE,
-     .offset = FIELD(format),
-     .placeholder = "FORMAT",
-     .fallback = "text",
-     .choices = (const char *const[]){"text", "json", NULL},
-     .help = "What to print",
-     .example = "json"},
+    {.type = OPTION_GROUP, .offset = FIELD(format), .children = output_flags},
     {0},
 };
 

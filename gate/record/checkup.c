@@ -1,17 +1,13 @@
 #include "gate/record/checkup.h"
 
-#include "util/secret.h"
-#include "util/text.h"
+#include "gate/cli/output.h"
 
 enum { HEALTH_WIDTH = 9, TOPIC_WIDTH = 12 };
 
 static void add_line(struct buffer *report, const char *first, const char *second, const char *text)
 {
-    AUTO_BUFFER clean = {0};
-
-    secret_add_redacted(&clean, text);
     buffer_printf(report, "%-*s%-*s", HEALTH_WIDTH, first, TOPIC_WIDTH, second);
-    text_add_printable(report, buffer_text(&clean), clean.length);
+    output_add_text(report, text);
     buffer_add_char(report, '\n');
 }
 

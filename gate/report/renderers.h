@@ -14,5 +14,3 @@ void sarif_render(struct story *story, const struct report_style *style, struct 
 
 /* The rows that the story has now. */
 void markdown_add_rows(const struct story *story, struct buffer *out);
-/* JSON with no `##[` and no control code, so that it is safe in a CI log. */
-void json_add_loggable(struct buffer *out, const json_t *value);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "gate/cli/console.h"
+#include "gate/cli/output.h"
 #include "gate/report/renderers.h"
 #include "gate/report/wording.h"
 #include "util/digest.h"
@@ -17,31 +18,12 @@
 #define NARROWEST_PAGE 40
 #define WIDEST_PAGE 120
 
-void json_add_loggable(struct buffer *out, const json_t *value)
-{
-    AUTO_BUFFER document = {0};
-
-    json_add_document(&document, value);
-    for (size_t at = 0; at < document.length;) {
-        uint32_t code = 0;
-        size_t size = text_decode_utf8(document.data + at, document.length - at, &code);
-        bool ends_command =
-            code == '[' && at >= 2 && text_starts_with(document.data + at - 2, "##");
-
-        if (ends_command || (code >= 0x7F && code <= 0xFFFF))
-            buffer_printf(out, "\\u%04x", code);
-        else
-            buffer_add(out, document.data + at, size);
-        at += size;
-    }
-}
-
 static void json_render(struct story *story, UNUSED const struct report_style *style,
                         struct buffer *out)
 {
     json_t *redacted = story_redact(story->original);
 
-    json_add_loggable(out, redacted);
+    output_add_json(out, redacted);
     json_decref(redacted);
 }
 

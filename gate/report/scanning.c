@@ -1,6 +1,7 @@
 /* The formats of code scanners, which pin each problem to a line: Code Quality and SARIF. */
 #include <string.h>
 
+#include "gate/cli/output.h"
 #include "gate/config/config.h"
 #include "gate/report/renderers.h"
 #include "gate/report/wording.h"
@@ -87,7 +88,7 @@ void codequality_render(struct story *story, UNUSED const struct report_style *s
 {
     json_t *problems = list_problems(story, describe_for_codequality);
 
-    json_add_loggable(out, problems);
+    output_add_json(out, problems);
     json_decref(problems);
 }
 
@@ -127,6 +128,6 @@ void sarif_render(struct story *story, UNUSED const struct report_style *style, 
     json_t *log =
         json_pack("{ss ss s[o]}", "$schema", SARIF_SCHEMA, "version", SARIF_VERSION, "runs", run);
 
-    json_add_loggable(out, log);
+    output_add_json(out, log);
     json_decref(log);
 }

@@ -2,13 +2,14 @@
 #include <string.h>
 
 #include "gate/cli/console.h"
+#include "gate/cli/output.h"
 #include "gate/traffic/commands.h"
 #include "gate/traffic/selection.h"
 #include "util/text.h"
 #include "util/units.h"
 
 struct list_options {
-    enum listing_format format;
+    enum output_format format;
     struct filter filter;
 };
 
@@ -43,22 +44,21 @@ static void print_json_row(const struct request *request, bool is_first)
 }
 
 /* Row by row, since the list may be larger than memory. */
-static int print_requests(struct selection *selection, enum listing_format format,
-                          struct error *err)
+static int print_requests(struct selection *selection, enum output_format format, struct error *err)
 {
     struct request request;
 
-    if (format == LISTING_JSON)
+    if (format == OUTPUT_JSON)
         fputs("{\"requests\": [", stdout);
     for (size_t i = 0; i < selection->count && !ferror(stdout); i++) {
         if (sample_get(selection->sample, i, &request, err) < 0)
             return -1;
-        if (format == LISTING_JSON)
+        if (format == OUTPUT_JSON)
             print_json_row(&request, i == 0);
         else
             print_text_row(&request);
     }
-    if (format == LISTING_JSON) {
+    if (format == OUTPUT_JSON) {
         fputs("\n], ", stdout);
         json_dumpf(selection->counts, stdout, JSON_EMBED);
         fputs("}\n", stdout);
@@ -81,7 +81,7 @@ static int run(struct invocation *call, struct error *err)
     }
     fflush(stdout);
     console_warn_all(&selection.warnings);
-    if (status == 0 && options->format == LISTING_TEXT) {
+    if (status == 0 && options->format == OUTPUT_TEXT) {
         AUTO_FREE char *account = counts_describe(selection.counts);
 
         console_note("%s", account);
@@ -93,7 +93,7 @@ static int run(struct invocation *call, struct error *err)
 static const struct option flags[] = {
     {.type = OPTION_GROUP,
      .offset = offsetof(struct list_options, format),
-     .children = listing_flags},
+     .children = output_flags},
     {.type = OPTION_GROUP,
      .offset = offsetof(struct list_options, filter),
      .children = filter_flags},

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "gate/cli/console.h"
+#include "gate/cli/output.h"
 #include "gate/config/config.h"
 #include "gate/traffic/commands.h"
 #include "gate/traffic/selection.h"
@@ -21,7 +22,7 @@ struct replay_options {
     const char *ca_file;
     bool insecure;
     struct strlist headers;
-    enum listing_format format;
+    enum output_format format;
     struct traffic_settings given; /* zero where no flag was given */
 };
 
@@ -130,7 +131,7 @@ static void print_text(json_t *summary)
 }
 
 static int report(struct workload *workload, const struct tally *tally, int64_t duration_ns,
-                  enum listing_format format, struct error *err)
+                  enum output_format format, struct error *err)
 {
     int status = tally_check_against_capture(tally, &workload->warnings, err);
     json_t *summary = json_copy(workload->counts);
@@ -141,11 +142,8 @@ static int report(struct workload *workload, const struct tally *tally, int64_t 
     json_object_set_new(summary, "statuses", tally_summarize_statuses(tally));
     json_object_set_new(summary, "routes", tally_summarize_routes(tally));
     json_object_set_new(summary, "warnings", json_from_strlist(&workload->warnings));
-    if (format == LISTING_JSON) {
-        AUTO_BUFFER text = {0};
-
-        json_add_document(&text, summary);
-        fputs(buffer_text(&text), stdout);
+    if (format == OUTPUT_JSON) {
+        output_print_json(json_incref(summary));
     } else {
         print_text(summary);
         fflush(stdout);
@@ -298,7 +296,7 @@ static const struct option flags[] = {
      .type = OPTION_FLAG,
      FLAG(insecure),
      .help = "Accept any certificate, as is done on loopback"},
-    {.type = OPTION_GROUP, FLAG(format), .children = listing_flags},
+    {.type = OPTION_GROUP, FLAG(format), .children = output_flags},
     {0},
 };
 

@@ -5,17 +5,6 @@
 #include "util/text.h"
 #include "util/units.h"
 
-const struct option listing_flags[] = {
-    {.name = "format",
-     .type = OPTION_CHOICE,
-     .choices = (const char *const[]){"text", "json", NULL},
-     .placeholder = "FORMAT",
-     .fallback = "text",
-     .help = "What goes to stdout",
-     .example = "json"},
-    {0},
-};
-
 const struct option filter_flags[] = {
     {.name = "only-host",
      .type = OPTION_LIST,
