@@ -289,6 +289,11 @@ const char *http_reply_header(const struct http_reply *reply, const char *name)
     return NULL;
 }
 
+bool http_reply_is_success(const struct http_reply *reply)
+{
+    return reply->status >= STATUS_OK && reply->status < STATUS_REDIRECT;
+}
+
 void http_reply_release(struct http_reply *reply)
 {
     strlist_release(&reply->headers);

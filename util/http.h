@@ -30,6 +30,20 @@ struct http_request {
     bool no_proxy;
 };
 
+enum http_status {
+    STATUS_OK = 200,
+    STATUS_REDIRECT = 300,
+    STATUS_UNAUTHORIZED = 401,
+    STATUS_FORBIDDEN = 403,
+    STATUS_NOT_FOUND = 404,
+    STATUS_METHOD_NOT_ALLOWED = 405,
+    STATUS_CONFLICT = 409,
+    STATUS_PRECONDITION_FAILED = 412,
+    STATUS_TOO_MANY_REQUESTS = 429,
+    STATUS_SERVER_ERROR = 500,
+    STATUS_NOT_IMPLEMENTED = 501,
+};
+
 struct http_reply {
     long status;
     struct strlist headers; /* "Name: value" */
@@ -40,4 +54,7 @@ struct http_reply {
 int http_send(const struct http_request *request, struct http_reply *reply, struct error *err);
 /* The value of the first header of that name, in any case; or NULL. Borrowed. */
 const char *http_reply_header(const struct http_reply *reply, const char *name);
+/* Whether its status is 2xx. */
+bool http_reply_is_success(const struct http_reply *reply);
 void http_reply_release(struct http_reply *reply);
+#define AUTO_REPLY __attribute__((cleanup(http_reply_release))) struct http_reply

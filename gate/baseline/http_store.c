@@ -64,7 +64,7 @@ static int read_index(struct store *store, struct file_index *index, struct erro
         index->condition = xstrdup("If-None-Match: *");
         return 0;
     }
-    if (!web_is_success(&reply))
+    if (!http_reply_is_success(&reply))
         return web_refusal(store, &reply, err);
     if (*buffer_text(&reply.body) == '<') {
         error_set(err, "the server answered with a web page in place of '" INDEX_NAME "'");
@@ -115,7 +115,7 @@ static int update_index(struct store *store, const struct strlist *paths, bool a
             return 0;
         if (ask(store, "PUT", INDEX_NAME, index.condition, &text, &reply, err) < 0)
             return -1;
-        if (!web_is_success(&reply) && reply.status != STATUS_PRECONDITION_FAILED)
+        if (!http_reply_is_success(&reply) && reply.status != STATUS_PRECONDITION_FAILED)
             return web_refusal(store, &reply, err);
         if (clock_sleep(INDEX_PAUSE_NS + (int64_t)random_below(&jitter, attempt * INDEX_PAUSE_NS),
                         err) < 0)
@@ -134,10 +134,10 @@ static int list_folder(struct store *store, const char *folder, struct listing *
         return -1;
     if (reply.status == STATUS_TOO_MANY_REQUESTS || reply.status >= STATUS_SERVER_ERROR)
         return web_refusal(store, &reply, err);
-    if (!web_is_success(&reply) &&
+    if (!http_reply_is_success(&reply) &&
         ask(store, "PROPFIND", folder, "Depth: 1", NULL, &reply, err) < 0)
         return -1;
-    if (web_is_success(&reply))
+    if (http_reply_is_success(&reply))
         listing_read_index(listing, buffer_text(&reply.body), reply.body.length);
     return 0;
 }
@@ -183,7 +183,7 @@ static int read_file(struct store *store, const char *commit, const char *name, 
         return -1;
     if (reply.status == STATUS_NOT_FOUND)
         return error_set_kind(err, ERROR_NOT_FOUND, "'%s' is gone", name);
-    if (!web_is_success(&reply))
+    if (!http_reply_is_success(&reply))
         return web_refusal(store, &reply, err);
     buffer_add(out, buffer_text(&reply.body), reply.body.length);
     return 0;
@@ -203,7 +203,7 @@ static int put_file(struct store *store, const char *folder, const char *path,
          ask(store, "MKCOL", folder, NULL, NULL, &reply, err) < 0 ||
          ask(store, "PUT", path, NULL, content, &reply, err) < 0))
         return -1;
-    if (web_is_success(&reply))
+    if (http_reply_is_success(&reply))
         return 0;
     web_refusal(store, &reply, err);
     if (reply.status == STATUS_METHOD_NOT_ALLOWED || reply.status == STATUS_NOT_IMPLEMENTED)
@@ -241,7 +241,7 @@ static int remove_files(struct store *store, const char *commit, const struct st
         strlist_addf(&paths, "%s/%s", commit, names->items[i]);
         if (ask(store, "DELETE", paths.items[i], NULL, NULL, &reply, err) < 0)
             return -1;
-        if (!web_is_success(&reply) && reply.status != STATUS_NOT_FOUND)
+        if (!http_reply_is_success(&reply) && reply.status != STATUS_NOT_FOUND)
             return web_refusal(store, &reply, err);
     }
     return update_index(store, &paths, false, err);

@@ -66,10 +66,10 @@ static int get_data(struct store *store, const char *url, json_t **answer, struc
     if (web_send(store, &(struct http_request){.url = url}, &reply, err) < 0)
         return -1;
     if (reply.status == STATUS_NOT_FOUND ||
-        (web_is_success(&reply) && web_has_type(&reply, "text/html")))
+        (http_reply_is_success(&reply) && web_has_type(&reply, "text/html")))
         return 0;
-    return web_is_success(&reply) ? web_read_json(&reply, answer, err)
-                                  : web_refusal(store, &reply, err);
+    return http_reply_is_success(&reply) ? web_read_json(&reply, answer, err)
+                                         : web_refusal(store, &reply, err);
 }
 
 /* Asked before all else, so that a wrong URL or a login page is not taken for "no data". */

@@ -103,7 +103,7 @@ static int call(struct store *store, const char *method, const char *url, const 
         strlist_add(&headers, "Content-Type: application/octet-stream");
     if (web_send(store, &request, reply, err) < 0)
         return -1;
-    return web_is_success(reply) ? 0 : explain_refusal(store, reply, err);
+    return http_reply_is_success(reply) ? 0 : explain_refusal(store, reply, err);
 }
 
 static int call_on_file(struct store *store, const char *method, const char *commit,

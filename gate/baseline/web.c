@@ -80,17 +80,12 @@ int web_send(struct store *store, const struct http_request *request, struct htt
     return http_send(&whole, reply, err);
 }
 
-bool web_is_success(const struct http_reply *reply)
-{
-    return reply->status >= STATUS_OK && reply->status < STATUS_REDIRECT;
-}
-
 int web_call(struct store *store, const struct http_request *request, struct http_reply *reply,
              struct error *err)
 {
     if (web_send(store, request, reply, err) < 0)
         return -1;
-    return web_is_success(reply) ? 0 : web_refusal(store, reply, err);
+    return http_reply_is_success(reply) ? 0 : web_refusal(store, reply, err);
 }
 
 bool web_has_type(const struct http_reply *reply, const char *content_type)

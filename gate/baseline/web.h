@@ -5,22 +5,6 @@
 #include "util/http.h"
 #include "util/json.h"
 
-enum http_status {
-    STATUS_OK = 200,
-    STATUS_REDIRECT = 300,
-    STATUS_UNAUTHORIZED = 401,
-    STATUS_FORBIDDEN = 403,
-    STATUS_NOT_FOUND = 404,
-    STATUS_METHOD_NOT_ALLOWED = 405,
-    STATUS_CONFLICT = 409,
-    STATUS_PRECONDITION_FAILED = 412,
-    STATUS_TOO_MANY_REQUESTS = 429,
-    STATUS_SERVER_ERROR = 500,
-    STATUS_NOT_IMPLEMENTED = 501,
-};
-
-#define AUTO_REPLY __attribute__((cleanup(http_reply_release))) struct http_reply
-
 /* Makes the URL the store's root. */
 int web_set_root(struct store *store, const char *url, struct error *err);
 /*
@@ -34,7 +18,6 @@ int web_call(struct store *store, const struct http_request *request, struct htt
              struct error *err);
 /* The caller owns `*document`. A reply that is not a JSON object is an error. */
 int web_read_json(const struct http_reply *reply, json_t **document, struct error *err);
-bool web_is_success(const struct http_reply *reply);
 bool web_has_type(const struct http_reply *reply, const char *content_type);
 /* Sets the error for that status, with the server's own words. Returns -1. */
 int web_refusal(const struct store *store, const struct http_reply *reply, struct error *err);

@@ -9,7 +9,6 @@
 #include "util/text.h"
 
 #define FETCH_TIMEOUT_NS (5 * NS_PER_SECOND)
-#define HTTP_OK 200
 #define BLANKS " \t"
 
 /* What the common client libraries and middleware call it. */
@@ -167,13 +166,12 @@ int counter_fetch(const char *url, const char *selector, double *count, struct e
 {
     struct http_request request = {
         .url = url, .timeout_ns = FETCH_TIMEOUT_NS, .attempts = 1, .no_proxy = true};
-    struct http_reply reply = {0};
+    AUTO_REPLY reply = {0};
     int status = http_send(&request, &reply, err);
 
-    if (status == 0 && reply.status != HTTP_OK)
+    if (status == 0 && reply.status != STATUS_OK)
         status = error_set(err, "status %ld", reply.status);
     if (status == 0)
         status = counter_parse(buffer_text(&reply.body), reply.body.length, selector, count, err);
-    http_reply_release(&reply);
     return status < 0 ? error_wrap(err, "no request count from %s", url) : 0;
 }

@@ -16,8 +16,6 @@
 #define FAULT_PAUSE_NS (250 * NS_PER_MS)
 enum { MOST_ATTEMPTS = 4, MOST_PAGES = 200, QUOTED_REPLY_BYTES = 300 };
 
-#define AUTO_REPLY __attribute__((cleanup(http_reply_release))) struct http_reply
-
 static const char *find_token(const struct forge *forge)
 {
     for (const char *const *name = forge->token_variables; *name; name++)
@@ -81,13 +79,14 @@ static int64_t rate_limit_pause_ns(const struct http_reply *reply, int attempt)
     const char *retry_after = http_reply_header(reply, "Retry-After");
     int64_t reset = ci_parse_number(http_reply_header(reply, "X-RateLimit-Reset"));
 
-    if (reply->status != 403 && reply->status != 429)
+    if (reply->status != STATUS_FORBIDDEN && reply->status != STATUS_TOO_MANY_REQUESTS)
         return 0;
     if (ci_parse_number(retry_after) || text_equal(retry_after, "0"))
         return seconds_to_pause_ns(ci_parse_number(retry_after));
     if (reset && text_equal(http_reply_header(reply, "X-RateLimit-Remaining"), "0"))
         return seconds_to_pause_ns(reset - clock_wall_ns() / NS_PER_SECOND);
-    if (reply->status == 429 || strcasestr(buffer_text(&reply->body), "rate limit"))
+    if (reply->status == STATUS_TOO_MANY_REQUESTS ||
+        strcasestr(buffer_text(&reply->body), "rate limit"))
         return UNTIMED_LIMIT_PAUSE_NS << attempt;
     return 0;
 }
@@ -107,6 +106,15 @@ static int wait_for_limit(struct api *api, int64_t pause_ns, int attempt, struct
     return clock_sleep(pause_ns, err);
 }
 
+static enum error_kind kind_of_refusal(long status)
+{
+    if (status == STATUS_UNAUTHORIZED || status == STATUS_FORBIDDEN)
+        return ERROR_DENIED;
+    if (status == STATUS_NOT_FOUND)
+        return ERROR_NOT_FOUND;
+    return status >= STATUS_SERVER_ERROR ? ERROR_UNREACHABLE : ERROR_FAILED;
+}
+
 static int describe_refusal(const struct api *api, const struct http_request *request,
                             const struct http_reply *reply, struct error *err)
 {
@@ -114,10 +122,7 @@ static int describe_refusal(const struct api *api, const struct http_request *re
     const char *body = buffer_text(&reply->body);
     json_auto_t *parsed = json_loads(body, 0, NULL);
     const char *message = json_get_text(parsed, "message");
-    enum error_kind kind = reply->status == 401 || reply->status == 403 ? ERROR_DENIED
-                           : reply->status == 404                       ? ERROR_NOT_FOUND
-                           : reply->status >= 500                       ? ERROR_UNREACHABLE
-                                                                        : ERROR_FAILED;
+    enum error_kind kind = kind_of_refusal(reply->status);
 
     error_set_kind(err, kind, "%s answered %ld to %s %s: %.*s", forge->title, reply->status,
                    request->method, request->url, QUOTED_REPLY_BYTES, message ? message : body);
@@ -143,7 +148,7 @@ static int exchange(struct api *api, struct http_request request, struct http_re
         bool is_answered = http_send(&request, reply, err) == 0;
         int64_t pause_ns = is_answered ? rate_limit_pause_ns(reply, attempt) : 0;
 
-        if (is_answered && reply->status / 100 == 2)
+        if (is_answered && http_reply_is_success(reply))
             return 0;
         if (pause_ns) {
             if (wait_for_limit(api, pause_ns, attempt, err) < 0)
