@@ -1,5 +1,9 @@
 libgate_a_SOURCES += \
 	gate/setup/capture_search.c \
+	gate/setup/checkup.c \
+	gate/setup/checkup.h \
+	gate/setup/checkup_recording.c \
+	gate/setup/doctor_command.c \
 	gate/setup/hook_command.c \
 	gate/setup/init_command.c \
 	gate/setup/pipeline.c \

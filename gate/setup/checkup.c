@@ -1,4 +1,4 @@
-#include "gate/record/checkup.h"
+#include "gate/setup/checkup.h"
 
 #include "gate/cli/output.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "gate/record/checkup.h"
+#include "gate/setup/checkup.h"
 #include "profile/record/native.h"
 #include "profile/record/perf/events.h"
 #include "profile/record/recorder.h"

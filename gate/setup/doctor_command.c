@@ -4,7 +4,7 @@
 #include "gate/baseline/baseline.h"
 #include "gate/cli/command.h"
 #include "gate/forge/forge.h"
-#include "gate/record/checkup.h"
+#include "gate/setup/checkup.h"
 #include "gate/traffic/workload.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -15,11 +15,19 @@ struct doctor_options {
 };
 
 static const struct option doctor_flags[] = {
-    {"config", 0, OPTION_TEXT, offsetof(struct doctor_options, config), "FILE",
+    {.name = "config",
+     .type = OPTION_TEXT,
+     .offset = offsetof(struct doctor_options, config),
+     .placeholder = "FILE",
      .help = "The config to check; by default the nearest " CONFIG_FILE_NAME,
      .example = "api/" CONFIG_FILE_NAME},
-    {"pid", 'p', OPTION_TEXT, offsetof(struct doctor_options, pids), "PID",
-     .help = "Also check that this running process can be sampled and named", .example = "4242"},
+    {.name = "pid",
+     .letter = 'p',
+     .type = OPTION_TEXT,
+     .offset = offsetof(struct doctor_options, pids),
+     .placeholder = "PID",
+     .help = "Also check that this running process can be sampled and named",
+     .example = "4242"},
     {0},
 };
 
