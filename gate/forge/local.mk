@@ -13,11 +13,11 @@ libgate_a_SOURCES += \
 	gate/forge/forge.h \
 	gate/forge/github.c \
 	gate/forge/gitlab.c \
-	gate/forge/job.c \
-	gate/forge/job.h \
 	gate/forge/marks.c \
 	gate/forge/marks.h \
 	gate/forge/post.c \
 	gate/forge/post_command.c \
 	gate/forge/settings.c \
-	gate/forge/settings.h
+	gate/forge/settings.h \
+	gate/forge/step.c \
+	gate/forge/step.h

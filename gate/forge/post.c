@@ -8,8 +8,8 @@
 #include "gate/forge/comment.h"
 #include "gate/forge/driver.h"
 #include "gate/forge/forge.h"
-#include "gate/forge/job.h"
 #include "gate/forge/marks.h"
+#include "gate/forge/step.h"
 #include "gate/report/report.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -159,21 +159,21 @@ static void set_outputs(const char *verdict, const char *headline)
 {
     struct error problem;
 
-    if (job_set_output("verdict", verdict, &problem) < 0 ||
-        job_set_output("headline", headline, &problem) < 0)
+    if (step_set_output("verdict", verdict, &problem) < 0 ||
+        step_set_output("headline", headline, &problem) < 0)
         warn_of("set the step's outputs", &problem);
 }
 
 static void post_to_job(const struct ci_run *run, const json_t *result,
                         const struct forge_settings *settings)
 {
-    size_t room = job_summary_room();
+    size_t room = step_summary_room();
     AUTO_BUFFER summary = {0};
     AUTO_BUFFER commands = {0};
     struct error problem;
 
     if (room && (render(result, room, &summary, &problem) < 0 ||
-                 job_add_summary(buffer_text(&summary), &problem) < 0))
+                 step_add_summary(buffer_text(&summary), &problem) < 0))
         warn_of("write the job summary", &problem);
     if (annotation_mode(run, settings) == ANNOTATIONS_LOG)
         marks_add_workflow_commands(&commands, result);
@@ -245,7 +245,7 @@ void forge_post_error(const char *service, const struct forge_settings *settings
     };
 
     set_outputs("error", message.headline);
-    if (job_add_summary(notice, &problem) < 0)
+    if (step_add_summary(notice, &problem) < 0)
         warn_of("write the job summary", &problem);
     if (post_by_api(&run, &message, settings, &problem) < 0)
         warn_of("report the error", &problem);

@@ -4,7 +4,8 @@
 
 #include "gate/cli/console.h"
 #include "gate/traffic/commands.h"
-#include "gate/traffic/selection.h"
+#include "gate/traffic/counts.h"
+#include "replay/traffic/filter.h"
 #include "replay/traffic/proxy.h"
 #include "replay/traffic/writer.h"
 #include "util/clock.h"

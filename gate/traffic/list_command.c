@@ -4,7 +4,7 @@
 #include "gate/cli/console.h"
 #include "gate/cli/output.h"
 #include "gate/traffic/commands.h"
-#include "gate/traffic/selection.h"
+#include "gate/traffic/shortlist.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -44,14 +44,14 @@ static void print_json_row(const struct request *request, bool is_first)
 }
 
 /* Row by row, since the list may be larger than memory. */
-static int print_requests(struct selection *selection, enum output_format format, struct error *err)
+static int print_requests(struct shortlist *shortlist, enum output_format format, struct error *err)
 {
     struct request request;
 
     if (format == OUTPUT_JSON)
         fputs("{\"requests\": [", stdout);
-    for (size_t i = 0; i < selection->count && !ferror(stdout); i++) {
-        if (sample_get(selection->sample, i, &request, err) < 0)
+    for (size_t i = 0; i < shortlist->count && !ferror(stdout); i++) {
+        if (sample_get(shortlist->sample, i, &request, err) < 0)
             return -1;
         if (format == OUTPUT_JSON)
             print_json_row(&request, i == 0);
@@ -60,7 +60,7 @@ static int print_requests(struct selection *selection, enum output_format format
     }
     if (format == OUTPUT_JSON) {
         fputs("\n], ", stdout);
-        json_dumpf(selection->counts, stdout, JSON_EMBED);
+        json_dumpf(shortlist->counts, stdout, JSON_EMBED);
         fputs("}\n", stdout);
     }
     return 0;
@@ -69,24 +69,24 @@ static int print_requests(struct selection *selection, enum output_format format
 static int run(struct invocation *call, struct error *err)
 {
     const struct list_options *options = call->options;
-    const struct selection_rules rules = {.filter = &options->filter};
-    struct selection selection;
-    int status = selection_load(&selection, &call->operands.words, &rules, err);
+    const struct shortlist_rules rules = {.filter = &options->filter};
+    struct shortlist shortlist;
+    int status = shortlist_load(&shortlist, &call->operands.words, &rules, err);
 
-    if (status == 0 && json_get_number(selection.counts, "read") == 0)
-        status = selection_refuse_empty(selection.counts, err);
+    if (status == 0 && json_get_number(shortlist.counts, "read") == 0)
+        status = shortlist_refuse_empty(shortlist.counts, err);
     if (status == 0) {
-        json_put_number(selection.counts, "listed", (double)selection.count);
-        status = print_requests(&selection, options->format, err);
+        json_put_number(shortlist.counts, "listed", (double)shortlist.count);
+        status = print_requests(&shortlist, options->format, err);
     }
     fflush(stdout);
-    console_warn_all(&selection.warnings);
+    console_warn_all(&shortlist.warnings);
     if (status == 0 && options->format == OUTPUT_TEXT) {
-        AUTO_FREE char *account = counts_describe(selection.counts);
+        AUTO_FREE char *account = counts_describe(shortlist.counts);
 
         console_note("%s", account);
     }
-    selection_release(&selection);
+    shortlist_release(&shortlist);
     return status;
 }
 

@@ -6,7 +6,7 @@
 #include "gate/cli/output.h"
 #include "gate/config/config.h"
 #include "gate/traffic/commands.h"
-#include "gate/traffic/selection.h"
+#include "gate/traffic/counts.h"
 #include "gate/traffic/workload.h"
 #include "util/clock.h"
 #include "util/file.h"

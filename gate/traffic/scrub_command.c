@@ -1,6 +1,6 @@
 #include "gate/cli/console.h"
 #include "gate/traffic/commands.h"
-#include "gate/traffic/selection.h"
+#include "gate/traffic/shortlist.h"
 
 #include "replay/traffic/writer.h"
 #include "util/clock.h"
@@ -15,18 +15,18 @@ struct scrub_options {
     struct strlist routes;
 };
 
-static int write_requests(struct selection *selection, struct scrubber *scrubber,
+static int write_requests(struct shortlist *shortlist, struct scrubber *scrubber,
                           struct writer *writer, struct error *err)
 {
     struct request request;
 
-    for (size_t i = 0; i < selection->count; i++) {
-        if (sample_get(selection->sample, i, &request, err) < 0)
+    for (size_t i = 0; i < shortlist->count; i++) {
+        if (sample_get(shortlist->sample, i, &request, err) < 0)
             return -1;
         scrubber_learn(scrubber, &request);
     }
-    for (size_t i = 0; i < selection->count; i++) {
-        if (sample_get(selection->sample, i, &request, err) < 0)
+    for (size_t i = 0; i < shortlist->count; i++) {
+        if (sample_get(shortlist->sample, i, &request, err) < 0)
             return -1;
         scrubber_clean(scrubber, &request);
         if (writer_add(writer, &request, err) < 0)
@@ -38,27 +38,27 @@ static int write_requests(struct selection *selection, struct scrubber *scrubber
 static int run(struct invocation *call, struct error *err)
 {
     const struct scrub_options *options = call->options;
-    const struct selection_rules rules = {.filter = &options->filter,
+    const struct shortlist_rules rules = {.filter = &options->filter,
                                           .route_patterns = &options->routes,
                                           .most_requests = (size_t)options->limit};
     struct scrubber scrubber = {.rules = options->rules};
     struct writer *writer = NULL;
-    struct selection selection;
-    int status = selection_load(&selection, &call->operands.words, &rules, err);
+    struct shortlist shortlist;
+    int status = shortlist_load(&shortlist, &call->operands.words, &rules, err);
 
-    console_warn_all(&selection.warnings);
-    if (status == 0 && selection.count == 0)
-        status = selection_refuse_empty(selection.counts, err);
+    console_warn_all(&shortlist.warnings);
+    if (status == 0 && shortlist.count == 0)
+        status = shortlist_refuse_empty(shortlist.counts, err);
     interrupt_catch();
     if (status == 0)
         status = writer_open(&writer, options->output, &(struct writer_options){0}, err);
     if (status == 0)
-        status = write_requests(&selection, &scrubber, writer, err);
+        status = write_requests(&shortlist, &scrubber, writer, err);
     if (status == 0)
-        traffic_note_written(selection.counts, selection.count, &scrubber);
+        traffic_note_written(shortlist.counts, shortlist.count, &scrubber);
     writer_free(writer);
     scrubber_release(&scrubber);
-    selection_release(&selection);
+    shortlist_release(&shortlist);
     return status;
 }
 

@@ -1,6 +1,6 @@
 #include "gate/cli/console.h"
 #include "gate/traffic/commands.h"
-#include "gate/traffic/selection.h"
+#include "gate/traffic/counts.h"
 #include "gate/traffic/settings.h"
 #include "util/text.h"
 #include "util/units.h"

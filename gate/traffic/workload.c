@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "gate/traffic/injection.h"
-#include "gate/traffic/selection.h"
+#include "gate/traffic/shortlist.h"
 #include "replay/traffic/scrub.h"
 #include "util/text.h"
 
@@ -44,13 +44,13 @@ static void warn_about_secrets(const struct scrubber *scrubber, struct strlist *
 }
 
 static int fill_playlist(struct workload *workload, const struct traffic_settings *settings,
-                         struct selection *selection, struct error *err)
+                         struct shortlist *shortlist, struct error *err)
 {
     AUTO_STRLIST hosts = {0};
     struct request request;
 
-    for (size_t i = 0; i < selection->count; i++) {
-        if (sample_get(selection->sample, i, &request, err) < 0)
+    for (size_t i = 0; i < shortlist->count; i++) {
+        if (sample_get(shortlist->sample, i, &request, err) < 0)
             return -1;
         note_host(&hosts, request.host);
         playlist_add(workload->playlist, &request);
@@ -61,17 +61,17 @@ static int fill_playlist(struct workload *workload, const struct traffic_setting
     return 0;
 }
 
-static int settle_counts(struct workload *workload, const struct selection *selection,
+static int settle_counts(struct workload *workload, const struct shortlist *shortlist,
                          struct error *err)
 {
     size_t sent = playlist_length(workload->playlist);
 
-    workload->counts = json_incref(selection->counts);
-    counts_add(workload->counts, "filtered", "accepted route", selection->count - sent);
+    workload->counts = json_incref(shortlist->counts);
+    counts_add(workload->counts, "filtered", "accepted route", shortlist->count - sent);
     if (sent == 0)
-        return selection_refuse_empty(workload->counts, err);
+        return shortlist_refuse_empty(workload->counts, err);
     json_put_number(workload->counts, "sent", (double)sent);
-    strlist_add_all(&workload->warnings, &selection->warnings);
+    strlist_add_all(&workload->warnings, &shortlist->warnings);
     /* Filters are the user's choice, but a gate that sends a minority may miss what matters. */
     if (json_get_number(workload->counts, "skipped") > 0 ||
         json_get_number(workload->counts, "filtered") > (double)sent) {
@@ -99,9 +99,9 @@ int workload_load(struct workload *workload, const struct traffic_settings *sett
                   struct error *err)
 {
     AUTO_STRLIST replaced_headers = {0};
-    struct selection selection = {0};
+    struct shortlist shortlist = {0};
     struct scrubber scrubber = {0};
-    const struct selection_rules rules = {
+    const struct shortlist_rules rules = {
         .filter = &settings->filter,
         .route_patterns = &settings->routes,
         .most_requests = (size_t)settings->max_requests,
@@ -124,15 +124,15 @@ int workload_load(struct workload *workload, const struct traffic_settings *sett
         .omitted_routes = omitted_routes,
     });
 
-    int status = selection_load(&selection, captures, &rules, err);
+    int status = shortlist_load(&shortlist, captures, &rules, err);
 
     if (status == 0)
-        status = fill_playlist(workload, settings, &selection, err);
+        status = fill_playlist(workload, settings, &shortlist, err);
     if (status == 0)
-        status = settle_counts(workload, &selection, err);
+        status = settle_counts(workload, &shortlist, err);
     warn_about_secrets(&scrubber, &workload->warnings);
     scrubber_release(&scrubber);
-    selection_release(&selection);
+    shortlist_release(&shortlist);
     return status;
 }
 

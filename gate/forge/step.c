@@ -1,4 +1,4 @@
-#include "gate/forge/job.h"
+#include "gate/forge/step.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -29,7 +29,7 @@ static int append_line(const char *variable, const char *text, struct error *err
     return status;
 }
 
-size_t job_summary_room(void)
+size_t step_summary_room(void)
 {
     const char *path = ci_variable("GITHUB_STEP_SUMMARY");
     struct stat file = {0};
@@ -39,12 +39,12 @@ size_t job_summary_room(void)
     return (size_t)(SUMMARY_LIMIT - file.st_size);
 }
 
-int job_add_summary(const char *markdown, struct error *err)
+int step_add_summary(const char *markdown, struct error *err)
 {
     return append_line("GITHUB_STEP_SUMMARY", markdown, err);
 }
 
-int job_set_output(const char *name, const char *text, struct error *err)
+int step_set_output(const char *name, const char *text, struct error *err)
 {
     AUTO_BUFFER line = {0};
 
