@@ -123,7 +123,8 @@ static int run_commands(struct heat *heat, struct error *err)
     return plain_commands_run(heat->entrants, heat->count, err);
 }
 
-static int run_heat(struct heat *heat, const enum side *sides, struct outcome outcomes[SIDE_COUNT],
+/* The sides go round, so that either can lead. */
+static int run_heat(struct heat *heat, size_t first_side, struct outcome outcomes[SIDE_COUNT],
                     struct error *err)
 {
     const struct round_spec *spec = heat->spec;
@@ -131,9 +132,11 @@ static int run_heat(struct heat *heat, const enum side *sides, struct outcome ou
 
     heat->start_ns = clock_now_ns();
     for (size_t i = 0; i < heat->count && status == 0; i++) {
-        heat->outcomes[i] = &outcomes[sides[i]];
-        status = entrant_start(&heat->entrants[i], spec->stage, spec->recipes[sides[i]],
-                               &spec->record, err);
+        size_t side = (first_side + i) % SIDE_COUNT;
+
+        heat->outcomes[i] = &outcomes[side];
+        status =
+            entrant_start(&heat->entrants[i], spec->stage, spec->recipes[side], &spec->record, err);
     }
     if (status == 0)
         status = spec->stage->playlist ? replay_traffic(heat, err) : run_commands(heat, err);
@@ -153,9 +156,7 @@ int round_run(const struct round_spec *spec, struct pacing *pacing,
               struct outcome outcomes[SIDE_COUNT], struct error *err)
 {
     bool is_paired = spec->recipes[SIDE_BASELINE] != NULL;
-    bool base_leads = is_paired && pacing->rounds_done % 2 == 0;
-    const enum side order[] = {base_leads ? SIDE_BASELINE : SIDE_CANDIDATE,
-                               base_leads ? SIDE_CANDIDATE : SIDE_BASELINE};
+    enum side leader = is_paired && pacing->rounds_done % 2 == 0 ? SIDE_BASELINE : SIDE_CANDIDATE;
     struct heat heat = {
         .spec = spec,
         .pacing = pacing,
@@ -165,7 +166,7 @@ int round_run(const struct round_spec *spec, struct pacing *pacing,
 
     for (size_t i = 0; i < heat.heats_in_round; i++) {
         heat.is_second = i > 0;
-        if (run_heat(&heat, order + i, outcomes, err) < 0)
+        if (run_heat(&heat, leader + i, outcomes, err) < 0)
             return -1;
     }
     pacing->rounds_done++;

@@ -1,5 +1,6 @@
 #include "replay/traffic/writer.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,6 +74,14 @@ static int flush(struct writer *writer, bool is_last, struct error *err)
     return 0;
 }
 
+/* A file that was only emptied would keep its mode, and whoever has it open. */
+static int create_afresh(const char *path, mode_t mode)
+{
+    if (unlink(path) < 0 && errno != ENOENT)
+        return -1;
+    return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+}
+
 static int open_file(struct writer *writer)
 {
     struct stat existing;
@@ -85,13 +94,15 @@ static int open_file(struct writer *writer)
 
     mode_t mode = writer->options.is_private ? S_IRUSR | S_IWUSR : DEFFILEMODE;
 
+    if (writer->options.is_live && writer->options.is_private)
+        return create_afresh(writer->path, mode);
     if (writer->options.is_live)
         return open(writer->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
 
     AUTO_FREE char *folder = path_folder(writer->path);
 
     writer->temporary_path = xasprintf("%s/.profduel-%d.tmp", folder, getpid());
-    return open(writer->temporary_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    return create_afresh(writer->temporary_path, mode);
 }
 
 int writer_open(struct writer **out, const char *path, const struct writer_options *options,

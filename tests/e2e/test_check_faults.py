@@ -166,7 +166,8 @@ def test_a_signal_at_any_stage_leaves_nothing_behind(trial, stage, number):
 def test_a_killed_base_build_is_not_taken_for_finished(trial):
     mark = trial.folder / "reached"
     trial.open(
-        f"build: test $PROFDUEL_SIDE = candidate -o -e {mark} || {{ touch {mark}; sleep 99; }}; make"
+        f"build: test $PROFDUEL_SIDE = candidate -o -e {mark} || "
+        f"{{ touch {mark}; sleep 99; }}; make"
     )
     with trial.start():
         wait_until(mark.exists, "the base build")

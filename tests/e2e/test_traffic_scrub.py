@@ -158,6 +158,14 @@ def test_the_proxy_stops_at_a_time_and_replaces_no_file(tmp_path):
     assert "exists already" in profduel(*command, code=2).stderr
 
 
+def test_kept_secrets_are_private_even_where_a_public_file_is_replaced(tmp_path):
+    output = tmp_path / "out.har"
+    output.write_text("an older capture")
+    output.chmod(0o644)
+    with capturing(f"http://127.0.0.1:{free_port()}", output, "--keep-secrets", "--force"):
+        assert output.stat().st_mode & 0o777 == 0o600
+
+
 def test_a_dead_service_is_a_502_and_a_warning(tmp_path):
     with capturing(f"http://127.0.0.1:{free_port()}", tmp_path / "out.har") as (proxy, client):
         assert fetch(client) == (502, b"")
