@@ -123,9 +123,12 @@ static int describe_refusal(const struct api *api, const struct http_request *re
     json_auto_t *parsed = json_loads(body, 0, NULL);
     const char *message = json_get_text(parsed, "message");
     enum error_kind kind = kind_of_refusal(reply->status);
+    AUTO_BUFFER quote = {0};
 
+    /* Before the cut, which could leave half of a token that is no longer known for one. */
+    secret_add_redacted(&quote, message ? message : body);
     error_set_kind(err, kind, "%s answered %ld to %s %s: %.*s", forge->title, reply->status,
-                   request->method, request->url, QUOTED_REPLY_BYTES, message ? message : body);
+                   request->method, request->url, QUOTED_REPLY_BYTES, buffer_text(&quote));
     /* Forges hide a private repository behind a 404. */
     if (kind == ERROR_DENIED || kind == ERROR_NOT_FOUND)
         return error_hint(err, "%s", forge->permission_hint);
