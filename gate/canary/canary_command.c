@@ -204,6 +204,17 @@ static int judge(struct invocation *call, struct store_session *session, struct 
     return report_print(result, &options->report, err);
 }
 
+/* After a failure, an earlier run's pass must not be there to be read. Others' files stay. */
+static int remove_earlier_result(const char *out, struct error *err)
+{
+    json_auto_t *earlier = NULL;
+    struct error ignored;
+
+    if (!out || !folder_exists(out) || result_load(&earlier, out, &ignored) < 0)
+        return 0;
+    return report_remove(out, err);
+}
+
 static int run(struct invocation *call, struct error *err)
 {
     struct canary_options *options = call->options;
@@ -213,7 +224,8 @@ static int run(struct invocation *call, struct error *err)
     bool is_stored;
 
     if (check_sides(options, &is_stored, err) < 0 ||
-        fleet_options_complete(&options->fleet, err) < 0)
+        fleet_options_complete(&options->fleet, err) < 0 ||
+        remove_earlier_result(options->out, err) < 0)
         return -1;
     interrupt_catch();
     /* Running instances need the config, but not the store or its credentials. */

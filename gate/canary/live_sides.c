@@ -4,6 +4,7 @@
 #include "gate/canary/sides.h"
 #include "gate/cli/console.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 struct recording {
     struct sides *sides;
@@ -29,6 +30,15 @@ static int find_side(struct instance_list *list, const struct strlist *targets, 
     return list->count ? 0 : error_set(err, "there are no %s instances", canary_side_names[side]);
 }
 
+/* Under any name: against itself, an instance would always pass. */
+static bool has_instance(const struct instance_list *list, const struct instance *instance)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].pid == instance->pid && text_equal(list->items[i].url, instance->url))
+            return true;
+    return instance_list_find(list, instance->name) != NULL;
+}
+
 static int find_instances(struct recording *recording, const struct strlist *targets,
                           struct error *err)
 {
@@ -40,7 +50,7 @@ static int find_instances(struct recording *recording, const struct strlist *tar
         return -1;
     recording->stable_count = all->count;
     for (size_t i = 0; i < canaries.count; i++) {
-        if (instance_list_find(all, canaries.items[i].name)) {
+        if (has_instance(all, &canaries.items[i])) {
             error_set(err, "%s is named as both stable and canary", canaries.items[i].name);
             return error_hint(err, "the stable side's selector must leave the canaries out");
         }

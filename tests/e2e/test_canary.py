@@ -120,6 +120,7 @@ def test_a_canary_without_traffic_or_counter_never_passes(stable_build):
     [
         ("--stable 127.0.0.1:1", "--canary"),
         ("--stable 127.0.0.1:1 --canary 127.0.0.1:1", "both stable and canary"),
+        ("--stable 127.0.0.1:1 --canary 127.0.0.1:1,name=new", "both stable and canary"),
         ("--stable 127.0.0.1:1 --canary exec:true", "no canary instances"),
         ("--stable 127.0.0.1:1 --canary commit:v1", "one selector for each side"),
         ("--stable commit:v1 --canary commit:v1", "--at"),
@@ -130,6 +131,13 @@ def test_a_canary_without_traffic_or_counter_never_passes(stable_build):
 )
 def test_canary_refuses_sides_that_make_no_sense(tmp_path, flags, words):
     assert words in profduel("canary", *flags.split(), cwd=tmp_path, code=2).stderr
+
+
+def test_a_failed_canary_check_leaves_no_earlier_pass(tmp_path):
+    earlier = {"schema": 1, "verdict": "pass", "design": "independent", "findings": []}
+    (tmp_path / "result.json").write_text(json.dumps(earlier))
+    profduel("canary", "--stable=exec:true", "--canary=exec:true", "--out=.", cwd=tmp_path, code=2)
+    assert not (tmp_path / "result.json").exists()
 
 
 def test_collect_stores_by_commit_and_instance_for_canary_to_read(
