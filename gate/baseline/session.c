@@ -6,11 +6,6 @@
 #include "gate/cli/console.h"
 #include "util/clock.h"
 
-static int check_service(const char *name, struct error *err)
-{
-    return *name ? 0 : error_set(err, "a service's name cannot be empty");
-}
-
 const struct option store_flag_rows[] = {
     {.name = "store",
      .type = OPTION_TEXT,
@@ -23,7 +18,7 @@ const struct option store_flag_rows[] = {
      .type = OPTION_TEXT,
      .offset = offsetof(struct store_flags, service),
      .placeholder = "NAME",
-     .check = check_service,
+     .check = config_check_service_name,
      .help = "The service, in place of the config's",
      .example = "shop"},
     {.name = "config",

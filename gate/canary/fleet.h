@@ -44,6 +44,5 @@ void fleet_free(struct fleet *fleet);
 struct fleet_window *fleet_record(struct fleet *fleet, const struct instance_list *instances,
                                   const char *type);
 
-/* Whether the type describes a moment instead of a stretch of time, and so has no cost per request.
- */
+/* Whether the type describes a moment, and so has no cost per request. */
 bool fleet_type_is_snapshot(const char *type);

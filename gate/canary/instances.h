@@ -11,8 +11,7 @@
 #define INSTANCE_TARGET_HELP                                                                       \
     "A target is the URL of a Go service with /debug/pprof, or a pid; either may be followed by "  \
     "`,name=NAME`, `,metrics=URL` or `,commit=ID`. dns+URL stands for each address of a host, "    \
-    "and "                                                                                         \
-    "exec:COMMAND for each target that the command prints."
+    "and exec:COMMAND for each target that the command prints."
 
 struct instance {
     const char *name;    /* without credentials */

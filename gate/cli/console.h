@@ -1,5 +1,7 @@
-/* Lines for people, on stderr but for console_say(). Each is cleaned of secrets, control codes and
- * CI commands. */
+/*
+ * Lines for people, on stderr but for console_say(). Each is cleaned of secrets, control codes and
+ * CI commands.
+ */
 #pragma once
 
 #include "util/error.h"

@@ -14,7 +14,7 @@ enum { LONGEST_SERVICE_NAME = 100 };
 
 static const char *const file_names[] = {CONFIG_FILE_NAME, ".profduel.yaml"};
 
-static int check_service_name(const char *name, struct error *err)
+int config_check_service_name(const char *name, struct error *err)
 {
     size_t length = strlen(name);
 
@@ -30,7 +30,7 @@ const struct option config_keys[] = {
     {.name = "service",
      .type = OPTION_TEXT,
      .offset = offsetof(struct config, service),
-     .check = check_service_name,
+     .check = config_check_service_name,
      .help = "The name that baselines and comments go by; without it, `default`",
      .example = "shop"},
     {.type = OPTION_GROUP, .offset = offsetof(struct config, check), .children = check_keys},

@@ -45,3 +45,5 @@ void config_free(struct config *config);
 
 /* The name that baselines and comments go by: the `service` key, else "default". */
 const char *config_service(const struct config *config);
+/* For a flag that stands in for that key. */
+int config_check_service_name(const char *name, struct error *err);

@@ -1,5 +1,4 @@
-/* What a step of GitHub or Gitea Actions can publish without a token. Elsewhere these do nothing.
- */
+/* What a step of GitHub or Gitea Actions can publish without a token; elsewhere, nothing. */
 #pragma once
 
 #include <stddef.h>

@@ -1,5 +1,4 @@
-/* Puts ci-templates/hook/pre-push in place, and takes it away. Its settings live in git's config.
- */
+/* Puts ci-templates/hook/pre-push in place, and takes it away. Git's config has its settings. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
