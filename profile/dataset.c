@@ -168,7 +168,9 @@ static void measure_overlap(struct dataset *dataset)
                                                   "build that has its symbols");
     }
     dataset->shares_few_functions = !shares_enough;
-    if (dataset->shares_few_functions)
+    /* One build may well wait or leak only where the other does not. */
+    if (dataset->shares_few_functions && !text_equal(dataset->type, "waiting") &&
+        !text_ends_with(dataset->type, "leak"))
         strlist_addf(&dataset->warnings,
                      "the two sides share few functions (%s of the baseline's cost and %s of the "
                      "candidate's): are they the same program, both with symbols? --rename matches "

@@ -13,6 +13,7 @@
 
 /* Beyond the budget, and spent only on a slower route that CPU does not explain. */
 #define EXPLAINING_SHARE 0.25
+#define SHORTEST_EXPLAINING_NS (5 * NS_PER_SECOND)
 
 static int look(const struct job *job, double alarm_share, json_t **result, struct error *err)
 {
@@ -150,14 +151,15 @@ static int find_who_waits(struct venue *venue, struct error *err)
 {
     struct job *job = venue->job;
     const struct survey *survey = surveys;
+    int64_t share_ns = llround(EXPLAINING_SHARE * (double)venue_budget_ns(venue));
 
     while (!text_equal(survey->type, "waiting"))
         survey++;
     if (is_wanted(venue, survey))
         return 0;
     console_note("A route got slower than its CPU explains; finding out what waits");
-    if (run_survey(venue, survey, &job->recording,
-                   llround(EXPLAINING_SHARE * (double)venue_budget_ns(venue)), err) == 0)
+    if (run_survey(venue, survey, &job->recording, MAX_OF(share_ns, SHORTEST_EXPLAINING_NS), err) ==
+        0)
         return 0;
     if (err->kind == ERROR_INTERRUPTED)
         return -1;

@@ -1,8 +1,9 @@
 """A git repository made from the shop fixture, or from any service with patches in changes/."""
 
+import json
 import shutil
 
-from harness import FIXTURES, Repository
+from harness import FIXTURES, Repository, run, unprivileged
 
 
 class Shop(Repository):
@@ -28,6 +29,12 @@ class Shop(Repository):
         patch = self.source / "changes" / f"{change}.patch"
         self.git("apply", patch)
         return self.commit(f"{patch.read_text().splitlines()[0]}\n\n{trailer}")
+
+    def check_unprivileged(self, open_path):
+        """The result of a check that must find a regression."""
+        run("chmod", "-R", "a+rwX", self.path)
+        command = [*unprivileged(), open_path / "bin/profduel", "check", "--format", "json"]
+        return json.loads(run(*command, cwd=self.path, env={"HOME": open_path}, code=1).stdout)
 
     def state(self, ignoring="\0"):
         """What a check must leave alone: branches, worktrees, the index and the files."""

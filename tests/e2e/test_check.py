@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from harness import FIXTURES, PROFDUEL, SOURCE, profduel, profduel_json, run, unprivileged
+from harness import FIXTURES, PROFDUEL, SOURCE, profduel, profduel_json, run
 from shop import Shop, regressions
 
 # Far above the noise of a loaded machine, so that a short budget settles it.
@@ -192,9 +192,7 @@ def test_calibration_tells_what_each_budget_would_detect(tmp_path):
 def test_added_system_calls_fail_the_gate_without_root(open_path):
     shop = Shop(open_path / "shop", "budget: 5s")
     shop.apply("system-calls")
-    run("chmod", "-R", "a+rwX", shop.path)
-    command = [*unprivileged(), open_path / "bin" / PROFDUEL.name, "check", "--format", "json"]
-    result = json.loads(run(*command, cwd=shop.path, env={"HOME": open_path}, code=1).stdout)
+    result = shop.check_unprivileged(open_path)
     assert result["total"]["low"] > 0.1
 
 

@@ -123,9 +123,13 @@ def test_a_plain_command_is_the_workload(tmp_path):
     assert shop.result["run"]["mode"] == "command"
 
 
-def test_a_sleep_fails_by_latency_and_the_function_that_waits_is_named(tmp_path):
-    shop = Shop(tmp_path, "budget: 8s")
+def test_a_sleep_fails_and_the_function_that_waits_is_named_without_root(open_path):
+    shop = Shop(open_path / "shop", "budget: 8s")
     shop.apply("sleep")
-    first_blamed(shop)
-    found = {(f["type"], f["function"] or f["route"]) for f in regressions(shop.result)}
-    assert {("latency", "POST /orders"), ("waiting", "place_order")} <= found
+    shop.result = shop.check_unprivileged(open_path)
+    assert any("cannot show" in warning for warning in shop.result["warnings"])
+    assert ("waiting", "place_order") in {
+        (f["type"], f["function"]) for f in regressions(shop.result)
+    }
+    medians = {row["route"]: row for row in shop.result["series"] if row["measure"] == "median"}
+    assert medians["POST /orders"]["low"] > 0.1
