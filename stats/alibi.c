@@ -1,5 +1,7 @@
 #include "stats/alibi.h"
 
+#include "stats/blame.h"
+#include "stats/library.h"
 #include "util/alloc.h"
 
 /* The p-values at which a fall is believed, and a rise of the whole group is certain. */
@@ -153,6 +155,19 @@ static bool try_origin(const struct trial *trial, const struct view *view,
     return false;
 }
 
+/* How often threads are parked, woken and preempted follows the load and the neighbours. */
+static bool is_scheduling(const struct trial *trial, struct view *view, struct subject subject)
+{
+    const struct study *study = view->study;
+
+    view_slice(view, subject);
+    for (uint32_t node = blame_main_node(trial, view, subject.function); node;
+         node = study->tree.nodes[node].parent)
+        if (function_is_scheduler(&study->dataset->functions[study->tree.nodes[node].function]))
+            return true;
+    return false;
+}
+
 bool alibi_find(const struct trial *trial, struct view *view, struct finding *finding)
 {
     const struct study *study = view->study;
@@ -165,6 +180,11 @@ bool alibi_find(const struct trial *trial, struct view *view, struct finding *fi
     if (study_names_differ(study)) {
         finding->kind = FINDING_SUSPECT;
         finding->reason = "the baseline's unnamed frames could hold this cost";
+        return true;
+    }
+    if (!study->totals.is_paired && is_scheduling(trial, view, finding->subject)) {
+        finding->kind = FINDING_SUSPECT;
+        finding->reason = "the scheduler's work depends on the load and the machine";
         return true;
     }
     surroundings_fill(&around, trial, view);

@@ -8,9 +8,9 @@
 
 /* The part of a rise that a function must hold to stand for it. */
 static const double MOST_OF_RISE = 0.7;
-static const double PART_OF_RISE = 0.15;
+static const double HALF_OF_RISE = 0.5, PART_OF_RISE = 0.15;
 /* In standard errors. */
-static const double CLEAR = 3, SURE_OF_FLAT = 2.5, LIKELY = 2, HINTED = 1;
+static const double CLEAR = 3, SURE_OF_FLAT = 2.5, LIKELY = 2, AS_GOOD = 1;
 /* Work whose relative rise is under this part of the suspect's has stayed flat. */
 static const double FLAT = 0.25;
 /* A caller with this much flat work, in callees or in all, has not just repeated itself. */
@@ -56,13 +56,30 @@ static bool is_flat(const struct inquiry *inquiry, struct costs costs, double gr
            growth * before - rise_of(inquiry, costs) >= SURE_OF_FLAT * error;
 }
 
+static bool is_shared(const struct inquiry *inquiry, struct costs whole, struct costs under)
+{
+    return cost_before(inquiry, costs_without(whole, under)) >=
+           SHARED * cost_before(inquiry, whole);
+}
+
 /* Whether the function's other calls would have risen too, had it become slower itself. */
 static bool is_confined(const struct inquiry *inquiry, struct costs whole, struct costs under)
 {
-    struct costs elsewhere = costs_without(whole, under);
+    return is_shared(inquiry, whole, under) &&
+           is_flat(inquiry, costs_without(whole, under), growth_of(inquiry, under));
+}
 
-    return cost_before(inquiry, elsewhere) >= SHARED * cost_before(inquiry, whole) &&
-           is_flat(inquiry, elsewhere, growth_of(inquiry, under));
+/*
+ * A short run cannot prove the other calls flat. It is enough that they look more flat than risen,
+ * if the caller as a whole stands out about as much as the function.
+ */
+static bool seems_confined(const struct inquiry *inquiry, struct costs whole, struct costs under,
+                           struct costs caller)
+{
+    return is_shared(inquiry, whole, under) &&
+           growth_of(inquiry, costs_without(whole, under)) < growth_of(inquiry, under) / 2 &&
+           rise_of(inquiry, under) >= HALF_OF_RISE * rise_of(inquiry, whole) &&
+           trial_score(inquiry->trial, caller) > trial_score(inquiry->trial, whole) - AS_GOOD;
 }
 
 /* Whether much of the caller's work stayed as it was, so that its callees are separate causes. */
@@ -117,8 +134,7 @@ static bool is_used_more(const struct inquiry *inquiry, struct subject caller,
     return is_library && suspect.measure == MEASURE_INCLUSIVE &&
            !function_is_library(&functions[caller.function]) &&
            cost_before(inquiry, rest) <=
-               NEAR * cost_before(inquiry, view_costs(inquiry->view, suspect)) &&
-           trial_score(inquiry->trial, rest) >= HINTED;
+               NEAR * cost_before(inquiry, view_costs(inquiry->view, suspect));
 }
 
 /* `under` is the part of the suspect's cost that is also the caller's. */
@@ -129,8 +145,10 @@ static bool caller_is_cause(const struct inquiry *inquiry, struct subject caller
     struct costs whole = view_costs(inquiry->view, suspect);
     struct costs all = view_costs(inquiry->view, caller);
     double growth = growth_of(inquiry, under);
+    bool seems_cause =
+        caller.function != suspect.function && seems_confined(inquiry, whole, under, all);
 
-    if (rise_of(inquiry, under) < MOST_OF_RISE * rise_of(inquiry, whole) ||
+    if ((!seems_cause && rise_of(inquiry, under) < MOST_OF_RISE * rise_of(inquiry, whole)) ||
         trial_score(inquiry->trial, all) < LIKELY)
         return false;
     if (caller.function != suspect.function) {
@@ -138,7 +156,7 @@ static bool caller_is_cause(const struct inquiry *inquiry, struct subject caller
 
         if (is_edited && !study_is_touched(study, caller.function))
             return false;
-        if (is_confined(inquiry, whole, under))
+        if (seems_cause || is_confined(inquiry, whole, under))
             return true;
         if (!is_edited && caller.function != NO_FUNCTION &&
             is_used_more(inquiry, caller, suspect, costs_without(all, under)))

@@ -1,6 +1,7 @@
 #include "stats/level.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "stats/robust.h"
 #include "util/alloc.h"
@@ -9,10 +10,11 @@
 static const double HEAVIEST_SHARE = 0.03;
 /* A ratio that is noisier than this, in its logarithm, counts for less. */
 static const double USUAL_VARIANCE = 0.1 * 0.1;
-/* Of a standard normal variable's square: the median, and the mean once it is clipped. */
-static const double MEDIAN_SQUARE = 0.4549, CLIPPED_SQUARE = 2.25, CLIPPED_MEAN_SQUARE = 0.7785;
-static const double LEAST_BEYOND = 0.5;
-static const double OUTLYING_SQUARE = 6.25;
+/* Of a standard normal variable's square: its median, and where clipping leaves its mean near 1. */
+static const double MEDIAN_SQUARE = 0.4549, CLIPPED_SQUARE = 9;
+static const double OUTLYING_SQUARE = 4;
+/* So far beyond the typical spread, or beyond the least that is usual, is a real change. */
+static const double GROSS_SQUARE = 30, LEAST_TYPICAL_SPREAD = 0.055;
 /* A median's variance over a mean's. */
 static const double MEDIAN_INEFFICIENCY = M_PI / 2;
 enum { SPREAD_STEPS = 20 };
@@ -21,33 +23,40 @@ struct ratio {
     double logarithm, variance, weight;
 };
 
-/*
- * Whether the ratios lie further from the center than normal variables with that spread would. The
- * clipped mean square (Huber's proposal 2) is the more precise sign, and the median the more
- * robust.
- */
-static bool exceed(const struct ratio *ratios, size_t count, double center, double spread)
+static double square_of(const struct ratio *ratio, double spread)
 {
-    double squares = 0, beyond = 0, weights = 0;
-
-    for (const struct ratio *ratio = ratios; ratio < ratios + count; ratio++) {
-        double square = pow(ratio->logarithm - center, 2) / (ratio->variance + spread * spread);
-
-        squares += ratio->weight * fmin(square, CLIPPED_SQUARE);
-        beyond += square > MEDIAN_SQUARE ? ratio->weight : 0;
-        weights += ratio->weight;
-    }
-    return squares > CLIPPED_MEAN_SQUARE * weights && beyond > weights * LEAST_BEYOND;
+    return pow(ratio->logarithm, 2) / (ratio->variance + spread * spread);
 }
 
-static double solve_spread(const struct ratio *ratios, size_t count, double center)
+/* Whether most ratios lie further out than half of normal variables with that spread would. */
+static bool exceed_in_median(const struct ratio *ratios, size_t count, double spread)
+{
+    double balance = 0;
+
+    for (const struct ratio *ratio = ratios; ratio < ratios + count; ratio++)
+        balance += square_of(ratio, spread) > MEDIAN_SQUARE ? ratio->weight : -ratio->weight;
+    return balance > 0;
+}
+
+/* The same by the mean square, which also sees a minority that strays. */
+static bool exceed_in_mean(const struct ratio *ratios, size_t count, double spread)
+{
+    double balance = 0;
+
+    for (const struct ratio *ratio = ratios; ratio < ratios + count; ratio++)
+        balance += ratio->weight * (fmin(square_of(ratio, spread), CLIPPED_SQUARE) - 1);
+    return balance > 0;
+}
+
+static double solve_spread(const struct ratio *ratios, size_t count,
+                           bool (*exceed)(const struct ratio *, size_t, double))
 {
     double low = 0, high = 2;
 
     for (int step = 0; step < SPREAD_STEPS; step++) {
         double middle = (low + high) / 2;
 
-        if (exceed(ratios, count, center, middle))
+        if (exceed(ratios, count, middle))
             low = middle;
         else
             high = middle;
@@ -55,31 +64,39 @@ static double solve_spread(const struct ratio *ratios, size_t count, double cent
     return low;
 }
 
-/*
- * A function that really changed must not widen the null that it is tested against, so the one that
- * stands out most is left out. Where several stand out, that is how these sides differ.
- */
-static double find_spread(struct ratio *ratios, size_t count, double center)
+static void leave_out_worst(struct ratio *ratios, size_t count, double typical)
 {
-    double first = solve_spread(ratios, count, center), most = 0;
-    size_t worst = count;
+    struct ratio *worst = NULL;
+    double most = 0;
 
-    for (size_t i = 0; i < count; i++) {
-        double square = pow(ratios[i].logarithm - center, 2) / (ratios[i].variance + first * first);
+    for (struct ratio *ratio = ratios; ratio < ratios + count; ratio++) {
+        double square = square_of(ratio, typical);
 
-        if (square > OUTLYING_SQUARE && ratios[i].weight * square > most) {
-            worst = i;
-            most = ratios[i].weight * square;
+        if (square > OUTLYING_SQUARE && ratio->weight * square > most) {
+            worst = ratio;
+            most = ratio->weight * square;
         }
     }
-    if (worst == count)
-        return first;
+    if (worst)
+        worst->weight = 0;
+}
 
-    struct ratio outlier = ratios[worst];
+/*
+ * A function that really changed must not widen the null that it is tested against, so the one that
+ * stands out most is left out, and so are gross changes. The others all count: a busy neighbour or
+ * another processor moves only the few functions that depend on the cache, which a median misses.
+ */
+static double find_spread(const struct ratio *ratios, size_t count)
+{
+    AUTO_FREE struct ratio *kept = xcalloc(count, sizeof(*kept));
+    double typical = solve_spread(ratios, count, exceed_in_median);
 
-    ratios[worst] = ratios[count - 1];
-    ratios[count - 1] = outlier;
-    return solve_spread(ratios, count - 1, center);
+    memcpy(kept, ratios, count * sizeof(*kept));
+    leave_out_worst(kept, count, typical);
+    for (struct ratio *ratio = kept; ratio < kept + count; ratio++)
+        if (square_of(ratio, fmax(typical, LEAST_TYPICAL_SPREAD)) > GROSS_SQUARE)
+            ratio->weight = 0;
+    return solve_spread(kept, count, exceed_in_mean);
 }
 
 struct level level_estimate(const struct noise *noise,
@@ -114,7 +131,11 @@ struct level level_estimate(const struct noise *noise,
         return (struct level){.ratio = 1};
 
     double center = weighted_median(scratch, found);
-    double spread = find_spread(ratios, found, center);
+
+    for (size_t i = 0; i < found; i++)
+        ratios[i].logarithm -= center;
+
+    double spread = find_spread(ratios, found);
 
     for (size_t i = 0; i < found; i++)
         variances += pow(ratios[i].weight / weights, 2) * (ratios[i].variance + spread * spread);

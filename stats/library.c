@@ -26,6 +26,7 @@ static const char *const names[] = {
     "sync.*",    "syscall.*",  "text/*",     "time.*",   "java.*",        "java/*",     "jdk.*",
     "jdk/*",     "sun.*",      "sun/*",      "std::*",   "core::*",       "alloc::*",   NULL,
 };
+static const char *const schedulers[] = {"runtime.mcall", "runtime.mstart*", NULL};
 
 static bool matches_any(const char *const *patterns, const char *text)
 {
@@ -38,4 +39,9 @@ bool function_is_library(const struct dataset_function *function)
 {
     return matches_any(files, function->file) || matches_any(modules, function->module) ||
            matches_any(names, function->name);
+}
+
+bool function_is_scheduler(const struct dataset_function *function)
+{
+    return matches_any(schedulers, function->name);
 }

@@ -134,7 +134,10 @@ static bool share_caller(const struct matcher *matcher, const struct orphan *old
     return false;
 }
 
-/* Functions in the same place need only cost about the same; elsewhere that counts for half. */
+/*
+ * Functions in the same place need only cost about the same; elsewhere that counts for half. Names
+ * count for more where costs are less to be trusted.
+ */
 static double likeness(struct matcher *matcher, const struct orphan *old, const struct orphan *new)
 {
     const struct dataset_function *functions = matcher->dataset->functions;
@@ -150,7 +153,8 @@ static double likeness(struct matcher *matcher, const struct orphan *old, const 
         return 0;
     return found / fmax(old->cost, new->cost) /
                (has_same_caller && old->depth == new->depth ? 1 : 2) +
-           name_likeness(functions[old->function].name, functions[new->function].name) / 2;
+           name_likeness(functions[old->function].name, functions[new->function].name) / 2 /
+               matcher->leniency;
 }
 
 struct couple {
@@ -237,10 +241,9 @@ static bool was_renamed(const struct moves *moves, uint32_t function)
     return false;
 }
 
-static bool could_inherit(struct matcher *matcher, const struct orphan *orphan, uint32_t heir)
+static bool could_inherit(const struct matcher *matcher, const struct orphan *orphan, uint32_t heir,
+                          struct overlap overlap)
 {
-    struct overlap overlap = overlap_with(matcher, orphan, &heir, 1, false);
-
     if (orphan->side == SIDE_CANDIDATE &&
         overlap.gain * matcher->leniency > MOST_NEIGHBOUR_LOSS * orphan->cost &&
         !was_renamed(matcher->moves, heir))
@@ -250,25 +253,38 @@ static bool could_inherit(struct matcher *matcher, const struct orphan *orphan, 
                NEIGHBOUR_ERRORS * sqrt(noise_expected(matcher->noise, overlap.costs, 1));
 }
 
-/* A tail call hides its caller, so inlined code can turn up some calls away from where it was. */
+/*
+ * A tail call hides its caller, so inlined code can turn up some calls away from where it was. The
+ * heir is chosen by the orphan's own items, since its other callees only add noise; the whole
+ * subtree decides between its call paths.
+ */
 static void match_neighbour(struct matcher *matcher, struct orphan *orphan)
 {
     const struct calltree *tree = matcher->tree;
     uint32_t best = 0;
-    double least_mismatch = INFINITY;
+    double least_mismatch = INFINITY, least_path_mismatch = INFINITY;
 
     for (uint32_t node = 1; node < tree->count; node++) {
         const float *costs = matcher->spending.subtrees[node].side;
-        double gain = costs[!orphan->side] - costs[orphan->side];
         uint32_t heir = tree->nodes[node].function;
 
-        if (gain >= matcher->leniency * FOUND_IN_CALLER * orphan->cost &&
-            fabs(gain - orphan->cost) < least_mismatch && !matcher->spending.orphan_of[heir] &&
-            matcher->dataset->functions[heir].kind == FUNCTION_NAMED &&
-            distance(tree, node, orphan->anchor_node) <= NEIGHBOUR_DISTANCE &&
-            could_inherit(matcher, orphan, heir)) {
+        if (costs[!orphan->side] < matcher->leniency * FOUND_IN_CALLER * orphan->cost ||
+            matcher->spending.orphan_of[heir] ||
+            matcher->dataset->functions[heir].kind != FUNCTION_NAMED ||
+            distance(tree, node, orphan->anchor_node) > NEIGHBOUR_DISTANCE)
+            continue;
+
+        struct overlap overlap = overlap_with(matcher, orphan, &heir, 1, false);
+        double gain = costs[!orphan->side] - costs[orphan->side];
+        double mismatch = fabs(overlap.gain - orphan->cost);
+        double path_mismatch = fabs(gain - orphan->cost);
+
+        if (gain > 0 && could_inherit(matcher, orphan, heir, overlap) &&
+            (mismatch < least_mismatch ||
+             (mismatch == least_mismatch && path_mismatch < least_path_mismatch))) {
             best = node;
-            least_mismatch = fabs(gain - orphan->cost);
+            least_mismatch = mismatch;
+            least_path_mismatch = path_mismatch;
         }
     }
     if (best)

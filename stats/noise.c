@@ -11,8 +11,8 @@ static const double KNOWN_DF = 1000;
 static const double LEAST_TREND_DF = 3, MOST_TREND_DF = 30;
 static const double LEAST_SCATTER = 0.002 * 0.002;
 static const double FIRST_SCATTER = 0.02 * 0.02;
-/* Assumed where there is one profile a side. */
-static const double UNSEEN_SCATTER = 0.08 * 0.08;
+/* Assumed where there is one profile a side. A short one also catches the machine in one mood. */
+static const double UNSEEN_SCATTER = 0.08 * 0.08, UNSEEN_DISPERSION = 1.5;
 /* Functions with fewer samples, or a smaller share, say little about those that matter. */
 static const double FEWEST_SAMPLES = 10;
 static const double NOTABLE_SHARE = 0.002;
@@ -193,8 +193,10 @@ void noise_fit(struct noise *noise, const struct scale *scale, struct costs serv
 
     if (found < FEWEST_FOR_TREND)
         found = collect_points(noise, moments, count, 0, points);
-    if (MAX_OF(scale->sides[SIDE_BASELINE].count, scale->sides[SIDE_CANDIDATE].count) == 1)
+    if (MAX_OF(scale->sides[SIDE_BASELINE].count, scale->sides[SIDE_CANDIDATE].count) == 1) {
         noise->scatter = UNSEEN_SCATTER;
+        noise->dispersion = UNSEEN_DISPERSION;
+    }
     if (found == 0)
         return;
     noise->scatter = FIRST_SCATTER;

@@ -9,6 +9,8 @@
 enum { MOST_MOVE_PASSES = 6 };
 /* Between environments, and between single profiles, functions differ by 10 to 20%. */
 static const double FOREIGN_SPREAD = 0.15;
+/* With one profile a side, the noise assumes a scatter that already holds part of that. */
+static const double SINGLE_SPREAD = 0.1;
 static const double INSTANCE_SPREAD = 0.055;
 static const double INSTANCE_TOTAL_SPREAD = 0.01;
 /* System calls can cost twice as much at one time or place as at another. */
@@ -139,9 +141,10 @@ static void measure_for_design(struct study *study)
         measure(study);
         return;
     }
-    study->least_spread = design == DESIGN_ACROSS || most == 1 || study->dataset->has_mixed_units
-                              ? FOREIGN_SPREAD
-                              : INSTANCE_SPREAD;
+    study->is_foreign = design == DESIGN_ACROSS || most == 1 || study->dataset->has_mixed_units;
+    study->least_spread = !study->is_foreign ? INSTANCE_SPREAD
+                          : most == 1        ? SINGLE_SPREAD
+                                             : FOREIGN_SPREAD;
     study->total_spread = most == 1 ? FOREIGN_SPREAD : INSTANCE_TOTAL_SPREAD;
     study->load_allowance = LOAD_EFFECT * fmax(-log(scale_load_ratio(&study->totals)), 0);
     if (study->totals.basis == BASIS_SHARE ||

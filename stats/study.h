@@ -19,6 +19,8 @@ struct study {
     struct noise noise;
     struct moments (*ledger)[FUNCTION_MEASURES];
 
+    bool is_foreign; /* nothing says that the sides ran under like conditions */
+
     /* Differences that more replicates would not shrink, as deviations of a log ratio. */
     double spread; /* measured among the big functions */
     double level_error;

@@ -14,8 +14,14 @@ static const double SAME_COST = 1.02;
 /* A leak rests on few samples and does great harm, so from this p-value down it is a suspect. */
 static const double LIKELY_LEAK = 0.003;
 
-/* Chains of callers repeat much the same inclusive test. */
-static const double INCLUSIVE_WEIGHT = 0.6;
+/*
+ * The less alike the sides, the more a small function would have to rise, and a rise of several
+ * times over needs little weight. Chains of callers repeat much the same inclusive test.
+ */
+static const struct weighting {
+    double power; /* of a function's share */
+    double inclusive;
+} PAIRED = {0.5, 0.6}, UNPAIRED = {1.5, 0.3}, FOREIGN = {2, 0.3};
 
 const struct allowance *allowance_find(const struct allowance *allowances, size_t count,
                                        const char *name)
@@ -77,15 +83,16 @@ static double weight_of(const struct study *study, struct subject subject)
         return 0;
 
     double share = cost / costs_larger(study->noise.service);
-    /* Unpaired, a small function would have to rise several times over, which needs little weight.
-     */
-    double weight = pow(fmin(share / FULL_WEIGHT_SHARE, 1), study->totals.is_paired ? 0.5 : 1);
+    const struct weighting *weighting = study->totals.is_paired ? &PAIRED
+                                        : study->is_foreign     ? &FOREIGN
+                                                                : &UNPAIRED;
+    double weight = pow(fmin(share / FULL_WEIGHT_SHARE, 1), weighting->power);
 
     if (subject.measure == MEASURE_SELF)
         return weight;
     if (trial_tested_as(study, subject).measure == MEASURE_SELF)
         return 0;
-    return weight * INCLUSIVE_WEIGHT * fmax(1 - share, FULL_WEIGHT_SHARE);
+    return weight * weighting->inclusive * fmax(1 - share, FULL_WEIGHT_SHARE);
 }
 
 void trial_init(struct trial *trial, const struct study *study, enum direction direction)

@@ -76,6 +76,32 @@ def test_recorded_changes_get_their_verdict_and_cause(
     assert result["detectable"] > 0
 
 
+@pytest.mark.parametrize("design", ["independent", "across"])
+@pytest.mark.parametrize(
+    ("baseline", "candidate"),
+    [("same-whole-rounds-pinned", "same-noisy"), ("refactored-report-20", "same-noisy")],
+)
+def test_one_build_recorded_under_other_conditions_is_no_regression(
+    rounds, baseline, candidate, design
+):
+    sides = rounds / baseline / "base", rounds / candidate / "candidate"
+    result = profduel_json("compare", *sides, "--design", design, code=(0, 3))
+    assert named(result, "regression") == []
+
+
+@pytest.mark.parametrize("design", ["independent", "across"])
+@pytest.mark.parametrize("baseline", ["faster", "same-noisy", "same-whole-rounds-pinned"])
+def test_one_long_profile_a_side_finds_a_doubled_function(rounds, tmp_path, baseline, design):
+    sides = {
+        tmp_path / "a.folded": rounds / baseline / "base",
+        tmp_path / "b.folded": rounds / "verify-100" / "candidate",
+    }
+    for merged, folder in sides.items():
+        merged.write_text("".join(file.read_text() for file in sorted(folder.iterdir())))
+    result = compare(*sides, "--design", design, verdict="regression")
+    assert named(result, "regression") == ["verify_token"]
+
+
 def test_a_finding_carries_its_evidence(rounds):
     result = compare(*paired(rounds / "refactored-report-20"), verdict="regression")
     finding = result["findings"][0]
