@@ -1,6 +1,6 @@
 #include "util/options.h"
 
-#include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -20,7 +20,7 @@ void options_init(const struct option *table, void *values)
         if (row->children)
             options_init(row->children, field_of(row, values));
         else if (row->fallback && option_store(row, field_of(row, values), row->fallback, &err) < 0)
-            assert(!"a default must parse");
+            abort(); /* A default that does not parse is our own bug. */
     }
 }
 

@@ -67,7 +67,8 @@ static int keep_windows(struct recording *recording, size_t measurement,
 
     for (size_t i = 0; i < recording->instances.count; i++) {
         struct fleet_window *window = &windows[i];
-        bool is_idle = window->profile && window->is_counted && !window->profile->origin.requests;
+        bool is_idle =
+            window->profile && window->is_counted && window->profile->origin.requests == 0;
 
         if (is_idle)
             error_record(&window->error, ERROR_NOT_FOUND, "it served no requests");

@@ -77,7 +77,7 @@ static int dispatch(const struct command *command, const char *path, char *const
 
     const struct command *nearest = command->subcommands[0];
 
-    for (const struct command *const *sub = command->subcommands; *sub; sub++)
+    for (const struct command *const *sub = command->subcommands + 1; *sub; sub++)
         if (text_distance((*sub)->name, word) < text_distance(nearest->name, word))
             nearest = *sub;
     if (strcmp(nearest->name, word) != 0) {

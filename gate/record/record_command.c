@@ -310,7 +310,7 @@ static void summarize(const struct profile *profile, const char *path)
         buffer_printf(&amount, "%s samples in ",
                       units_count(profile_total(profile, (size_t)counts)).text);
     buffer_add_text(&amount, units_duration((double)profile->duration_ns).text);
-    if (profile->origin.cut_stacks || profile->origin.lost_samples)
+    if (profile->origin.cut_stacks > 0 || profile->origin.lost_samples > 0)
         buffer_printf(&amount, " (%s cut short, %s lost)",
                       units_count(profile->origin.cut_stacks).text,
                       units_count(profile->origin.lost_samples).text);

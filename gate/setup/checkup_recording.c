@@ -76,10 +76,10 @@ static int try_on_busy_loop(struct recorder *recorder, struct error *err)
 
     if (status == 0)
         pid_list_add(&pids, process_pid(loop));
-    for (int trial = 0; status == 0 && !samples && trial < MOST_TRIALS; trial++)
+    for (int trial = 0; status == 0 && samples == 0 && trial < MOST_TRIALS; trial++)
         status = count_window(recorder, &pids, &samples, err);
     process_free(loop);
-    if (status == 0 && !samples)
+    if (status == 0 && samples == 0)
         return error_set(err, "the %s sampler got no samples from a busy loop",
                          recorder_sampler(recorder)->name);
     return status;

@@ -134,7 +134,7 @@ struct profile *stack_tally_to_profile(const struct stack_tally *tally, const st
     for (uint32_t node = 0; node < tally->nodes.count; node++) {
         const struct amount *amount = &tally->amounts[node];
 
-        if (!amount->samples)
+        if (amount->samples == 0)
             continue;
 
         struct named_stack stack = name_node(tally, node, namer);

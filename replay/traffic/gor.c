@@ -51,8 +51,8 @@ static bool parse_meta(struct meta *meta, const char *line)
 
     const char *end = time + strspn(time, " -0123456789\r");
 
-    *meta = (struct meta){line[0], hash_bytes(id, id_length), strtoll(time, NULL, 10),
-                          (size_t)(end + 1 - line)};
+    *meta = (struct meta){(enum gor_type)line[0], hash_bytes(id, id_length),
+                          strtoll(time, NULL, 10), (size_t)(end + 1 - line)};
     return *end == '\n';
 }
 

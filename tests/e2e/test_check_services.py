@@ -111,7 +111,8 @@ def test_a_plain_command_is_the_workload(tmp_path):
     shop.git("switch", "-q", "main")
     shop.write(
         "bench.c",
-        '#include "src/shop.h"\nint main(void) { for (int i = 0; i < 4000; i++) verify_token("a"); }\n',
+        '#include "src/shop.h"\n'
+        'int main(void) { for (int i = 0; i < 4000; i++) verify_token("a"); }\n',
     )
     shop.write(
         ".profduel.yml", "build: cc -O2 -g -o shop bench.c src/hashing.c\nrun: ./shop\nbudget: 6s\n"

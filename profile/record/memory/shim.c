@@ -141,6 +141,7 @@ EXPORTED int posix_memalign(void **memory, size_t alignment, size_t size)
     return problem;
 }
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a definition, not an expression. */
 #define ALIGNED_ALLOCATOR(function)                                                                \
     EXPORTED void *function(size_t alignment, size_t size)                                         \
     {                                                                                              \

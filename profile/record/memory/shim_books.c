@@ -157,7 +157,8 @@ static uint32_t find_stack(const struct ledger_stack *stack)
         if (count < LEDGER_MOST_STACKS) {
             ledger->stacks[count].depth = stack->depth;
             memcpy(ledger->stacks[count].addresses, stack->addresses, size);
-            indexes->stacks[at] = ledger->header.stack_count = count + 1;
+            indexes->stacks[at] = count + 1;
+            ledger->header.stack_count = count + 1;
         }
         return count;
     }
