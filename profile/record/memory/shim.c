@@ -141,16 +141,17 @@ EXPORTED int posix_memalign(void **memory, size_t alignment, size_t size)
     return problem;
 }
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a definition, not an expression. */
-#define ALIGNED_ALLOCATOR(function)                                                                \
-    EXPORTED void *function(size_t alignment, size_t size)                                         \
-    {                                                                                              \
-        FIND_NEXT(function, #function);                                                            \
-        return next ? counted(next(alignment, size), size) : NULL;                                 \
-    }
+EXPORTED void *aligned_alloc(size_t alignment, size_t size)
+{
+    FIND_NEXT(aligned_alloc, "aligned_alloc");
+    return next ? counted(next(alignment, size), size) : NULL;
+}
 
-ALIGNED_ALLOCATOR(aligned_alloc)
-ALIGNED_ALLOCATOR(memalign)
+EXPORTED void *memalign(size_t alignment, size_t size)
+{
+    FIND_NEXT(memalign, "memalign");
+    return next ? counted(next(alignment, size), size) : NULL;
+}
 
 EXPORTED void *valloc(size_t size)
 {
