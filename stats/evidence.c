@@ -62,14 +62,14 @@ static void add_callees(const struct trial *trial, const struct view *view, stru
         const double *cost = view->slice[function][MEASURE_SELF].side;
 
         rises[function] = (struct ranked){
-            trial->direction * (cost[SIDE_CANDIDATE] - cost[SIDE_BASELINE]), function};
+            (double)trial->direction * (cost[SIDE_CANDIDATE] - cost[SIDE_BASELINE]), function};
     }
     finding->callee_count = keep_largest(rises, count, MOST_CALLEES, NOTABLE_PART * whole);
 
     struct callee *callees = arena_alloc(arena, finding->callee_count, sizeof(*callees));
 
     for (size_t i = 0; i < finding->callee_count; i++)
-        callees[i] = (struct callee){rises[i].number, trial->direction * rises[i].value};
+        callees[i] = (struct callee){rises[i].number, (double)trial->direction * rises[i].value};
     finding->callees = callees;
 }
 

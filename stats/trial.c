@@ -248,8 +248,8 @@ struct outcome trial_total(const struct trial *trial, const struct moments *mome
 {
     const struct study *study = trial->study;
     const double *mean = moments->mean.side;
-    double excess = trial->direction * (mean[SIDE_CANDIDATE] - mean[SIDE_BASELINE]) - allowed -
-                    study->load_allowance * mean[SIDE_BASELINE];
+    double excess = (double)trial->direction * (mean[SIDE_CANDIDATE] - mean[SIDE_BASELINE]) -
+                    allowed - study->load_allowance * mean[SIDE_BASELINE];
     double threshold = total_threshold(study);
 
     if (excess <= threshold || trial->total_share == 0)

@@ -227,9 +227,9 @@ static void stage(struct synthetic *made, const struct story *story, uint64_t se
         AUTO_FREE char *stack = xasprintf("main;serve;part%d;work%d", i % 4, i);
         double samples = 100 + 15 * i;
 
-        synthetic_add(made,
-                      (struct planted){
-                          stack, {samples, samples * (story->others ? story->others : 1)}, 0.01});
+        synthetic_add(
+            made, (struct planted){
+                      stack, {samples, samples * (story->others > 0 ? story->others : 1)}, 0.01});
     }
     synthetic_record(made, &(struct conditions){{count, count}, .drift = 0.05}, &random);
 }

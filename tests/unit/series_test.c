@@ -23,7 +23,7 @@ static unsigned judge_run(struct trial_run run, struct random *random)
     for (size_t i = 0; i < ARRAY_LEN(series); i++) {
         for (int side = 0; side < SIDE_COUNT; side++)
             for (size_t round = 0; round < run.rounds; round++)
-                values[i][side][round] = (run.latency_ns ? run.latency_ns : 1e6) *
+                values[i][side][round] = (run.latency_ns > 0 ? run.latency_ns : 1e6) *
                                          (1 + side * run.rises[i / 2]) *
                                          draw_factor(random, run.noise) *
                                          (run.rounds > 10 && random_below(random, 10) == 0 ? 8 : 1);
