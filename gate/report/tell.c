@@ -55,7 +55,7 @@ static void tell_summary(struct story *story)
             &summary,
             story_phrase(story, "The smallest overall rise that this run could reliably see is %s.",
                          units_percent(detectable).text));
-    if (mode && !text_equal(mode, "turns"))
+    if (text_equal(mode, "whole rounds"))
         add_sentence(&summary, "The builds were measured one after the other, which is less "
                                "sensitive than short turns.");
     add_sentence(&summary, wording_baseline(story));

@@ -24,7 +24,7 @@ static const struct explanation designs[] = {
 static const struct explanation modes[] = {
     {"turns", "The builds took short turns, so that the machine's drift hit both alike."},
     {"whole rounds", "Each build served whole rounds, so the machine's drift counts as noise."},
-    {"command", "The load came from a command, run against one build at a time."},
+    {"command", "The command was the workload, and the builds took short turns at it."},
     {NULL, NULL},
 };
 
