@@ -369,7 +369,7 @@ static void name_service_cause(struct judgement *judgement, size_t service, size
     for (size_t i = first_suspect; i < judgement->finding_count; i++) {
         struct finding *suspect = &judgement->findings[i];
 
-        if (suspect->wants_confirming && estimate_rise(suspect->estimate) >= MOST_OF_RISE * rise) {
+        if (suspect->wants_confirming && estimate_rise(suspect->estimate) > rise / 2) {
             suspect->kind = FINDING_REGRESSION;
             suspect->wants_confirming = false;
             suspect->reason = "it carries most of the service's rise";
