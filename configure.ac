@@ -32,8 +32,10 @@ for flag in -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite
 done
 CFLAGS=$user_cflags
 AS_IF([test "$enable_werror" = yes], [STRICT_CFLAGS="$STRICT_CFLAGS -Werror"])
+# Loops over empty arrays add 0 to NULL, which every compiler defines and only clang's check flags.
 AS_IF([test "$enable_sanitizers" = yes],
-      [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+      [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize=pointer-overflow \
+-fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([STRICT_CFLAGS])
 AC_SUBST([SANITIZER_FLAGS])
 

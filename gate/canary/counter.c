@@ -75,8 +75,9 @@ static bool split_series(char *text, struct labelled_name *series)
         for (at++; at && *(at += strspn(at, "," BLANKS)) != '}';)
             at = split_label(
                 at, ARRAY_PUSH(series->labels, series->label_count, series->label_capacity));
-        if (!at++)
+        if (!at)
             return false;
+        at++;
     }
     *name_end = '\0';
     series->rest = at;
