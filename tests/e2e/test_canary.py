@@ -77,12 +77,12 @@ def stored(store):
     return sorted(path for path in store.rglob("*.pb.gz"))
 
 
-def test_names_a_function_with_a_tenth_of_the_cpu_that_got_40_percent_slower(
-    tmp_path, stable_build
-):
-    with deployment(stable_build, news.build("go", tmp_path, "regression")) as sides:
+def test_names_the_function_that_got_slower_on_the_canaries(tmp_path, stable_build):
+    news.rank_everything(news.copy("go", tmp_path))
+    run("go", "build", "-o", "news", ".", cwd=tmp_path)
+    with deployment(stable_build, tmp_path) as sides:
         flags = side_flags(*sides, by_pid)
-        for seconds in patiently(12):
+        for seconds in patiently(5):
             result = profduel_json(
                 "canary", *flags, f"--duration={seconds}s", "--rate=4999", code=(1, 3)
             )

@@ -19,9 +19,10 @@ def c_shop(path, measure):
     return Shop(path, f"budget: 8s\nmeasure: [{measure}]")
 
 
-def go_shop(path, measure):
+def go_shop(path, measure, more=""):
     require("go")
-    return Shop(path, f"budget: 8s\nmeasure: [{measure}]", source=GO)
+    budget = "" if "budget" in more else "budget: 8s\n"
+    return Shop(path, f"{budget}measure: [{measure}]\n{more}", source=GO)
 
 
 def test_churn_in_c_is_no_leak(tmp_path):
@@ -53,7 +54,7 @@ def test_a_leak_in_go_is_given_in_bytes_per_request(tmp_path):
 
 
 def test_a_bounded_cache_in_go_is_no_leak(tmp_path):
-    shop = go_shop(tmp_path, "heap")
+    shop = go_shop(tmp_path, "heap", "warmup: 2000")
     assert "leak" not in blamed(shop, "bounded-cache", code=(0, 1, 3))
 
 
@@ -64,13 +65,19 @@ def test_leaked_goroutines_are_named(tmp_path):
 
 
 def test_a_sleep_in_go_is_named(tmp_path):
-    found = blamed(go_shop(tmp_path, "cpu, waiting"), "sleep")
+    found = blamed(go_shop(tmp_path, "waiting", "budget: 20s"), "sleep")
     assert found["waiting"]["function"] == "main.buildFeed"
 
 
 def test_the_tenant_that_pays_is_named(tmp_path):
-    require("go")
-    found = blamed(Shop(tmp_path, "budget: 10s\nby: tenant", source=GO), "one-tenant")
+    shop = go_shop(tmp_path, "cpu", "budget: 15s\nby: tenant")
+    # Go's profiler takes only 100 samples a second, so the tenant's extra work is made large.
+    many = 'if tenant == "globex" { recent = manyArticles }\n\tbest, bestScore :='
+    shop.replace("main.go", "best, bestScore :=", many)
+    pile = "var manyArticles = append(append(writeArticles(), articles...), articles...)\n"
+    shop.replace("main.go", "func main()", f"{pile}\nfunc main()")
+    found = blamed(shop, "harmless")
+    assert found["cpu"]["function"] == "main.rankArticles"
     assert [label["value"] for label in found["cpu"]["labels"]] == ["globex"]
 
 
