@@ -58,8 +58,9 @@ static bool is_flat(const struct inquiry *inquiry, struct costs costs, double gr
 
 static bool is_shared(const struct inquiry *inquiry, struct costs whole, struct costs under)
 {
-    return cost_before(inquiry, costs_without(whole, under)) >=
-           SHARED * cost_before(inquiry, whole);
+    double elsewhere = cost_before(inquiry, costs_without(whole, under));
+
+    return elsewhere > 0 && elsewhere >= SHARED * cost_before(inquiry, whole);
 }
 
 /* Whether the function's other calls would have risen too, had it become slower itself. */

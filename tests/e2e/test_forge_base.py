@@ -20,7 +20,7 @@ class History(Repository):
     def __init__(self, path):
         super().__init__(path)
         # No change is in `paths`, so a check ends once it has found its base.
-        self.write(".profduel.yml", "run: 'false'\npaths: [src]\n")
+        self.write(".profduel.yml", "run: 'false'\npaths: ['*.c']\n")
         self.ids = {"first": self.commit("First"), "fork": self.commit("Fork")}
         self.ids["moved"] = self.commit("Moved on")
         self.git("update-ref", "refs/remotes/origin/main", "HEAD")
