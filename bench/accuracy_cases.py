@@ -40,6 +40,6 @@ CASES = [
     runtime("python", 10, 20),
     runtime("node", 10, 30),
     runtime("jvm", 5, None),
-    Case("memory", "all-types-c", "shop", "refactored", 10, 15, config=ALL_TYPES),
-    Case("memory", "all-types-go", "services/go", "harmless", 10, 20, config=ALL_TYPES),
+    Case("memory", "all-types-c", "shop", "refactored", 10, 10, config=ALL_TYPES),
+    Case("memory", "all-types-go", "services/go", "harmless", 10, 12, config=ALL_TYPES),
 ]
