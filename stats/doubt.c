@@ -8,6 +8,8 @@
 
 static const double MOSTLY = 0.5;
 static const double NOTABLE_CUT = 0.05;
+/* The allowance for load is the most that it may explain; a pass can count on only this part. */
+static const double SURE_LOAD_EFFECT = 0.25;
 static const double NOTABLE_LOAD_EFFECT = 0.02;
 static const double FEW_SAMPLES = 100;
 static const double UNEQUAL_LENGTH = 1.5;
@@ -53,9 +55,9 @@ static void weigh_total(const struct study *study, struct judgement *judgement, 
     struct estimate total = judgement->total;
     double rise = total.candidate - total.baseline;
     double high = total.baseline > 0 ? total.high * total.baseline : total.rise_high;
-    struct bound bound = {rise - judgement->allowed - study->load_allowance * total.baseline,
-                          high - rise,
-                          study->totals.is_paired ? 0 : 2 * study->total_spread * total.baseline};
+    struct bound bound = {
+        rise - judgement->allowed - SURE_LOAD_EFFECT * study->load_allowance * total.baseline,
+        high - rise, study->totals.is_paired ? 0 : 2 * study->total_spread * total.baseline};
 
     if (bound.rise + bound.margin <= limit)
         return;
@@ -227,7 +229,7 @@ void doubt_warn(const struct study *study, struct strlist *warnings)
     if (study_has_total(study) && study->load_allowance > NOTABLE_LOAD_EFFECT)
         strlist_addf_once(warnings,
                           "The candidate had %s of the baseline's load, which makes each request "
-                          "dearer, so the first %s of a rise in the total is not held against it.",
+                          "dearer, so the first %s of a rise in the total is no regression.",
                           units_percent(scale_load_ratio(&study->totals)).text,
                           units_percent(study->load_allowance).text);
     if (study->question->design == DESIGN_ACROSS)

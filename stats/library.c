@@ -26,7 +26,13 @@ static const char *const names[] = {
     "sync.*",    "syscall.*",  "text/*",     "time.*",   "java.*",        "java/*",     "jdk.*",
     "jdk/*",     "sun.*",      "sun/*",      "std::*",   "core::*",       "alloc::*",   NULL,
 };
-static const char *const schedulers[] = {"runtime.mcall", "runtime.mstart*", NULL};
+static const char *const schedulers[] = {"runtime.mcall",
+                                         "runtime.mstart*",
+                                         "runtime.wakep",
+                                         "runtime.newproc*",
+                                         "runtime.ready*",
+                                         "runtime.gcDrainMarkWorkerIdle",
+                                         NULL};
 
 static bool matches_any(const char *const *patterns, const char *text)
 {

@@ -15,8 +15,11 @@ static const double INSTANCE_SPREAD = 0.055;
 static const double INSTANCE_TOTAL_SPREAD = 0.01;
 /* System calls can cost twice as much at one time or place as at another. */
 static const double KERNEL_SPREAD = 0.3;
-/* Idle work weighs more on each request of a quieter instance: so much for each e-fold of load. */
-static const double LOAD_EFFECT = 0.15;
+/*
+ * Idle work weighs more on each request of a quieter instance: so much for each e-fold of load. A
+ * lightly loaded Go service showed 0.3 to 0.47.
+ */
+static const double LOAD_EFFECT = 0.6;
 static const double LEVEL_ALPHA = 0.005;
 static const double NAMING_GAP = 0.25;
 
