@@ -27,8 +27,9 @@ FIXTURE = SOURCE / "fixtures/services/go"
 PROFDUEL = os.environ.get("PROFDUEL_BINARY", str(SOURCE / "build/profduel"))
 INSTANCES_A_SIDE = 3
 TRAFFIC_SHARES = {"stable": 2, "canary": 1}
-# The fixture's access log has one request a second, so a replay's speed is its rate.
-CANARY_REQUESTS_A_SECOND = 400
+# The fixture's access log has one request a second, so a replay's speed is its rate. This one
+# leaves two cores some room, and cannot lock step with the kernel's tick as a round number would.
+CANARY_REQUESTS_A_SECOND = 263
 WARMUP_SECONDS = 1
 
 

@@ -115,8 +115,14 @@ static bool has_flat_work(const struct inquiry *inquiry, struct subject caller, 
            flat + cost_before(inquiry, self) >= FLAT_IN_ALL * whole;
 }
 
+/* Beyond what unequal load explains. */
 static bool has_risen_too(const struct inquiry *inquiry, struct costs rest, double growth)
 {
+    double by_load = study_load_allowance(inquiry->view->study, SERVICE);
+
+    if (by_load * (double)inquiry->trial->direction > 0)
+        rest.side[SIDE_BASELINE] *= exp(by_load);
+
     double score = trial_score(inquiry->trial, rest), own = growth_of(inquiry, rest);
 
     return (score >= CLEAR && own >= FLAT * growth) || (score >= LIKELY && own >= growth / 2);
@@ -266,7 +272,6 @@ static struct subject step_up(const struct inquiry *inquiry, struct subject subj
 {
     struct view *view = inquiry->view;
     const struct calltree *tree = &view->study->tree;
-    struct subject total = {NO_FUNCTION, MEASURE_TOTAL};
 
     if (subject.measure == MEASURE_TOTAL)
         return subject;
@@ -281,8 +286,8 @@ static struct subject step_up(const struct inquiry *inquiry, struct subject subj
             return caller;
     }
     if (study_has_total(view->study) && view->study->traits->is_never_zero &&
-        caller_is_cause(inquiry, total, subject, view_costs(view, subject)))
-        return total;
+        caller_is_cause(inquiry, SERVICE, subject, view_costs(view, subject)))
+        return SERVICE;
     return subject;
 }
 

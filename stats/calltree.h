@@ -16,6 +16,8 @@ struct costs {
     double side[SIDE_COUNT];
 };
 
+typedef struct costs function_costs[FUNCTION_MEASURES];
+
 /* Half the size, for arrays with an element for each node. */
 struct node_costs {
     float side[SIDE_COUNT];

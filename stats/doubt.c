@@ -8,9 +8,6 @@
 
 static const double MOSTLY = 0.5;
 static const double NOTABLE_CUT = 0.05;
-/* The allowance for load is the most that it may explain; a pass can count on only this part. */
-static const double SURE_LOAD_EFFECT = 0.25;
-static const double NOTABLE_LOAD_EFFECT = 0.02;
 static const double FEW_SAMPLES = 100;
 static const double UNEQUAL_LENGTH = 1.5;
 /* A rise that is not certain gets certain at about twice its interval. */
@@ -50,14 +47,19 @@ static double data_to_settle(struct bound bound, double limit)
                 data_to_fit(bound, (bound.rise - limit / 4) / MARGINS_TO_PROVE));
 }
 
+static double load_rise(const struct study *study, struct subject subject)
+{
+    return fmax(study_load_allowance(study, subject), 0);
+}
+
 static void weigh_total(const struct study *study, struct judgement *judgement, double limit)
 {
     struct estimate total = judgement->total;
     double rise = total.candidate - total.baseline;
     double high = total.baseline > 0 ? total.high * total.baseline : total.rise_high;
-    struct bound bound = {
-        rise - judgement->allowed - SURE_LOAD_EFFECT * study->load_allowance * total.baseline,
-        high - rise, study->totals.is_paired ? 0 : 2 * study->total_spread * total.baseline};
+    struct bound bound = {rise - judgement->allowed - load_rise(study, SERVICE) * total.baseline,
+                          high - rise,
+                          study->totals.is_paired ? 0 : 2 * study->total_spread * total.baseline};
 
     if (bound.rise + bound.margin <= limit)
         return;
@@ -78,7 +80,8 @@ static struct bound bound_of(const struct view *view, struct subject subject)
     struct uncertainty uncertainty =
         uncertainty_add(noise_moderated(&study->noise, moments, 1), fixed);
 
-    return (struct bound){mean[SIDE_CANDIDATE] - mean[SIDE_BASELINE],
+    return (struct bound){mean[SIDE_CANDIDATE] -
+                              mean[SIDE_BASELINE] * (1 + load_rise(study, subject)),
                           uncertainty_margin(uncertainty), 2 * sqrt(fixed)};
 }
 
@@ -145,6 +148,11 @@ static void weigh_suspects(const struct study *study, struct judgement *judgemen
     }
 }
 
+static bool load_blurs_total(const struct study *study, const struct judgement *judgement)
+{
+    return fabs(study_load_allowance(study, SERVICE)) > judgement->resolution;
+}
+
 void doubt_weigh(const struct view *view, struct judgement *judgement)
 {
     const struct study *study = view->study;
@@ -164,6 +172,9 @@ void doubt_weigh(const struct view *view, struct judgement *judgement)
             (double)LEAST_PAIRS / (double)pairs);
     } else if (judgement->has_total) {
         weigh_total(study, judgement, limit);
+        /* What unequal load may add to the total, or take off it, could hide a function's rise. */
+        if (judgement->verdict == VERDICT_PASS && load_blurs_total(study, judgement))
+            weigh_functions(view, judgement, limit);
     } else if ((study->traits->is_never_zero && costs_larger(study->unnamed) > MOSTLY) ||
                study_names_differ(study)) {
         give_up(judgement, "too many frames have no name; record with symbols", NAN);
@@ -212,6 +223,18 @@ static void warn_of_durations(const struct scale *scale, struct strlist *warning
                           units_duration(lengths[SIDE_CANDIDATE]).text);
 }
 
+static void warn_of_load(const struct study *study, struct strlist *warnings)
+{
+    strlist_addf_once(
+        warnings,
+        "The candidate had %s of the baseline's load, which makes each request %s, so "
+        "a rise of up to %s that is spread thinly cannot be seen. Equal load would "
+        "show it.",
+        units_percent(scale_load_ratio(&study->totals)).text,
+        study->load_gap > 0 ? "dearer" : "cheaper",
+        units_percent(fabs(study_load_allowance(study, SERVICE))).text);
+}
+
 void doubt_warn(const struct study *study, struct strlist *warnings)
 {
     const struct scaled_side *sides = study->totals.sides;
@@ -226,12 +249,8 @@ void doubt_warn(const struct study *study, struct strlist *warnings)
     else if (study->question->design == DESIGN_INDEPENDENT && !study_has_total(study))
         strlist_addf_once(warnings,
                           "Without request counts, a slowdown of everything alike is invisible.");
-    if (study_has_total(study) && study->load_allowance > NOTABLE_LOAD_EFFECT)
-        strlist_addf_once(warnings,
-                          "The candidate had %s of the baseline's load, which makes each request "
-                          "dearer, so the first %s of a rise in the total is no regression.",
-                          units_percent(scale_load_ratio(&study->totals)).text,
-                          units_percent(study->load_allowance).text);
+    if (study_has_total(study) && study->load_gap != 0)
+        warn_of_load(study, warnings);
     if (study->question->design == DESIGN_ACROSS)
         strlist_addf_once(warnings,
                           "Across environments, a slowdown of everything alike is invisible.");

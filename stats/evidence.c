@@ -84,7 +84,7 @@ static void add_payers(const struct trial *trial, const struct view *view,
         struct filter filter = {view->filter.excluded, study->labels[i]};
         struct moments moments = ledger_measure_set(&study->tree, scale, filter, view->set, NULL);
 
-        estimates[i] = estimate_function(study, finding->subject.function, &moments);
+        estimates[i] = estimate_function(study, finding->subject, &moments);
         rises[i] = (struct ranked){
             trial->direction == RISE ? estimates[i].rise_low : -estimates[i].rise_high, i};
     }
@@ -166,7 +166,7 @@ void evidence_list_functions(const struct study *study, struct judgement *judgem
         row->function = order[i].number;
         for (enum cost_measure measure = 0; measure < FUNCTION_MEASURES; measure++) {
             row->estimates[measure] =
-                estimate_function(study, row->function, &study->ledger[row->function][measure]);
+                estimate_function(study, (struct subject){row->function, measure}, &study->ledger[row->function][measure]);
             row->is_significant[measure] = is_significant(
                 trials, trial_tested_as(study, (struct subject){row->function, measure}));
         }

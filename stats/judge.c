@@ -51,6 +51,7 @@ static void summarize(const struct search *search, struct judgement *judgement)
     judgement->has_total = study_has_total(study);
     judgement->total = estimate_total(study, &total);
     judgement->detectable = service > 0 ? trial_detectable(&search->trial, &total) / service : NAN;
+    judgement->detectable += fabs(study_load_allowance(study, SERVICE));
     judgement->resolution =
         fmax(study->question->policy->resolution, 2 * study->traits->least_tolerance);
     if (service > 0)
@@ -80,7 +81,7 @@ static void list_moves(const struct study *study, struct judgement *judgement)
         judgement_add(judgement, (struct finding){
                                      .kind = FINDING_MOVED,
                                      .subject = {move->to, MEASURE_INCLUSIVE},
-                                     .estimate = estimate_function(study, move->to, &moments),
+                                     .estimate = estimate_function(study, (struct subject){move->to, MEASURE_INCLUSIVE}, &moments),
                                      .q = NAN,
                                      .moved_from = move->from,
                                      .reason = move->reason,

@@ -60,6 +60,8 @@ struct subject {
     enum cost_measure measure;
 };
 
+#define SERVICE ((struct subject){NO_FUNCTION, MEASURE_TOTAL})
+
 struct question {
     enum design design;
     const struct dataset *dataset;

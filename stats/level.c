@@ -101,7 +101,7 @@ static double find_spread(const struct ratio *ratios, size_t count)
 
 struct level level_estimate(const struct noise *noise,
                             const struct moments (*ledger)[FUNCTION_MEASURES],
-                            const double *own_spreads, size_t count)
+                            const struct leaning *leanings, size_t count)
 {
     AUTO_FREE struct ratio *ratios = xcalloc(count, sizeof(*ratios));
     AUTO_FREE struct weighted *scratch = xcalloc(count, sizeof(*scratch));
@@ -119,12 +119,13 @@ struct level level_estimate(const struct noise *noise,
         double ratio = mean[SIDE_CANDIDATE] / mean[SIDE_BASELINE];
         double variance = noise_moderated(noise, &ledger[i][MEASURE_SELF], ratio).variance /
                               pow(mean[SIDE_CANDIDATE], 2) +
-                          pow(own_spreads[i], 2);
+                          pow(leanings[i].spread, 2);
         double share = sqrt(product / (service[SIDE_BASELINE] * service[SIDE_CANDIDATE]));
         double weight = fmin(share, HEAVIEST_SHARE) / (1 + variance / USUAL_VARIANCE);
+        double logarithm = log(ratio) - leanings[i].bias;
 
-        scratch[found] = (struct weighted){log(ratio), weight};
-        ratios[found++] = (struct ratio){log(ratio), variance, weight};
+        scratch[found] = (struct weighted){logarithm, weight};
+        ratios[found++] = (struct ratio){logarithm, variance, weight};
         weights += weight;
     }
     if (found == 0)

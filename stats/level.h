@@ -13,7 +13,11 @@ struct level {
     double spread;   /* of the big functions' log ratios about it, beyond their own noise */
 };
 
-/* `own_spreads` says by how much each function is known to stray beyond the others. */
+/* How a function's log ratio is known to differ from the others', though its code is the same. */
+struct leaning {
+    double bias, spread;
+};
+
 struct level level_estimate(const struct noise *noise,
                             const struct moments (*ledger)[FUNCTION_MEASURES],
-                            const double *own_spreads, size_t count);
+                            const struct leaning *leanings, size_t count);

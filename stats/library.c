@@ -33,6 +33,8 @@ static const char *const schedulers[] = {"runtime.mcall",
                                          "runtime.ready*",
                                          "runtime.gcDrainMarkWorkerIdle",
                                          NULL};
+static const char *const system_calls[] = {"*syscall*.*Syscall*", "runtime.futex", "runtime.usleep",
+                                           "runtime.epollwait", NULL};
 
 static bool matches_any(const char *const *patterns, const char *text)
 {
@@ -50,4 +52,9 @@ bool function_is_library(const struct dataset_function *function)
 bool function_is_scheduler(const struct dataset_function *function)
 {
     return matches_any(schedulers, function->name);
+}
+
+bool function_is_system_call(const struct dataset_function *function)
+{
+    return matches_any(system_calls, function->name);
 }

@@ -14,6 +14,8 @@ libstats_a_SOURCES += \
 	stats/doubt.h \
 	stats/evidence.c \
 	stats/evidence.h \
+	stats/exposure.c \
+	stats/exposure.h \
 	stats/judge.c \
 	stats/judge.h \
 	stats/ledger.c \

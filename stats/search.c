@@ -15,7 +15,6 @@ enum { MOST_REGRESSIONS = 12, MOST_IMPROVEMENTS = 5, MOST_SUSPECTS = 3, LEADS_FO
 static const double NEARLY_ALL = 0.9, MOST = 0.65, LITTLE = 0.1;
 static const double MOST_OF_RISE = 0.7;
 static const double NAMING_SCORE = 3;
-static const struct subject TOTAL = {NO_FUNCTION, MEASURE_TOTAL};
 
 struct lead {
     struct subject subject;
@@ -63,7 +62,7 @@ static struct finding describe(const struct search *search, struct subject subje
         .kind = certain_kind(search),
         .subject = subject,
         .label = search->view.filter.label,
-        .estimate = estimate_function(study, subject.function,
+        .estimate = estimate_function(study, subject,
                                       &search->view.ledger[subject.function][subject.measure]),
         .q = q,
         .moved_from = NO_FUNCTION,
@@ -276,9 +275,9 @@ static void test_label(struct search *search)
     struct moments moments = view_measure(&search->view, NULL);
     struct finding finding = {
         .kind = FINDING_REGRESSION,
-        .subject = TOTAL,
+        .subject = SERVICE,
         .label = search->view.filter.label,
-        .estimate = estimate_function(search->view.study, NO_FUNCTION, &moments),
+        .estimate = estimate_function(search->view.study, SERVICE, &moments),
         .q = trial_label(&search->trial, &moments).q,
         .moved_from = NO_FUNCTION,
     };
@@ -335,7 +334,7 @@ void search_service(struct search *search)
     bool is_rise = search->trial.direction == RISE;
     struct finding finding = {
         .kind = certain_kind(search),
-        .subject = TOTAL,
+        .subject = SERVICE,
         .estimate = estimate_total(study, &total),
         .q = service_q(search, &total),
         .moved_from = NO_FUNCTION,

@@ -16,10 +16,12 @@ static const double INSTANCE_TOTAL_SPREAD = 0.01;
 /* System calls can cost twice as much at one time or place as at another. */
 static const double KERNEL_SPREAD = 0.3;
 /*
- * Idle work weighs more on each request of a quieter instance: so much for each e-fold of load. A
- * lightly loaded Go service showed 0.3 to 0.47.
+ * For cost that is all exposed to the load, and each e-fold of load: the most that it may rise, and
+ * the deviation. A lightly loaded Go service's total showed up to 0.65.
  */
-static const double LOAD_EFFECT = 0.6;
+static const double LOAD_EFFECT = 0.8, LOAD_SPREAD = 0.35;
+static const double USUAL_LOAD_PART = 0.4; /* of that most */
+static const double NOTABLE_LOAD_GAP = 0.03;
 static const double LEVEL_ALPHA = 0.005;
 static const double NAMING_GAP = 0.25;
 
@@ -57,26 +59,30 @@ static bool has_kind(const struct dataset *dataset, enum function_kind kind)
     return false;
 }
 
-static void find_kernel_spreads(struct study *study)
+static void find_exposures(struct study *study)
 {
     const struct dataset *dataset = study->dataset;
-    AUTO_FREE struct node_costs *by_stack = xcalloc(dataset->stack_count, sizeof(*by_stack));
-    AUTO_FREE struct node_costs *costs = xcalloc(study->tree.count, sizeof(*costs));
-    AUTO_FREE struct costs(*sums)[FUNCTION_MEASURES] =
-        xcalloc(dataset->function_count, sizeof(*sums));
 
-    ledger_pool(NULL, study->scale, (struct filter){0}, by_stack);
-    for (size_t stack = 1; stack < dataset->stack_count; stack++)
-        if (dataset->functions[dataset->nodes[stack].function].kind == FUNCTION_KERNEL)
-            node_costs_add(&costs[study->tree.of_stack[stack]], by_stack[stack]);
-    calltree_sum(&study->tree, costs, sums);
-    for (size_t function = 0; function < dataset->function_count; function++) {
-        double whole = costs_larger(study->ledger[function][MEASURE_INCLUSIVE].mean);
+    if (study->load_gap == 0 && !has_kind(dataset, FUNCTION_KERNEL))
+        return;
+    if (!study->exposures)
+        study->exposures = xcalloc(dataset->function_count, sizeof(*study->exposures));
+    study->service_exposure =
+        exposure_measure(dataset, &study->tree, study->scale, study->exposures);
+}
 
-        if (whole > 0)
-            study->kernel_spreads[function] =
-                KERNEL_SPREAD * costs_larger(sums[function][MEASURE_INCLUSIVE]) / whole;
+static struct level find_level(const struct study *study)
+{
+    size_t count = study->dataset->function_count;
+    AUTO_FREE struct leaning *leanings = xcalloc(count, sizeof(*leanings));
+
+    for (uint32_t function = 0; function < count; function++) {
+        struct subject self = {function, MEASURE_SELF};
+
+        leanings[function] = (struct leaning){USUAL_LOAD_PART * study_load_allowance(study, self),
+                                              study_own_spread(study, self)};
     }
+    return level_estimate(&study->noise, study->ledger, leanings, count);
 }
 
 static void rescale(struct study *study, double baseline, double candidate)
@@ -92,7 +98,7 @@ static bool is_level_real(const struct study *study, const struct moments *total
     const double *mean = total->mean.side;
     double total_ratio = mean[SIDE_CANDIDATE] / mean[SIDE_BASELINE];
     struct uncertainty uncertainty = noise_of_total(&study->totals, total, total_ratio);
-    double excess = fabs(log(total_ratio * ratio)) - study->load_allowance;
+    double excess = fabs(log(total_ratio * ratio)) - fabs(study_load_allowance(study, SERVICE));
 
     uncertainty = uncertainty_add(uncertainty, pow(study->total_spread * mean[SIDE_CANDIDATE], 2));
     return uncertainty_p(uncertainty, excess * mean[SIDE_CANDIDATE]) < LEVEL_ALPHA;
@@ -109,12 +115,9 @@ static void measure_unpaired(struct study *study)
 
     rescale(study, unit, unit);
     measure(study);
+    find_exposures(study);
 
-    if (has_kind(study->dataset, FUNCTION_KERNEL))
-        find_kernel_spreads(study);
-
-    struct level level = level_estimate(&study->noise, study->ledger, study->kernel_spreads,
-                                        study->dataset->function_count);
+    struct level level = find_level(study);
 
     study->spread = level.spread;
     study->level_error = 0;
@@ -149,7 +152,10 @@ static void measure_for_design(struct study *study)
                           : most == 1        ? SINGLE_SPREAD
                                              : FOREIGN_SPREAD;
     study->total_spread = most == 1 ? FOREIGN_SPREAD : INSTANCE_TOTAL_SPREAD;
-    study->load_allowance = LOAD_EFFECT * fmax(-log(scale_load_ratio(&study->totals)), 0);
+    study->load_gap = -log(scale_load_ratio(&study->totals));
+    if (fabs(study->load_gap) < NOTABLE_LOAD_GAP)
+        study->load_gap = 0;
+    study->service_exposure.load = 1;
     if (study->totals.basis == BASIS_SHARE ||
         (study->traits->is_never_zero && has_unit_totals(&study->totals)))
         measure_unpaired(study);
@@ -251,7 +257,6 @@ int study_init(struct study *study, const struct question *question, struct strl
     if (scale_init(&study->totals, question->design, dataset, warnings, err) < 0)
         return -1;
     study->ledger = xcalloc(dataset->function_count + 1, sizeof(*study->ledger));
-    study->kernel_spreads = xcalloc(dataset->function_count, sizeof(*study->kernel_spreads));
     calltree_init(&study->tree, dataset, NULL);
     measure_for_design(study);
     if (!study->traits->is_derived && undo_moves(study))
@@ -268,12 +273,33 @@ void study_release(struct study *study)
     calltree_release(&study->tree);
     moves_release(&study->moves);
     free(study->ledger);
-    free(study->kernel_spreads);
+    free(study->exposures);
 }
 
 bool study_has_total(const struct study *study)
 {
     return study->totals.basis != BASIS_SHARE;
+}
+
+/* Any set of stacks is taken to depend on the load as the whole service does. */
+static struct exposure exposure_of(const struct study *study, struct subject subject)
+{
+    if (subject.function == NO_FUNCTION)
+        return (struct exposure){.load = study->service_exposure.load};
+    return study->exposures ? study->exposures[subject.function][subject.measure]
+                            : (struct exposure){0};
+}
+
+double study_own_spread(const struct study *study, struct subject subject)
+{
+    struct exposure exposure = exposure_of(study, subject);
+
+    return hypot(KERNEL_SPREAD * exposure.kernel, LOAD_SPREAD * study->load_gap * exposure.load);
+}
+
+double study_load_allowance(const struct study *study, struct subject subject)
+{
+    return LOAD_EFFECT * study->load_gap * exposure_of(study, subject).load;
 }
 
 bool study_is_touched(const struct study *study, uint32_t function)

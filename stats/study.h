@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "stats/exposure.h"
 #include "stats/moves.h"
 #include "stats/traits.h"
 
@@ -26,8 +27,9 @@ struct study {
     double level_error;
     double least_spread; /* that the design allows for, whatever was measured */
     double total_spread;
-    double load_allowance;  /* the rise in cost per request that unequal load could explain */
-    double *kernel_spreads; /* by function: more, for its time in the kernel */
+    double load_gap; /* the logarithm of the baseline's requests a second over the candidate's */
+    struct exposure (*exposures)[FUNCTION_MEASURES]; /* NULL where conditions do not matter */
+    struct exposure service_exposure;
 
     struct costs unnamed;         /* the share of cost whose leaf has no name */
     struct costs cut;             /* and of that in stacks with a FUNCTION_CUT frame */
@@ -42,6 +44,10 @@ void study_release(struct study *study);
 
 /* False where only shares are known. */
 bool study_has_total(const struct study *study);
+/* By how much more than the others the subject's log ratio may stray, for its exposure. */
+double study_own_spread(const struct study *study, struct subject subject);
+/* The change in the subject's cost per request, as a fraction, that unequal load could explain. */
+double study_load_allowance(const struct study *study, struct subject subject);
 bool study_is_touched(const struct study *study, uint32_t function);
 /* Whether the sides look like different programs. */
 bool study_is_of_strangers(const struct study *study);

@@ -162,32 +162,31 @@ double trial_threshold(const struct trial *trial, struct subject subject, double
 }
 
 /* Spreads are those of log ratios; `product`, of the two costs, turns their squares into cost. */
-static struct uncertainty with_spread(const struct study *study, uint32_t function,
+static struct uncertainty with_spread(const struct study *study, struct subject subject,
                                       struct uncertainty noise, double product)
 {
-    double kernel = function != NO_FUNCTION ? study->kernel_spreads[function] : 0;
+    double own = study_own_spread(study, subject);
     double measured = (pow(study->spread, 2) + pow(study->level_error, 2)) * product;
     double least = pow(study->least_spread, 2) * product;
 
     /* The floors were measured on profiles that had some noise of their own. */
     least -= fmin(noise.variance, least) / 2;
 
-    return uncertainty_add(noise, fmax(measured, least) + kernel * kernel * product);
+    return uncertainty_add(noise, fmax(measured, least) + own * own * product);
 }
 
-static struct uncertainty uncertainty_at(const struct trial *trial, uint32_t function,
+static struct uncertainty uncertainty_at(const struct trial *trial, struct subject subject,
                                          const struct moments *moments, double from, double to)
 {
-    return with_spread(trial->study, function, noise_moderated(&trial->study->noise, moments, 1),
+    return with_spread(trial->study, subject, noise_moderated(&trial->study->noise, moments, 1),
                        from * to);
 }
 
-struct uncertainty trial_uncertainty(const struct trial *trial, uint32_t function,
-                                     const struct moments *moments)
+struct uncertainty trial_uncertainty(const struct trial *trial, const struct moments *moments)
 {
     struct shift shift = trial_shift(trial, moments->mean);
 
-    return uncertainty_at(trial, function, moments, shift.from, shift.to);
+    return uncertainty_at(trial, SERVICE, moments, shift.from, shift.to);
 }
 
 static struct outcome test(const struct trial *trial, struct subject subject,
@@ -204,8 +203,7 @@ static struct outcome test(const struct trial *trial, struct subject subject,
 
     outcome.score = trial_score(trial, moments->mean);
     if (shift.to - shift.from > threshold) {
-        struct uncertainty uncertainty =
-            uncertainty_at(trial, subject.function, moments, bar, shift.to);
+        struct uncertainty uncertainty = uncertainty_at(trial, subject, moments, bar, shift.to);
 
         double p = uncertainty_p(uncertainty, shift.to - bar);
 
@@ -223,7 +221,7 @@ struct outcome trial_function(const struct trial *trial, struct subject subject,
 
 struct outcome trial_label(const struct trial *trial, const struct moments *moments)
 {
-    return test(trial, (struct subject){NO_FUNCTION, MEASURE_TOTAL}, moments, trial->share);
+    return test(trial, SERVICE, moments, trial->share);
 }
 
 static struct uncertainty total_uncertainty(const struct study *study,
@@ -248,8 +246,9 @@ struct outcome trial_total(const struct trial *trial, const struct moments *mome
 {
     const struct study *study = trial->study;
     const double *mean = moments->mean.side;
+    double by_load = fmax((double)trial->direction * study_load_allowance(study, SERVICE), 0);
     double excess = (double)trial->direction * (mean[SIDE_CANDIDATE] - mean[SIDE_BASELINE]) -
-                    allowed - study->load_allowance * mean[SIDE_BASELINE];
+                    allowed - by_load * mean[SIDE_BASELINE];
     double threshold = total_threshold(study);
 
     if (excess <= threshold || trial->total_share == 0)
@@ -282,9 +281,8 @@ double trial_detectable(const struct trial *trial, const struct moments *total)
 
     if (trial->share == 0)
         return NAN;
-    return detectable_in(
-        with_spread(study, NO_FUNCTION, uncertainty, 2 * cost * cost), trial->share,
-        trial_threshold(trial, (struct subject){NO_FUNCTION, MEASURE_TOTAL}, cost));
+    return detectable_in(with_spread(study, SERVICE, uncertainty, 2 * cost * cost), trial->share,
+                         trial_threshold(trial, SERVICE, cost));
 }
 
 /* `of_ratio` is the uncertainty of the candidate's cost less the observed multiple of the
@@ -321,7 +319,7 @@ static double ratio_of(struct costs mean)
                : 1;
 }
 
-struct estimate estimate_function(const struct study *study, uint32_t function,
+struct estimate estimate_function(const struct study *study, struct subject subject,
                                   const struct moments *moments)
 {
     const double *mean = moments->mean.side;
@@ -330,8 +328,8 @@ struct estimate estimate_function(const struct study *study, uint32_t function,
 
     return estimate_from(
         moments->mean,
-        with_spread(study, function, noise_moderated(&study->noise, moments, 1), product),
-        with_spread(study, function, noise_moderated(&study->noise, moments, ratio),
+        with_spread(study, subject, noise_moderated(&study->noise, moments, 1), product),
+        with_spread(study, subject, noise_moderated(&study->noise, moments, ratio),
                     ratio * product));
 }
 

@@ -37,8 +37,8 @@ struct shift trial_shift(const struct trial *trial, struct costs costs);
 double trial_score(const struct trial *trial, struct costs costs);
 /* The smallest change that counts in a function with that cost. */
 double trial_threshold(const struct trial *trial, struct subject subject, double from);
-/* The uncertainty of a change. `function` may be NO_FUNCTION, for any set of stacks. */
-struct uncertainty trial_uncertainty(const struct trial *trial, uint32_t function,
+/* The uncertainty of a change in any set of stacks. */
+struct uncertainty trial_uncertainty(const struct trial *trial,
                                      const struct moments *moments);
 /* A function with next to no callees is tested on its self cost alone. */
 struct subject trial_tested_as(const struct study *study, struct subject subject);
@@ -52,7 +52,7 @@ struct outcome trial_total(const struct trial *trial, const struct moments *mome
 /* The rise of the service, as a cost, that the total's test or the best function's would catch. */
 double trial_detectable(const struct trial *trial, const struct moments *total);
 
-struct estimate estimate_function(const struct study *study, uint32_t function,
+struct estimate estimate_function(const struct study *study, struct subject subject,
                                   const struct moments *moments);
 struct estimate estimate_total(const struct study *study, const struct moments *moments);
 static inline double estimate_rise(struct estimate estimate)

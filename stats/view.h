@@ -3,8 +3,6 @@
 
 #include "stats/study.h"
 
-typedef struct costs function_costs[FUNCTION_MEASURES];
-
 struct view {
     const struct study *study;
     struct filter filter;

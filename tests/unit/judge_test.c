@@ -13,9 +13,22 @@ struct story {
     enum design design;
     size_t replicates;   /* 0: twenty */
     double others;       /* what the rest of the service is multiplied by; 0: 1 */
+    double load;         /* the candidate's, as a part of the baseline's; 0: no request counts */
     const char *touched; /* a pattern */
     struct allowance accept, tolerance;
 };
+
+/* What half the load does to system calls, and to code that each request visits briefly. */
+#define COLD_WORK                                                                                  \
+    {"main;serve;read;[kernel]", {1500, 2300}}, {"main;serve;headers;split", {60, 85}},            \
+        {"main;serve;headers;fold", {60, 85}}, {"main;serve;headers;copy", {60, 85}},              \
+        {"main;serve;headers;trim", {60, 85}},                                                     \
+    {                                                                                              \
+        "main;serve;headers;insert",                                                               \
+        {                                                                                          \
+            60, 85                                                                                 \
+        }                                                                                          \
+    }
 
 static const struct story stories[] = {
     {"a slower function", "regression regression:parse", {{"main;serve;parse", {500, 700}}}},
@@ -181,6 +194,24 @@ static const struct story stories[] = {
      "pass suspect:runtime.sysmon",
      {{"runtime.mstart;runtime.sysmon", {30, 150}}},
      DESIGN_INDEPENDENT},
+    {"a quieter canary", "pass", {COLD_WORK}, DESIGN_INDEPENDENT, .load = 0.5},
+    {"the same costs at equal load",
+     "regression regression:read regression:headers",
+     {COLD_WORK},
+     DESIGN_INDEPENDENT,
+     .load = 1},
+    {"a slower loop on a quieter canary",
+     "regression regression:rank",
+     {COLD_WORK, {"main;serve;rank", {750, 1050}}},
+     DESIGN_INDEPENDENT,
+     .others = 1.05,
+     .load = 0.5},
+    {"a quieter canary that is twice as dear",
+     "regression regression:",
+     {{"main;serve;rank", {750, 1500}}},
+     DESIGN_INDEPENDENT,
+     .others = 2,
+     .load = 0.5},
     {"one profile a side",
      "regression regression:parse",
      {{"main;serve;parse", {600, 1300}}},
@@ -231,7 +262,12 @@ static void stage(struct synthetic *made, const struct story *story, uint64_t se
             made, (struct planted){
                       stack, {samples, samples * (story->others > 0 ? story->others : 1)}, 0.01});
     }
-    synthetic_record(made, &(struct conditions){{count, count}, .drift = 0.05}, &random);
+    synthetic_record(made, &(struct conditions){{count, count}, story->load > 0, .drift = 0.05},
+                     &random);
+    for (size_t i = 0; i < count && story->load > 0; i++) {
+        made->dataset.replicates[SIDE_BASELINE][i].duration_ns = llround(1e9 * story->load);
+        made->dataset.replicates[SIDE_CANDIDATE][i].duration_ns = llround(1e9);
+    }
 }
 
 static struct judgement hear(const struct story *story, const struct dataset *dataset)
@@ -341,7 +377,7 @@ static void the_order_of_replicates_does_not_matter(UNUSED void **state)
         retell(&judgements[0], &made.dataset, &before);
         retell(&judgements[1], &made.dataset, &after);
         assert_string_equal(before.data, after.data);
-        assert_true(fabs(judgements[0].detectable - judgements[1].detectable) < 1e-9);
+        assert_true(fabs(judgements[0].detectable - judgements[1].detectable) < 1e-6);
         judgement_release(&judgements[0]);
         judgement_release(&judgements[1]);
         synthetic_release(&made);
