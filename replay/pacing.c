@@ -9,8 +9,8 @@
 #define SHORTEST_MEASURING_NS (100 * NS_PER_MS)
 /* Counting noise in a function with 0.2% of these is 5%; less would be lost in other noise. */
 #define WANTED_SAMPLES 200e3
-/* A sample costs about 13 µs: 7% of the service's time at the top rate. */
-enum { LOWEST_RATE_HZ = 499, HIGHEST_RATE_HZ = 4999 };
+/* A sample costs about 13 µs: 13% of the service's time at the top rate, on both sides alike. */
+enum { LOWEST_RATE_HZ = 499, HIGHEST_RATE_HZ = 9999 };
 /* Each round is a degree of freedom, and up to ten they are worth half of the budget. */
 enum { PRECIOUS_ROUNDS = 10 };
 /* Only a plain command of a few milliseconds gets this far. */
