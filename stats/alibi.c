@@ -8,6 +8,8 @@
 static const double NOMINAL = 0.025, CERTAIN = 0.001;
 static const double ANY_CUT = 0.002;
 static const double TRACE = 0.05;
+/* The parts of a rise that a fall elsewhere must offset to explain it, or to cast doubt on it. */
+static const double EXPLAINING_PART = 0.5, DOUBTFUL_PART = 0.2;
 
 /* The subject's stacks, and the functions around them. */
 struct surroundings {
@@ -113,8 +115,7 @@ static double p_of_rise(const struct trial *trial, const struct moments *moments
 {
     struct shift shift = trial_shift(trial, moments->mean);
 
-    return uncertainty_p(trial_uncertainty(trial, NO_FUNCTION, moments),
-                         shift.to - shift.from - beyond);
+    return uncertainty_p(trial_uncertainty(trial, moments), shift.to - shift.from - beyond);
 }
 
 static bool try_origin(const struct trial *trial, const struct view *view,
@@ -136,13 +137,21 @@ static bool try_origin(const struct trial *trial, const struct view *view,
         set[node] |= around->own[node];
 
     struct moments group = view_measure(view, set);
-    bool is_offset = lost.from - lost.to >= (own.to - own.from) / 2;
-    bool is_fall_real = 1 - p_of_rise(trial, &source, 0) < NOMINAL;
+    double offset = (lost.from - lost.to) / (own.to - own.from);
+    double p_of_fall = 1 - p_of_rise(trial, &source, 0);
     double margin = trial_threshold(trial, around->subject, own.from) / 2;
 
-    if (is_offset && is_fall_real && p_of_rise(trial, &group, margin) > CERTAIN) {
+    if (p_of_rise(trial, &group, margin) <= CERTAIN)
+        return false;
+    if (offset >= EXPLAINING_PART && p_of_fall < NOMINAL) {
         finding->kind = origin->kind;
         finding->reason = origin->reason;
+        return true;
+    }
+    if (offset >= DOUBTFUL_PART && p_of_fall < CERTAIN) {
+        finding->kind = FINDING_SUSPECT;
+        finding->reason = "part of this cost only moved here, and the rest is not certain";
+        finding->wants_confirming = true;
         return true;
     }
     if (origin->hides_new_code && own.from < TRACE * own.to && lost.from >= own.to / 2 &&
