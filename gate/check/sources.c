@@ -254,7 +254,10 @@ bool job_is_out_of_scope(struct job *job)
 
     if (!job->change || paths->count == 0 || job->options->calibrate)
         return false;
-    if (job->config_path && change_has_path(job->change, job->config_path))
+    /* The second is for a config that is a link. */
+    if ((job->config_path && change_has_path(job->change, job->config_path)) ||
+        !json_equal(job_config(job, SIDE_BASELINE)->written,
+                    job_config(job, SIDE_CANDIDATE)->written))
         return false;
     for (size_t i = 0; i < paths->count; i++) {
         AUTO_FREE char *pattern = job_repo_path(job, paths->items[i]);

@@ -20,7 +20,8 @@ libgate_a_SOURCES += \
 	gate/git/source_path.c \
 	gate/git/source_path.h \
 	gate/git/submodule.c \
-	gate/git/submodule.h
+	gate/git/submodule.h \
+	gate/git/tree_file.c
 
 check_PROGRAMS += tests/unit/change_test
 check_PROGRAMS += tests/unit/repo_test

@@ -54,7 +54,8 @@ int repo_default_branch(struct repo *repo, char **revision, struct error *err);
 /* Appends the ids of a commit's parents, which need not be present themselves. */
 int repo_parents(struct repo *repo, const struct commit_id *commit, struct strlist *parents,
                  struct error *err);
-/* Appends the file's bytes at that commit; ERROR_NOT_FOUND if it has no such file. */
+/* Appends the file's bytes at that commit, through links; ERROR_NOT_FOUND if it has no such file.
+ */
 int repo_read_file(struct repo *repo, const struct commit_id *commit, const char *path,
                    struct buffer *out, struct error *err);
 /* Appends the value of each trailer with that key on the commits in base..head. */

@@ -200,51 +200,6 @@ int repo_default_branch(struct repo *repo, char **revision, struct error *err)
     return 0;
 }
 
-/* A failure may also mean that a partial clone lacks a tree. */
-static int find_with_library(struct repo *repo, const struct commit_id *commit, const char *path,
-                             struct commit_id *blob)
-{
-    git_oid oid = commit_id_to_oid(commit);
-    git_commit *object = NULL;
-    git_tree *tree = NULL;
-    git_tree_entry *entry = NULL;
-    int code = GIT_ERROR;
-
-    if (repo->library && git_commit_lookup(&object, repo->library, &oid) == 0 &&
-        git_commit_tree(&tree, object) == 0 && git_tree_entry_bypath(&entry, tree, path) == 0 &&
-        git_tree_entry_type(entry) == GIT_OBJECT_BLOB) {
-        *blob = commit_id_from_oid(git_tree_entry_id(entry));
-        code = 0;
-    }
-    git_tree_entry_free(entry);
-    git_tree_free(tree);
-    git_commit_free(object);
-    return code;
-}
-
-int repo_read_file(struct repo *repo, const struct commit_id *commit, const char *path,
-                   struct buffer *out, struct error *err)
-{
-    AUTO_FREE char *literal = xasprintf(":(literal)%s", path);
-    struct git_call call = {
-        .words = GIT_WORDS("ls-tree", "-z", "--full-tree", commit->hex, "--", literal)};
-    AUTO_BUFFER listing = {0};
-    struct commit_id blob;
-
-    if (find_with_library(repo, commit, path, &blob) < 0) {
-        if (repo_run(repo, &call, &listing, err) < 0)
-            return -1;
-
-        const char *type = strchr(buffer_text(&listing), ' ');
-        const char *hex = type ? text_after(type, " blob ") : NULL;
-
-        if (!hex || !commit_id_parse(&blob, hex, strcspn(hex, "\t")))
-            return error_set_kind(err, ERROR_NOT_FOUND, "commit %.*s has no file '%s'",
-                                  SHORT_ID_LENGTH, commit->hex, path);
-    }
-    return repo_read_object(repo, "blob", &blob, out, err);
-}
-
 int repo_list_files(struct repo *repo, const struct commit_id *commit, struct strlist *paths,
                     struct error *err)
 {

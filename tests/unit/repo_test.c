@@ -221,6 +221,41 @@ static void names_the_fix_when_history_cannot_be_fetched(UNUSED void **state)
     repo_free(repo);
 }
 
+static void read_through_links(const char *init_flags)
+{
+    static const char *const linked[] = {"near", "app/up", "chain", "folder/rules"};
+    static const char *const broken[][2] = {{"outside", "outside the repository"},
+                                            {"absolute", "outside the repository"},
+                                            {"loop", "leads back"},
+                                            {"dangling", "has no file 'gone'"},
+                                            {"ci/rules/more", "has no file"}};
+    AUTO_FREE char *script = xasprintf(
+        "rm -rf clone; git init -q %s clone; cd clone; mkdir app ci; echo text >ci/rules\n"
+        "ln -s ci/rules near; ln -s ../ci/rules app/up; ln -s app/up chain; ln -s ci folder\n"
+        "ln -s ../x outside; ln -s /x absolute; ln -s loop loop; ln -s gone dangling\n"
+        "git add .; git commit -qm links",
+        init_flags);
+
+    shell(script);
+
+    struct repo *repo = open_clone();
+    struct commit_id head = resolve(repo, "HEAD");
+    AUTO_BUFFER texts = {0};
+
+    for (size_t i = 0; i < ARRAY_LEN(linked); i++)
+        assert_succeeds(repo_read_file(repo, &head, linked[i], &texts, &err));
+    for (size_t i = 0; i < ARRAY_LEN(broken); i++)
+        assert_fails_with(repo_read_file(repo, &head, broken[i][0], &texts, &err), broken[i][1]);
+    assert_string_equal(buffer_text(&texts), "text\ntext\ntext\ntext\n");
+    repo_free(repo);
+}
+
+static void reads_a_file_through_links_with_the_library_or_the_program(UNUSED void **state)
+{
+    read_through_links("");
+    read_through_links("--object-format=sha256");
+}
+
 static void updates_a_checkout_so_that_builds_are_incremental(UNUSED void **state)
 {
     shell(MAKE_ORIGIN("") CLONE "clone; printf '#!/bin/sh\\ntouch %s/hooked' \"$PWD\" >hook\n"
@@ -315,6 +350,7 @@ int main(void)
         IN_SCRATCH(fetches_what_a_revision_needs),
         IN_SCRATCH(takes_no_trailer_from_behind_a_base_whose_history_is_cut),
         IN_SCRATCH(names_the_fix_when_history_cannot_be_fetched),
+        IN_SCRATCH(reads_a_file_through_links_with_the_library_or_the_program),
         IN_SCRATCH(updates_a_checkout_so_that_builds_are_incremental),
         IN_SCRATCH(repairs_a_checkout_that_was_killed),
         IN_SCRATCH(checks_out_submodules_from_the_local_copy_or_their_url),
