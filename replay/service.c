@@ -8,7 +8,6 @@
 #include "util/clock.h"
 #include "util/file.h"
 
-#define TEARDOWN_TIMEOUT_NS (2 * NS_PER_MINUTE)
 #define SHORTEST_POLL_NS (2 * NS_PER_MS)
 #define LONGEST_POLL_NS (100 * NS_PER_MS)
 /* A crash resets the connection a moment before the process can be reaped. */
@@ -60,12 +59,25 @@ static int choose_address(struct service *service, unsigned *port_cursor, struct
     return error_hint(err, "stop what listens there, or let the service take its port from $PORT");
 }
 
+static int set_up(struct service *service, struct error *err)
+{
+    const struct service_recipe *recipe = service->recipe;
+    struct process_spec spec = spec_for(service, recipe->setup);
+    int64_t deadline_ns = clock_now_ns() + recipe->setup_timeout_ns;
+
+    if (process_run_and_keep(&service->setup, &spec, recipe->setup_timeout_ns, err) == 0)
+        return 0;
+    if (clock_now_ns() >= deadline_ns)
+        error_hint(err, "'setup' must end, so put '&' after a server that it starts; "
+                        "'setup_timeout' allows it longer");
+    return error_wrap(err, "the %s build's setup failed", recipe->side);
+}
+
 static int prepare(struct service *service, const char *folder, unsigned *port_cursor,
                    struct error *err)
 {
     const struct service_recipe *recipe = service->recipe;
     AUTO_FREE char *state = path_join(folder, "state");
-    struct process_spec setup = spec_for(service, recipe->setup);
 
     if (folder_make(state, err) < 0 || choose_address(service, port_cursor, err) < 0)
         return -1;
@@ -77,9 +89,7 @@ static int prepare(struct service *service, const char *folder, unsigned *port_c
     for (size_t i = 0; i < recipe->running.count; i++)
         pid_list_add(&service->named, recipe->running.pids[i]);
     service->needs_teardown = recipe->teardown != NULL;
-    if (recipe->setup && process_run_and_keep(&service->setup, &setup, 0, err) < 0)
-        return error_wrap(err, "the %s build's setup failed", recipe->side);
-    return 0;
+    return recipe->setup ? set_up(service, err) : 0;
 }
 
 int service_new(struct service **out, const struct service_recipe *recipe, const char *folder,
@@ -262,12 +272,13 @@ static int tear_down(struct service *service, struct error *err)
     if (process_start(&teardown, &spec, err) < 0)
         return -1;
 
-    bool has_ended = process_has_ended(teardown, TEARDOWN_TIMEOUT_NS);
+    bool has_ended = process_has_ended(teardown, service->recipe->setup_timeout_ns);
     int status = 0;
 
     if (!has_ended || process_exit_code(teardown) != 0) {
         error_set(err, "the %s build's teardown %s", service->recipe->side,
-                  has_ended ? process_describe_end(teardown).text : "did not end");
+                  has_ended ? process_describe_end(teardown).text
+                            : "did not end within 'setup_timeout'");
         status = process_attach_log(teardown, err);
     }
     process_free(teardown);

@@ -20,6 +20,7 @@ struct service_recipe {
     int port;         /* 0: a free one */
     bool uses_tls;
     int64_t ready_timeout_ns;
+    int64_t setup_timeout_ns; /* for the teardown too */
     struct pid_list running;
 };
 

@@ -1,5 +1,6 @@
 #include "gate/check/settings.h"
 
+#include "gate/traffic/settings.h"
 #include "profile/record/recorder.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -80,6 +81,14 @@ const struct option check_keys[] = {
      .per_commit = true,
      .help = "Runs after each stop, also after a failure or Ctrl-C",
      .example = "docker compose down"},
+    {.name = "setup_timeout",
+     .type = OPTION_DURATION,
+     FIELD(setup_timeout_ns),
+     .per_commit = true,
+     .check = settings_check_timeout,
+     .fallback = "10m",
+     .help = "How long `setup` may take, and likewise `teardown`",
+     .example = "30m"},
     {.name = "pid",
      .type = OPTION_TEXT,
      FIELD(pid_command),

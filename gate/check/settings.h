@@ -11,6 +11,7 @@ struct check_settings {
     const char *run;
     const char *ready;
     int64_t ready_timeout_ns;
+    int64_t setup_timeout_ns; /* for the teardown too */
     const char *setup;
     const char *teardown;
     const char *pid_command;

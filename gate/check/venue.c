@@ -19,11 +19,26 @@ static bool is_inside_repository(const char *path)
     return path[0] != '/' && !text_starts_with(path, "../");
 }
 
+static bool change_has_file(const struct job *job, const char *name)
+{
+    AUTO_FREE char *tracked = job_repo_path(job, name);
+
+    return job->change && is_inside_repository(tracked) && change_find_file(job->change, tracked);
+}
+
+static bool change_has_link_target(const struct job *job, const char *path)
+{
+    AUTO_FREE char *folder = path_absolute(job->policy->folder);
+    AUTO_FREE char *target = path_absolute(path);
+    const char *inside = text_after(target, folder);
+
+    return inside && *inside == '/' && change_has_file(job, inside + 1);
+}
+
 /* The rules' own tree has the capture, unless no commit does: CI may have downloaded it. */
 static void locate_capture(struct job *job, const char *name, struct strlist *captures)
 {
     AUTO_FREE char *own = path_join(job->policy->folder, name);
-    AUTO_FREE char *tracked = job_repo_path(job, name);
     bool is_from_base = job->policy == &job->sides[SIDE_BASELINE];
 
     if (!file_exists(own)) {
@@ -31,8 +46,7 @@ static void locate_capture(struct job *job, const char *name, struct strlist *ca
         return;
     }
     strlist_add(captures, own);
-    if (is_from_base && job->change && is_inside_repository(tracked) &&
-        change_find_file(job->change, tracked))
+    if (is_from_base && (change_has_file(job, name) || change_has_link_target(job, own)))
         strlist_addf_once(&job->ignored_settings, "%s", name);
 }
 
@@ -93,6 +107,7 @@ static int write_recipe(struct venue *venue, enum side side, struct error *err)
         .port = (int)settings->port,
         .uses_tls = job->policy->config->traffic.tls,
         .ready_timeout_ns = settings->ready_timeout_ns,
+        .setup_timeout_ns = settings->setup_timeout_ns,
     };
     if (options->url || options->pids.count) {
         if (!venue->workload.playlist)

@@ -201,3 +201,18 @@ def test_the_demo_catches_its_regression(tmp_path):
     assert "run_report" in done.stdout and "src/report.c:" in done.stdout
     production = json.loads((tmp_path / "result.json").read_text())["production"]
     assert production["behind"] == 0 and production["coverage"] > 0.8
+
+
+def test_a_config_and_a_capture_that_are_links_come_from_the_base(tmp_path):
+    shop = Shop(tmp_path, "budget: 1s\npaths: [src]\ntraffic: current.har")
+    (tmp_path / ".profduel.yml").rename(tmp_path / "perf/gate.yml")
+    (tmp_path / ".profduel.yml").symlink_to("perf/gate.yml")
+    (tmp_path / "current.har").symlink_to("perf/traffic.har")
+    base = shop.commit("Link them")
+    shop.replace("perf/gate.yml", "budget: 1s", "budget: 2s")
+    shop.write("perf/traffic.har", "no capture")
+    result = profduel_json("check", "--base", base, cwd=tmp_path, code=(0, 1, 3))
+    assert "skipped" not in result and result["run"]["ignored_settings"] == [
+        "budget",
+        "current.har",
+    ]

@@ -58,6 +58,11 @@ def trial(tmp_path):
         ("ready: /nowhere\nready_timeout: 500ms", ["/nowhere answers 404", "listening"]),
         ("build:\nsetup: echo no database; false", ["setup failed", "no database"]),
         ("teardown: echo stuck; false", ["teardown exited with code 1", "stuck"]),
+        ("build:\nsetup: echo db; sleep 999\nsetup_timeout: 300ms", ["setup failed", "'&'", "db"]),
+        (
+            "build:\nrun: exit 0\ntraffic:\nteardown: sleep 999\nsetup_timeout: 300ms",
+            ["did not end"],
+        ),
         ("pid: echo 0x", ["pid command failed", "'0x'"]),
         (
             "run: sleep 99 & echo $! >$STATE_DIR/p; ./shop $PORT\npid: cat $STATE_DIR/p",
