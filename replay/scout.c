@@ -1,6 +1,8 @@
 #include "replay/scout.h"
 
 #include "replay/plain_command.h"
+#include "replay/playlist.h"
+#include "replay/tally.h"
 #include "replay/turns.h"
 #include "util/clock.h"
 
@@ -8,6 +10,7 @@
 #define FIRST_LOOK_NS (5 * NS_PER_MS)
 /* A command that takes the budget and this many times as long as the scouted one is stuck. */
 enum { WORST_SLOWDOWN = 20 };
+enum { REFUSALS_TO_GIVE_UP = 1000 };
 
 static const struct runtime *detect_runtime(const struct entrant *entrant)
 {
@@ -15,6 +18,33 @@ static const struct runtime *detect_runtime(const struct entrant *entrant)
 
     service_list_processes(entrant->service, &family);
     return runtime_detect(&family);
+}
+
+/* Else only the rounds would tell, and a service that refuses may be slow about it. */
+static int check_admitted(struct turns *turns, struct outcome *glance, struct error *err)
+{
+    size_t enough = MIN_OF(playlist_length(glance->tally->playlist), REFUSALS_TO_GIVE_UP);
+    AUTO_STRLIST left_to_the_rounds = {0};
+
+    while (tally_is_all_refusals(glance->tally)) {
+        if (glance->tally->count >= enough)
+            return tally_check_against_capture(glance->tally, &left_to_the_rounds, err);
+        if (turns_play(turns, 0, GLANCE_NS, &glance, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* The very first requests open connections and load code. */
+static int play_first_requests(struct turns *turns, struct error *err)
+{
+    struct outcome glance = {.tally = tally_new(turns->entrants->stage->playlist)};
+    int status = turns_play(turns, 0, GLANCE_NS, (struct outcome *[]){&glance}, err);
+
+    if (status == 0)
+        status = check_admitted(turns, &glance, err);
+    outcome_release(&glance);
+    return status;
 }
 
 static int scout_traffic(struct entrant *entrant, struct scouting *found, struct error *err)
@@ -28,8 +58,7 @@ static int scout_traffic(struct entrant *entrant, struct scouting *found, struct
     if (entrant_connect(entrant, err) < 0)
         return -1;
     found->start_ns = clock_now_ns() - launch_ns;
-    /* The very first requests open connections and load code. */
-    if (turns_play(&turns, 0, GLANCE_NS, NULL, err) < 0)
+    if (play_first_requests(&turns, err) < 0)
         return -1;
 
     size_t first = turns.position;

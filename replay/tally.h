@@ -37,6 +37,9 @@ void tally_add(struct tally *tally, const struct tally *more);
 int tally_check_against_capture(const struct tally *tally, struct strlist *warnings,
                                 struct error *err);
 
+/* Whether every answer is a 401 or a 403. */
+bool tally_is_all_refusals(const struct tally *tally);
+
 /*
  * Both sides got the same requests in the same order. Statuses that differ on over 0.5% of them are
  * an error, and fewer a warning; both name the routes. So does a warning on response sizes.

@@ -13,6 +13,8 @@ enum {
     FIRST_REDIRECT = 300,
     NOT_MODIFIED = 304,
     FIRST_ERROR = 400,
+    UNAUTHORIZED = 401,
+    FORBIDDEN = 403,
     NOT_FOUND = 404,
     CONFLICT = 409,
     GONE = 410,
@@ -164,6 +166,14 @@ int tally_check_against_capture(const struct tally *tally, struct strlist *warni
                       share.text, cause == &repeated ? ", as they repeat or follow a write" : "",
                       routes);
     return 0;
+}
+
+bool tally_is_all_refusals(const struct tally *tally)
+{
+    for (size_t i = 0; i < tally->count; i++)
+        if (tally->answers[i].status != UNAUTHORIZED && tally->answers[i].status != FORBIDDEN)
+            return false;
+    return true;
 }
 
 struct result {

@@ -66,10 +66,11 @@ def configure(service, settings):
     service.commit()
 
 
-def test_an_expired_token_makes_the_check_invalid(service):
-    configure(service, CONFIG)
+def test_an_expired_token_makes_the_check_invalid_at_the_first_start(service, tmp_path):
+    configure(service, CONFIG | {"setup": f"echo start >>{tmp_path}/starts"})
     message = profduel(*CHECK, cwd=service.path, code=2).stderr
     assert "invalid run" in message and "got 401" in message
+    assert (tmp_path / "starts").read_text() == "start\n"
 
 
 def test_each_build_gets_a_login_of_its_own(service):
