@@ -1,6 +1,7 @@
 #include "gate/cli/output.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "util/secret.h"
 #include "util/text.h"
@@ -24,23 +25,36 @@ void output_add_text(struct buffer *out, const char *text)
     text_add_printable(out, buffer_text(&redacted), redacted.length);
 }
 
+static void add_escaped(struct buffer *out, const char *json)
+{
+    for (size_t at = 0, length = strlen(json); at < length;) {
+        uint32_t code = 0;
+        size_t size = text_decode_utf8(json + at, length - at, &code);
+        bool ends_command = code == '[' && at >= 2 && text_starts_with(json + at - 2, "##");
+
+        if (ends_command || (code >= 0x7F && code <= 0xFFFF))
+            buffer_printf(out, "\\u%04x", code);
+        else
+            buffer_add(out, json + at, size);
+        at += size;
+    }
+}
+
 void output_add_json(struct buffer *out, const json_t *value)
 {
     AUTO_BUFFER document = {0};
 
     json_add_document(&document, value);
-    for (size_t at = 0; at < document.length;) {
-        uint32_t code = 0;
-        size_t size = text_decode_utf8(document.data + at, document.length - at, &code);
-        bool ends_command =
-            code == '[' && at >= 2 && text_starts_with(document.data + at - 2, "##");
+    add_escaped(out, document.data);
+}
 
-        if (ends_command || (code >= 0x7F && code <= 0xFFFF))
-            buffer_printf(out, "\\u%04x", code);
-        else
-            buffer_add(out, document.data + at, size);
-        at += size;
-    }
+void output_print_json_part(const json_t *value, size_t flags)
+{
+    AUTO_FREE char *json = json_dumps(value, flags);
+    AUTO_BUFFER text = {0};
+
+    add_escaped(&text, json ? json : "");
+    fputs(buffer_text(&text), stdout);
 }
 
 void output_print_json(json_t *document)

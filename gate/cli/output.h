@@ -17,3 +17,5 @@ void output_add_json(struct buffer *out, const json_t *value);
 
 /* The same to stdout, and lets go of the document. */
 void output_print_json(json_t *document);
+/* The same escaping, for a document that is printed piece by piece. The flags are jansson's. */
+void output_print_json_part(const json_t *value, size_t flags);

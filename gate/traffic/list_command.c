@@ -39,7 +39,7 @@ static void print_json_row(const struct request *request, bool is_first)
     json_object_set_new(row, "status",
                         request->status ? json_integer(request->status) : json_null());
     fputs(is_first ? "\n  " : ",\n  ", stdout);
-    json_dumpf(row, stdout, 0);
+    output_print_json_part(row, 0);
     json_decref(row);
 }
 
@@ -60,7 +60,7 @@ static int print_requests(struct shortlist *shortlist, enum output_format format
     }
     if (format == OUTPUT_JSON) {
         fputs("\n], ", stdout);
-        json_dumpf(shortlist->counts, stdout, JSON_EMBED);
+        output_print_json_part(shortlist->counts, JSON_EMBED);
         fputs("}\n", stdout);
     }
     return 0;

@@ -48,3 +48,26 @@ int settings_check_speed(const char *text, struct error *err);
 int settings_check_timeout(const char *text, struct error *err);
 int settings_check_path(const char *text, struct error *err);
 int settings_check_path_pattern(const char *text, struct error *err);
+
+/* The rows' common parts. A flag has no default, so that it overrides only when it is given. */
+#define CONNECTIONS_OPTION                                                                         \
+    .type = OPTION_COUNT, .placeholder = "N", .check = settings_check_connections,                 \
+    .help = "Connections to each build or server; with 1, the order is exact", .example = "8"
+#define PACE_OPTION                                                                                \
+    .type = OPTION_TEXT, .choices = pace_choices, .placeholder = "PACE",                           \
+    .help = "Send as fast as the answers come, or with the capture's pauses",                      \
+    .example = "captured"
+#define SPEED_OPTION                                                                               \
+    .type = OPTION_NUMBER, .check = settings_check_speed, .placeholder = "FACTOR",                 \
+    .help = "Replay at this multiple of the captured pace", .example = "10"
+#define HTTP_OPTION                                                                                \
+    .type = OPTION_TEXT, .choices = http_choices, .placeholder = "VERSION",                        \
+    .help = "The HTTP version to speak", .example = "2"
+#define TIMEOUT_OPTION                                                                             \
+    .type = OPTION_DURATION, .check = settings_check_timeout, .placeholder = "TIME",               \
+    .help = "The longest that one request may take, to its last byte", .example = "30s"
+#define HOST_OPTION                                                                                \
+    .type = OPTION_TEXT, .placeholder = "NAME",                                                    \
+    .help =                                                                                        \
+        "The Host header: `target`, `captured`, or a name. It never changes where requests go",    \
+    .example = "captured"

@@ -217,3 +217,12 @@ def test_a_file_that_is_no_capture_is_an_error(tmp_path, content, words):
     (tmp_path / "bad").write_bytes(content)
     done = profduel("traffic", "list", tmp_path / "bad", code=2)
     assert words in done.stderr and "bad'" in done.stderr and not done.stdout
+
+
+@pytest.mark.parametrize("output", ["text", "json"])
+def test_a_listing_holds_no_workflow_command(tmp_path, output):
+    target = "/a##[error]b"
+    (tmp_path / "log").write_text(COMBINED % ("12:00:00 +0000", f"GET {target} HTTP/1.1"))
+    listing = profduel("traffic", "list", tmp_path / "log", "--format", output).stdout
+    assert "error]b" in listing and "##[" not in listing
+    assert output == "text" or json.loads(listing)["requests"][0]["target"] == target
