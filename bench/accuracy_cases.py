@@ -13,6 +13,7 @@ class Case:
     budget_seconds: int | None  # None: the default for the runtime
     cause: str | None = None
     config: str = ""
+    rate_hz: int | None = None
 
 
 def shop(name: str, patch: str | None, runs: int, seconds: int, cause: str | None = None) -> Case:
@@ -22,6 +23,11 @@ def shop(name: str, patch: str | None, runs: int, seconds: int, cause: str | Non
 def runtime(name: str, runs: int, seconds: int | None, config: str = "") -> Case:
     fixture = f"services/{name.split('-')[0]}"
     return Case("runtimes", name, fixture, "harmless", runs, seconds, config=config)
+
+
+def canary(name: str, patch: str | None, runs: int, seconds: int | None, hz: int | None) -> Case:
+    cause = "main.rankArticles" if patch else None
+    return Case("canary", name, "services/go", patch, runs, seconds, cause, rate_hz=hz)
 
 
 ALL_TYPES = "measure: [cpu, alloc, heap, waiting]\n"
@@ -40,6 +46,10 @@ CASES = [
     runtime("python", 10, 20),
     runtime("node", 10, 30),
     runtime("jvm", 5, None),
+    canary("canary-same", None, 20, 12, 4999),
+    canary("canary-plus-40", "regression", 5, 12, 4999),
+    canary("canary-defaults-same", None, 1, None, None),
+    canary("canary-defaults-plus-40", "regression", 1, None, None),
     Case("memory", "all-types-c", "shop", "refactored", 10, 10, config=ALL_TYPES),
     Case("memory", "all-types-go", "services/go", "harmless", 10, 12, config=ALL_TYPES),
 ]
