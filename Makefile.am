@@ -18,7 +18,7 @@ profduel_SOURCES = gate/cli/main.c
 profduel_LDADD = $(noinst_LIBRARIES) $(DEPS_LIBS)
 
 # A unit test is one file, named like its program.
-LDADD = $(noinst_LIBRARIES) $(DEPS_LIBS) $(CMOCKA_LIBS)
+LDADD = $(check_LIBRARIES) $(noinst_LIBRARIES) $(DEPS_LIBS) $(CMOCKA_LIBS)
 check_PROGRAMS =
 TESTS = $(check_PROGRAMS)
 AM_TESTS_ENVIRONMENT = export PROFDUEL_SOURCE='$(abs_srcdir)';
@@ -56,3 +56,4 @@ include gate/record/local.mk
 include gate/traffic/local.mk
 include gate/setup/local.mk
 include ci-templates/local.mk
+include tests/fuzz/local.mk

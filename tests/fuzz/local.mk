@@ -1,0 +1,10 @@
+# Each fuzz target is a test too: replay/main.c feeds it its seeds, and all that once broke it.
+# Under scripts/fuzz, libFuzzer's main() is found first.
+check_LIBRARIES = libfuzzreplay.a
+libfuzzreplay_a_SOURCES = tests/fuzz/replay/main.c
+
+check_PROGRAMS += tests/fuzz/accept tests/fuzz/capture tests/fuzz/config tests/fuzz/counter \
+	tests/fuzz/function_name tests/fuzz/go_table tests/fuzz/jit_map tests/fuzz/listing \
+	tests/fuzz/outline tests/fuzz/patch tests/fuzz/profile tests/fuzz/recording \
+	tests/fuzz/result tests/fuzz/store_reply
+tests_fuzz_store_reply_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=http_send,--wrap=clock_wall_ns

@@ -1,0 +1,1 @@
+<?xml version="1.0"?><D:multistatus xmlns:D="DAV:"><D:response><D:href>/shop/v1_20261225T135340Z_cpu_web-1_f43261f85a54-1of2_75c08db4.pb.gz</D:href><D:propstat><D:prop><D:getcontentlength>281</D:getcontentlength></D:prop></D:propstat></D:response></D:multistatus>
