@@ -4,10 +4,10 @@ import re
 import shlex
 
 import pytest
+from examples import PAGES
 from harness import PROFDUEL, SOURCE, profduel, require, run
 
 BUILD = PROFDUEL.parent
-PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
 REFERENCE = SOURCE / "docs/reference.md"
 
 
