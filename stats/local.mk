@@ -46,6 +46,8 @@ libstats_a_SOURCES += \
 	stats/study.h \
 	stats/traits.c \
 	stats/traits.h \
+	stats/trend.c \
+	stats/trend.h \
 	stats/trial.c \
 	stats/trial.h \
 	stats/view.c \

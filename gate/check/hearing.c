@@ -52,8 +52,23 @@ static int list_production(const struct hearing *hearing, const char *type,
 
 static void measurement_release(struct measurement *measurement)
 {
-    for (int side = 0; side < SIDE_COUNT; side++)
+    for (int side = 0; side < SIDE_COUNT; side++) {
         strlist_release(&measurement->replicates[side]);
+        strlist_release(&measurement->soak[side]);
+    }
+}
+
+/* The first shard that has one speaks for all. */
+static int list_soak(const struct hearing *hearing, const struct question *question,
+                     struct strlist soak[SIDE_COUNT], struct error *err)
+{
+    AUTO_FREE char *part = recording_soak_part(question->part);
+
+    for (size_t i = 0; i < hearing->count && soak[SIDE_CANDIDATE].count == 0; i++)
+        for (enum side side = 0; side < SIDE_COUNT; side++)
+            if (recording_list_rounds(&hearing->recordings[i], part, side, &soak[side], err) < 0)
+                return -1;
+    return 0;
 }
 
 static int add_question(struct brief *brief, const struct hearing *hearing,
@@ -63,6 +78,9 @@ static int add_question(struct brief *brief, const struct hearing *hearing,
     struct strlist *sides = measurement->replicates;
 
     measurement->type = question->type;
+    measurement->held_type = question->held_type;
+    if (question->held_type && list_soak(hearing, question, measurement->soak, err) < 0)
+        return -1;
     for (size_t i = 0; i < hearing->count; i++)
         for (enum side side = 0; side < SIDE_COUNT; side++)
             if (recording_list_rounds(&hearing->recordings[i], question->part, side, &sides[side],

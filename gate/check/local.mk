@@ -18,6 +18,8 @@ libgate_a_SOURCES += \
 	gate/check/same_files.h \
 	gate/check/settings.c \
 	gate/check/settings.h \
+	gate/check/soak.c \
+	gate/check/soak.h \
 	gate/check/sources.c \
 	gate/check/survey_run.c \
 	gate/check/survey_run.h \

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "gate/check/hearing.h"
+#include "gate/check/soak.h"
 #include "gate/check/survey_run.h"
 #include "gate/cli/console.h"
 #include "gate/verdict/verdict.h"
@@ -167,6 +168,25 @@ static int find_who_waits(struct venue *venue, struct error *err)
     return recording_drop_part(&job->recording, survey->part, err);
 }
 
+/* A shard does this too, since whoever merges the shards has no service to ask. */
+static int confirm_leaks(struct venue *venue, struct error *err)
+{
+    const struct survey *survey = surveys;
+    json_t *result = NULL;
+
+    while (survey->measure && !(survey->growth_part && is_wanted(venue, survey)))
+        survey++;
+    if (!survey->measure)
+        return 0;
+
+    int status = look(venue->job, SCHEDULE_FINAL_SHARE, &result, err);
+
+    if (status == 0)
+        status = soak_leaks(venue, result, err);
+    json_decref(result);
+    return status;
+}
+
 static int follow_up(struct venue *venue, struct error *err)
 {
     json_t *result = NULL;
@@ -221,6 +241,8 @@ static int measure(struct venue *venue, struct error *err)
 
     if (run_wanted_surveys(venue, &job->recording,
                            MAX_OF(budget_ns - (clock_now_ns() - start_ns), budget_ns / 2), err) < 0)
+        return -1;
+    if (is_steady(venue) && confirm_leaks(venue, err) < 0)
         return -1;
     if (gives_verdict(job) && venue->design == DESIGN_PAIRED && is_steady(venue) &&
         follow_up(venue, err) < 0)

@@ -1,7 +1,7 @@
 #include "gate/check/measures.h"
 
 const struct survey surveys[] = {
-    {.measure = "cpu", .type = "cpu", .part = "cpu", .most_rounds = 40, .weight = 3},
+    {.measure = "cpu", .type = "cpu", .part = "cpu", .most_rounds = 40, .weight = 6},
     {.measure = "alloc",
      .type = "alloc",
      .part = "alloc",
@@ -31,8 +31,8 @@ const struct question questions[] = {
     {.part = "alloc", .type = "alloc"},
     {.part = "alloc", .type = "alloc_objects", .is_optional = true},
     {.part = "heap", .type = "heap"},
-    {.part = "leak", .type = "leak"},
+    {.part = "leak", .type = "leak", .held_type = "heap"},
     {.part = "waiting", .type = "waiting"},
-    {.part = "goroutine_leak", .type = "goroutine_leak"},
+    {.part = "goroutine_leak", .type = "goroutine_leak", .held_type = "goroutine"},
     {0},
 };

@@ -20,7 +20,8 @@ struct survey {
 struct question {
     const char *part;
     const char *type;
-    bool is_optional; /* asked only where the profiles have that very type */
+    const char *held_type; /* for a growth: of the snapshots behind it */
+    bool is_optional;      /* asked only where the profiles have that very type */
 };
 
 extern const struct survey surveys[];

@@ -9,12 +9,13 @@
 
 #define MANIFEST "run.json"
 #define PRODUCTION "production"
+#define SOAK "soak"
 
 const char *const side_names[SIDE_COUNT] = {"base", "candidate"};
 
 static void list_own_paths(const char *folder, struct strlist *paths)
 {
-    static const char *const names[] = {RECORDING_CONFIG, RECORDING_CONFIRMATION, PRODUCTION,
+    static const char *const names[] = {RECORDING_CONFIG, RECORDING_CONFIRMATION, PRODUCTION, SOAK,
                                         MANIFEST};
 
     for (const struct question *question = questions; question->part; question++)
@@ -171,6 +172,11 @@ int recording_list_rounds(const struct recording *recording, const char *part, e
     AUTO_FREE char *folder = side_folder(recording, part, side);
 
     return list_if_present(folder, replicates, err);
+}
+
+char *recording_soak_part(const char *part)
+{
+    return path_join(SOAK, part);
 }
 
 char *recording_production_folder(const struct recording *recording, const char *type)

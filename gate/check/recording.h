@@ -5,8 +5,9 @@
  *     run.json                       what was run, and each round's latencies
  *     config.yml                     the rules in force
  *     PART/base/001.pb.gz, PART/candidate/001.pb.gz       one round each; PART is cpu, alloc...
- *     production/TYPE/               the baseline
- *     confirm/                       a recording of the fresh rounds on which suspects were retried
+ *     soak/PART/candidate/001.pb.gz  the snapshots of a long-lived process, where PART suggested a
+ * leak production/TYPE/               the baseline confirm/                       a recording of
+ * the fresh rounds on which suspects were retried
  */
 #pragma once
 
@@ -41,6 +42,9 @@ int recording_drop_part(const struct recording *recording, const char *part, str
 /* Appends nothing for a part that was not recorded. */
 int recording_list_rounds(const struct recording *recording, const char *part, enum side side,
                           struct strlist *replicates, struct error *err);
+
+/* The part that holds the soak for another. The caller frees it. */
+char *recording_soak_part(const char *part);
 
 /* The caller frees it. */
 char *recording_production_folder(const struct recording *recording, const char *type);

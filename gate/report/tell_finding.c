@@ -155,7 +155,9 @@ void story_tell_finding(struct story *story, const json_t *finding)
     tell_list(story, "Lands in (of the service):", json_object_get(finding, "callees"),
               describe_callee);
     tell_list(story, "Who pays:", json_object_get(finding, "labels"), describe_label);
-    if (meaning)
+    /* Growth is called a leak only once that is sure. */
+    if (meaning &&
+        !(finding_is(finding, "suspect") && wording_cost(story, finding)->nature == COST_GROWTH))
         story_add(story, ROW_ITEM, "%s", meaning);
 }
 

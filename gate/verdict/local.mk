@@ -4,6 +4,8 @@ libgate_a_SOURCES += \
 	gate/verdict/compare_command.c \
 	gate/verdict/document.c \
 	gate/verdict/document.h \
+	gate/verdict/leaks.c \
+	gate/verdict/leaks.h \
 	gate/verdict/policy.c \
 	gate/verdict/policy.h \
 	gate/verdict/production.c \

@@ -5,6 +5,7 @@
 
 #include "gate/verdict/accept.h"
 #include "gate/verdict/document.h"
+#include "gate/verdict/leaks.h"
 #include "gate/verdict/policy.h"
 #include "gate/verdict/production.h"
 #include "gate/verdict/standing.h"
@@ -182,6 +183,26 @@ static void doubt_leaks(json_t *result, const struct dataset *dataset,
                          MORE_DATA_FOR_LEAK);
 }
 
+static int consult_soak(const struct sitting *sitting, const struct measurement *measurement,
+                        const struct dataset *growth, struct judgement *judgement,
+                        struct error *err)
+{
+    struct selection selection = sitting->selection;
+    struct dataset *soak;
+
+    if (measurement->soak[SIDE_CANDIDATE].count == 0)
+        return 0;
+    selection.type = measurement->held_type;
+    selection.by_label = NULL;
+    if (dataset_load(&soak, measurement->soak, &selection, err) < 0)
+        return -1;
+
+    int status = leaks_settle(judgement, growth, soak, err);
+
+    dataset_free(soak);
+    return status;
+}
+
 static int judge_dataset(struct sitting *sitting, const struct dataset *dataset, size_t index,
                          struct error *err)
 {
@@ -205,6 +226,8 @@ static int judge_dataset(struct sitting *sitting, const struct dataset *dataset,
 
     int status = judge(&question, &judgement, err);
 
+    if (status == 0)
+        status = consult_soak(sitting, &request->measurements[index], dataset, &judgement, err);
     if (status == 0) {
         json_array_append_new(json_ensure_array(sitting->result, "measures"),
                               document_measure(dataset, &judgement));

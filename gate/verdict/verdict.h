@@ -13,6 +13,9 @@
 struct measurement {
     const char *type; /* NULL: the most fitting */
     struct strlist replicates[SIDE_COUNT];
+    /* For a leak: one long-lived process's snapshots of `held_type`. May be empty. */
+    struct strlist soak[SIDE_COUNT];
+    const char *held_type;
 };
 
 struct verdict_request {
