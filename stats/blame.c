@@ -18,6 +18,8 @@ static const double FLAT_IN_CALLEES = 0.15, FLAT_IN_ALL = 0.6;
 static const double SHARED = 0.1;
 /* A caller whose other work is more than this many times the suspect's is a distant one. */
 static const double NEAR = 4;
+/* A cost that was under this part of its rise before is new. */
+static const double NEW = 0.25;
 enum { MOST_STEPS = 12 };
 
 struct inquiry {
@@ -304,10 +306,65 @@ static struct subject walk(const struct inquiry *inquiry, struct subject subject
     return subject;
 }
 
+/* 0 if no child rose. */
+static uint32_t main_child(const struct inquiry *inquiry, uint32_t parent)
+{
+    const struct calltree *tree = &inquiry->view->study->tree;
+    uint32_t best = 0;
+    double largest = 0;
+
+    for (uint32_t node = parent + 1; node < tree->count; node++) {
+        struct costs costs = {0};
+
+        if (tree->nodes[node].parent != parent)
+            continue;
+        costs_add(&costs, inquiry->view->subtrees[node]);
+        if (rise_of(inquiry, costs) > largest) {
+            best = node;
+            largest = rise_of(inquiry, costs);
+        }
+    }
+    return best;
+}
+
+static bool is_new_cost(const struct inquiry *inquiry, struct subject subject)
+{
+    struct costs costs = view_costs(inquiry->view, subject);
+
+    return cost_before(inquiry, costs) < NEW * rise_of(inquiry, costs);
+}
+
+/*
+ * Where the base hardly waits or leaks, no flat work sets a cause apart from its callers, up to the
+ * thread's first function. The cause is then the deepest function that the change edits, or else
+ * the deepest of the service's own.
+ */
+static struct subject find_source(const struct inquiry *inquiry, struct subject subject)
+{
+    const struct study *study = inquiry->view->study;
+    struct subject source = subject;
+
+    if (study->traits->is_never_zero || subject.measure != MEASURE_INCLUSIVE ||
+        !(is_new_cost(inquiry, subject) ||
+          function_is_library(&study->dataset->functions[subject.function])))
+        return subject;
+    for (uint32_t node = blame_main_node(inquiry->trial, inquiry->view, subject.function);
+         node && (node = main_child(inquiry, node));) {
+        struct subject callee = {study->tree.nodes[node].function, MEASURE_INCLUSIVE};
+
+        if (can_be_blamed(inquiry, callee.function) && is_new_cost(inquiry, callee) &&
+            !function_is_library(&study->dataset->functions[callee.function]) &&
+            study_is_touched(study, callee.function) >= study_is_touched(study, source.function) &&
+            trial_score(inquiry->trial, view_costs(inquiry->view, callee)) >= LIKELY)
+            source = callee;
+    }
+    return source;
+}
+
 struct subject blame_find(const struct trial *trial, struct view *view, struct subject lead,
                           const bool *is_settled)
 {
     struct inquiry inquiry = {trial, view, is_settled};
 
-    return walk(&inquiry, walk(&inquiry, lead, step_down), step_up);
+    return find_source(&inquiry, walk(&inquiry, walk(&inquiry, lead, step_down), step_up));
 }

@@ -5,6 +5,9 @@
 #include "gate/report/wording.h"
 #include "util/text.h"
 
+/* A larger rise only says that the service had next to none of that cost. */
+#define LARGEST_TELLING_SHARE 100
+
 /* A trailer asks for the interval's top and some room, or the next run would exceed it. */
 #define TRAILER_ROOM 1.05
 #define TRAILER_STEP_PERCENT 5
@@ -92,7 +95,8 @@ const char *wording_service_cost(struct story *story, const json_t *finding)
     const struct cost_words *words = wording_cost(story, finding);
     double share = json_get_number(finding, "share");
 
-    if (isnan(share) || !json_get_text(finding, "function") || words->nature == COST_GROWTH)
+    if (isnan(share) || share > LARGEST_TELLING_SHARE || !json_get_text(finding, "function") ||
+        words->nature == COST_GROWTH)
         return "";
     return story_phrase(story, "%s on the service's %s", wording_change(share).text, words->noun);
 }
