@@ -70,6 +70,7 @@ int entrant_begin_window(struct entrant *entrant, int64_t expected_ns, struct er
         .url = entrant->player ? service_url(entrant->service) : NULL,
         .expected_ns = expected_ns,
         .launched = entrant->recipe->pid_command ? NULL : service_process(entrant->service),
+        .ends_at_rest = entrant->player && entrant->recipe->run,
     };
 
     service_list_processes(entrant->service, &family);

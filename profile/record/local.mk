@@ -11,6 +11,7 @@ libprofile_a_SOURCES += \
 	profile/record/perf/perf_sampler.c \
 	profile/record/perf/ring.c \
 	profile/record/perf/ring.h \
+	profile/record/perf/switch_sampler.c \
 	profile/record/ptrace/poller.c \
 	profile/record/ptrace/poller.h \
 	profile/record/ptrace/ptrace_sampler.c \
@@ -56,6 +57,8 @@ libprofile_a_SOURCES += \
 	profile/record/unwind/rules.h \
 	profile/record/unwind/unwind.c \
 	profile/record/unwind/unwind.h \
+	profile/record/wait_book.c \
+	profile/record/wait_book.h \
 	profile/record/worker.c \
 	profile/record/worker.h
 

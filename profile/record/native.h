@@ -11,4 +11,6 @@ extern const struct sampler perf_sampler;
 /* The same without any privilege, by stopping threads for a moment. */
 extern const struct sampler ptrace_sampler;
 /* Time off the CPU, without waits for work. Its types are samples/count and waiting/nanoseconds. */
+extern const struct sampler switch_sampler;
+/* The same without any privilege, by looking at /proc. */
 extern const struct sampler waiting_sampler;

@@ -37,6 +37,7 @@ struct record_target {
     int64_t expected_ns;         /* how long the window will be, for profilers that must be told */
     /* If we started the family: then members that end still count in the total. May be NULL. */
     struct process *launched;
+    bool ends_at_rest; /* all requests are answered before the window ends */
 };
 
 struct sampler {

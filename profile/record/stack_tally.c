@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "profile/record/symbols/namer.h"
-
 #define NOTABLE_CUT_SHARE 0.05
 
 /* A root has no parent, and in place of an address tells what kind of stacks hang from it. */
@@ -71,8 +69,7 @@ void stack_tally_repeat(struct stack_tally *tally, uint32_t stack, double weight
     tally->amounts[stack].weight += weight;
 }
 
-uint32_t stack_tally_add(struct stack_tally *tally, const struct raw_stack *stack, bool in_kernel,
-                         double weight)
+uint32_t stack_tally_find(struct stack_tally *tally, const struct raw_stack *stack, bool in_kernel)
 {
     uint64_t kind =
         (stack->end == STACK_WHOLE ? 0 : ROOT_IS_CUT) | (in_kernel ? ROOT_IN_KERNEL : 0);
@@ -83,8 +80,13 @@ uint32_t stack_tally_add(struct stack_tally *tally, const struct raw_stack *stac
 
         at = descend(tally, level, (struct node){at, frame->module, frame->address});
     }
-    stack_tally_repeat(tally, at, weight);
     return at;
+}
+
+void stack_tally_add(struct stack_tally *tally, const struct raw_stack *stack, bool in_kernel,
+                     double weight)
+{
+    stack_tally_repeat(tally, stack_tally_find(tally, stack, in_kernel), weight);
 }
 
 static struct named_stack name_node(const struct stack_tally *tally, uint32_t number,
@@ -97,15 +99,6 @@ static struct named_stack name_node(const struct stack_tally *tally, uint32_t nu
         stack.frames[stack.depth++] = (struct code_address){node->module, node->address};
     stack.end = node->address & ROOT_IS_CUT ? STACK_CUT : STACK_WHOLE;
     return namer_name(namer, &stack, node->address & ROOT_IN_KERNEL, tally->amounts[number].weight);
-}
-
-static bool is_excluded(const struct profile *profile, struct named_stack stack,
-                        const struct tally_terms *terms)
-{
-    for (size_t i = 0; terms->excludes && i < stack.depth; i++)
-        if (terms->excludes(profile->functions[profile->frames[stack.frames[i]].function].name))
-            return true;
-    return false;
 }
 
 /* Many addresses share a line, and so one sample of the profile. */
@@ -139,7 +132,7 @@ struct profile *stack_tally_to_profile(const struct stack_tally *tally, const st
 
         struct named_stack stack = name_node(tally, node, namer);
 
-        if (is_excluded(profile, stack, terms))
+        if (terms->excludes && terms->excludes(terms->context, node, profile, stack))
             continue;
 
         double *values = values_of(profile, &seen, stack);

@@ -34,6 +34,7 @@ def test_churn_in_c_is_no_leak(tmp_path):
 def test_a_leak_in_c_is_given_in_bytes_per_request(tmp_path):
     leak = blamed(c_shop(tmp_path, "heap"), "leak")["leak"]
     assert leak["function"] == "route_request"
+    assert "still growing after" in leak["reason"]
     assert 40 < leak["candidate"] - leak["baseline"] < 200
 
 
@@ -54,8 +55,7 @@ def test_a_leak_in_go_is_given_in_bytes_per_request(tmp_path):
 
 
 def test_a_bounded_cache_in_go_is_no_leak(tmp_path):
-    shop = go_shop(tmp_path, "heap", "warmup: 2000")
-    assert "leak" not in blamed(shop, "bounded-cache", code=(0, 1, 3))
+    assert "leak" not in blamed(go_shop(tmp_path, "heap"), "bounded-cache", code=(0, 1, 3))
 
 
 def test_leaked_goroutines_are_named(tmp_path):
@@ -69,14 +69,24 @@ def test_a_sleep_in_go_is_named(tmp_path):
     assert found["waiting"]["function"] == "main.buildFeed"
 
 
+@pytest.mark.parametrize("is_privileged", [True, False])
+def test_waits_in_handlers_are_named_and_an_idle_pool_is_not(open_path, is_privileged):
+    shop = Shop(open_path / "pool", "budget: 4s\nmeasure: [waiting]", FIXTURES / "memory/pool")
+    shop.apply("waits")
+    result = (
+        profduel_json("check", cwd=shop.path, code=1)
+        if is_privileged
+        else shop.check_unprivileged(open_path)
+    )
+    named = {found["function"] for found in regressions(result) if found["type"] == "waiting"}
+    assert {"await_quota", "ask_sidecar"} <= named
+    seen = {row["function"] for row in result["functions"]}
+    assert not seen & {"take_job", "dispatch"}
+
+
 def test_the_tenant_that_pays_is_named(tmp_path):
     shop = go_shop(tmp_path, "cpu", "budget: 15s\nby: tenant")
-    # Go's profiler takes only 100 samples a second, so the tenant's extra work is made large.
-    many = 'if tenant == "globex" { recent = manyArticles }\n\tbest, bestScore :='
-    shop.replace("main.go", "best, bestScore :=", many)
-    pile = "var manyArticles = append(append(writeArticles(), articles...), articles...)\n"
-    shop.replace("main.go", "func main()", f"{pile}\nfunc main()")
-    found = blamed(shop, "harmless")
+    found = blamed(shop, "one-tenant")
     assert found["cpu"]["function"] == "main.rankArticles"
     assert [label["value"] for label in found["cpu"]["labels"]] == ["globex"]
 

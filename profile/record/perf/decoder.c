@@ -3,6 +3,10 @@
 #include <asm/perf_regs.h>
 #include <string.h>
 
+#include "profile/record/kernel.h"
+
+enum { USUAL_LONGEST_CHAIN = 127 };
+
 /* In the kernel's order, which is that of a sample. */
 static const struct {
     uint8_t perf;
@@ -52,6 +56,27 @@ struct comm_record {
 struct lost_record {
     uint64_t id, count;
 };
+
+struct switch_record {
+    uint32_t pid, thread;
+    uint64_t time;
+};
+
+void decoder_init(struct decoder *decoder, struct symbol_cache *symbols)
+{
+    *decoder = (struct decoder){
+        .code = code_map_new(symbols),
+        .tally = stack_tally_new(),
+        .longest_chain = (size_t)kernel_setting("perf_event_max_stack", USUAL_LONGEST_CHAIN),
+    };
+}
+
+void decoder_release(struct decoder *decoder)
+{
+    stack_tally_free(decoder->tally);
+    code_map_free(decoder->code);
+    *decoder = (struct decoder){0};
+}
 
 void decoder_describe_records(struct perf_event_attr *attributes)
 {
@@ -146,7 +171,11 @@ static void take_sample(struct decoder *decoder, struct words words, bool in_ker
     /* In the midst of an exec or an exit, the registers belong to memory that is gone. */
     if (take_user_state(&words, &thread) && (memory.size || !in_kernel))
         unwind_sample(decoder, &thread, &stack);
-    stack_tally_add(decoder->tally, &stack, in_kernel, 1);
+    if (decoder->listener)
+        decoder->listener->leaves(decoder->listener, &thread, (pid_t)start.thread, &stack,
+                                  (int64_t)start.time);
+    else
+        stack_tally_add(decoder->tally, &stack, in_kernel, 1);
     decoder->samples++;
 }
 
@@ -160,6 +189,18 @@ static void take_mapping(struct decoder *decoder, struct words words)
     code_map_add(decoder->code, (pid_t)record.pid,
                  &(struct mapped_code){record.start, record.start + record.size, record.offset,
                                        record.inode, (const char *)words.next});
+}
+
+static void take_switch(struct switch_listener *listener, struct words words, uint16_t flags)
+{
+    struct switch_record record;
+
+    if (!listener || !take_struct(&words, &record, sizeof(record)))
+        return;
+    if (!(flags & PERF_RECORD_MISC_SWITCH_OUT))
+        listener->returns(listener, (pid_t)record.thread, (int64_t)record.time);
+    else if (flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)
+        listener->is_preempted(listener, (pid_t)record.thread);
 }
 
 void decoder_take(struct decoder *decoder, const void *record, size_t size)
@@ -176,6 +217,9 @@ void decoder_take(struct decoder *decoder, const void *record, size_t size)
     case PERF_RECORD_SAMPLE:
         take_sample(decoder, words,
                     (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER);
+        break;
+    case PERF_RECORD_SWITCH:
+        take_switch(decoder->listener, words, header.misc);
         break;
     case PERF_RECORD_MMAP2:
         take_mapping(decoder, words);

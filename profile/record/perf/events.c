@@ -18,6 +18,7 @@ enum {
     KIB = 1024,
     SMALLEST_RING = 64 * KIB,
     LARGEST_RING = 4096 * KIB,
+    LARGEST_RING_FOR_SWITCHES = 16 * KIB * KIB,
     ALL_RINGS = 64 * KIB * KIB,
     SMALLEST_COPY = 8 * KIB,
     LARGEST_COPY = 60 * KIB, /* a record's size has 16 bits */
@@ -30,6 +31,8 @@ enum {
 
 /* How long a busy machine may keep us from draining before samples are lost. */
 #define RING_SPAN_NS (20 * NS_PER_MS)
+/* On one CPU of a busy service. */
+#define USUAL_SWITCH_PERIOD_NS (50 * NS_PER_US)
 
 struct cpu {
     int number;
@@ -96,11 +99,10 @@ int perf_events_probe(struct error *err)
 }
 
 /* Rings are locked memory, of which a user gets an allowance per CPU and then RLIMIT_MEMLOCK. */
-static size_t plan_ring_size(size_t cpu_count)
+static size_t plan_ring_size(size_t cpu_count, size_t size)
 {
     enum { USUAL_ALLOWANCE_KIB = 516 };
     size_t share = ALL_RINGS / cpu_count;
-    size_t size = LARGEST_RING;
     struct rlimit limit;
 
     if (geteuid() != 0 && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur < ALL_RINGS) {
@@ -215,11 +217,15 @@ int perf_events_new(struct perf_events **result, const struct pid_list *pids, in
 {
     struct perf_events *events = xcalloc(1, sizeof(*events));
     size_t possible_cpus = (size_t)sysconf(_SC_NPROCESSORS_CONF);
-    size_t ring_size = plan_ring_size(possible_cpus);
+    bool on_switches = period_ns == PERF_EVERY_SWITCH;
+    size_t ring_size =
+        plan_ring_size(possible_cpus, on_switches ? LARGEST_RING_FOR_SWITCHES : LARGEST_RING);
     struct perf_event_attr attributes = {
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = (uint64_t)period_ns,
-        .sample_stack_user = plan_copy_size(ring_size, period_ns),
+        .config = on_switches ? PERF_COUNT_SW_CONTEXT_SWITCHES : PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = on_switches ? 1 : (uint64_t)period_ns,
+        .sample_stack_user =
+            plan_copy_size(ring_size, on_switches ? USUAL_SWITCH_PERIOD_NS : period_ns),
+        .context_switch = on_switches,
         .inherit = 1,
         .exclude_kernel = !perf_events_see_kernel(),
     };

@@ -15,6 +15,9 @@ int perf_events_probe(struct error *err);
 /* Whether samples are also taken while the kernel works for a thread. */
 bool perf_events_see_kernel(void);
 
+/* In place of a period: a sample at each context switch, which takes perf_events_see_kernel(). */
+#define PERF_EVERY_SWITCH 0
+
 /* They start switched off. */
 int perf_events_new(struct perf_events **events, const struct pid_list *pids, int64_t period_ns,
                     struct error *err);

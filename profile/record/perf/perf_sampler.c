@@ -8,8 +8,6 @@
 
 #define NOTABLE_LOST_SHARE 0.05
 
-enum { USUAL_LONGEST_CHAIN = 127 };
-
 struct session {
     struct symbol_cache *symbols;
     int64_t period_ns;
@@ -46,9 +44,7 @@ static void release_window(struct session *session)
     worker_stop(&session->worker);
     perf_events_free(session->events);
     session->events = NULL;
-    stack_tally_free(session->decoder.tally);
-    code_map_free(session->decoder.code);
-    session->decoder = (struct decoder){0};
+    decoder_release(&session->decoder);
 }
 
 static int begin(void *opaque, const struct record_target *target, struct error *err)
@@ -60,11 +56,7 @@ static int begin(void *opaque, const struct record_target *target, struct error 
         return error_set(err, "the perf sampler needs a process on this machine");
     if (perf_events_new(&session->events, target->pids, session->period_ns, err) < 0)
         return -1;
-    session->decoder = (struct decoder){
-        .code = code_map_new(session->symbols),
-        .tally = stack_tally_new(),
-        .longest_chain = (size_t)kernel_setting("perf_event_max_stack", USUAL_LONGEST_CHAIN),
-    };
+    decoder_init(&session->decoder, session->symbols);
     /* Switched on first, so that no new mapping falls between the two. */
     perf_events_switch(session->events, true);
     for (size_t i = 0; i < target->pids->count; i++)

@@ -65,22 +65,28 @@ static bool refresh_maps(struct poller *poller, struct member *member, int64_t o
     return true;
 }
 
+void live_unwind(struct code_map *code, pid_t pid, pid_t thread, const struct registers *registers,
+                 struct raw_stack *stack)
+{
+    struct live_memory live;
+    struct thread_state state = {.pid = pid, .registers = *registers, .memory = &live.memory};
+
+    live.memory = (struct stack_memory){.fetch = fetch_pages};
+    live.thread = thread;
+    unwind(code, &state, stack);
+}
+
 void poller_unwind(struct poller *poller, const struct watched_thread *thread,
                    const struct registers *registers, struct raw_stack *stack)
 {
     struct member *member = roster_find_member(&poller->roster, thread->pid);
-    struct live_memory live;
-    struct thread_state state = {
-        .pid = thread->pid, .registers = *registers, .memory = &live.memory};
 
-    live.memory = (struct stack_memory){.fetch = fetch_pages};
-    live.thread = thread->id;
     refresh_maps(poller, member, MAPS_AGE_NS);
-    unwind(poller->code, &state, stack);
+    live_unwind(poller->code, thread->pid, thread->id, registers, stack);
     /* Nobody tells us of an exec or a dlopen. */
     if (stack->end == STACK_LEFT_CODE &&
         refresh_maps(poller, member, stack->depth ? REST_PER_MAPS * poller->maps_cost_ns : 0))
-        unwind(poller->code, &state, stack);
+        live_unwind(poller->code, thread->pid, thread->id, registers, stack);
 }
 
 /* A blocking wait could last for ever: a first thread that exits is silent until the others do. */

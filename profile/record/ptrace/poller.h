@@ -42,6 +42,10 @@ void poller_stop(struct poller *poller);
 /* Stops, and frees the window. Another may begin. */
 void poller_release(struct poller *poller);
 
+/* In the memory of a thread that stands still. */
+void live_unwind(struct code_map *code, pid_t pid, pid_t thread, const struct registers *registers,
+                 struct raw_stack *stack);
+/* The same, with the mappings kept up to date. */
 void poller_unwind(struct poller *poller, const struct watched_thread *thread,
                    const struct registers *registers, struct raw_stack *stack);
 /* Returns how many bytes it got. */

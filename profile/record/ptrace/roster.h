@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "profile/record/ptrace/waits.h"
 #include "util/proctree.h"
 
 /* As the kernel's tick found it, so fair but coarse. */
@@ -27,8 +28,9 @@ struct run_history {
 struct last_wait {
     uint64_t sp, pc;
     uint64_t most_switches; /* the thread's count, up to which it is still the same wait */
+    int64_t start_ns;
     uint32_t stack;
-    bool is_idle;
+    enum wait_kind kind;
 };
 
 struct watched_thread {

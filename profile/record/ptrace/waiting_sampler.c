@@ -8,16 +8,19 @@
 
 #include "profile/record/native.h"
 #include "profile/record/ptrace/poller.h"
-#include "profile/record/ptrace/waits.h"
+#include "profile/record/wait_book.h"
+#include "util/clock.h"
 #include "util/procfs.h"
 
 /* Our stop puts a thread on a CPU twice: to stop, and to wait again. */
-enum { SYSCALL_TEXT_SIZE = 256, SWITCHES_OF_A_STOP = 2 };
+enum { SWITCHES_OF_A_STOP = 2 };
 
 struct session {
     struct poller poller;
+    struct wait_book *book;
     struct socket_roles sockets;
-    int64_t elapsed_ns; /* of the latest look */
+    int64_t look_ns;    /* when the latest look began */
+    int64_t elapsed_ns; /* since the one before */
 };
 
 /* As opposed to stopped, by a debugger or the ptrace sampler. */
@@ -28,12 +31,19 @@ static bool is_asleep(const struct watched_thread *thread)
     return procfs_read_stat(&stat, thread->id) && (stat.state == 'S' || stat.state == 'D');
 }
 
+static void count_again(struct session *session, const struct watched_thread *thread)
+{
+    wait_book_add(session->book, session->poller.tally,
+                  (struct wait_entry){thread->id, thread->wait.stack, thread->wait.start_ns,
+                                      session->look_ns, session->elapsed_ns});
+}
+
 static void count_wait(struct session *session, struct watched_thread *thread,
                        const struct raw_stack *stack)
 {
-    thread->wait.stack =
-        stack_tally_add(session->poller.tally, stack, false, (double)session->elapsed_ns);
-    thread->wait.is_idle = false;
+    thread->wait.stack = stack_tally_find(session->poller.tally, stack, false);
+    wait_book_classify(session->book, thread->wait.stack, thread->wait.kind);
+    count_again(session, thread);
 }
 
 static void take_new_wait(struct session *session, struct watched_thread *thread,
@@ -84,8 +94,7 @@ static bool find_new_wait(struct session *session, struct watched_thread *thread
             history.switches > last->most_switches)
             return true;
     }
-    if (!last->is_idle)
-        stack_tally_repeat(session->poller.tally, last->stack, (double)session->elapsed_ns);
+    count_again(session, thread);
     return false;
 }
 
@@ -96,8 +105,10 @@ static void look_at_thread(struct session *session, struct watched_thread *threa
 
     if (!find_new_wait(session, thread, &wait, text))
         return;
-    thread->wait = (struct last_wait){wait.sp, wait.pc, thread->at_rest.switches, .is_idle = true};
-    if (!wait_is_idle(&wait, thread->pid, &session->sockets) && is_asleep(thread))
+    thread->wait = (struct last_wait){
+        wait.sp,          wait.pc,  thread->at_rest.switches,
+        session->look_ns, NO_STACK, wait_classify(&wait, thread->pid, &session->sockets)};
+    if (thread->wait.kind != WAIT_IDLE && is_asleep(thread))
         take_new_wait(session, thread, &wait, text);
 }
 
@@ -105,6 +116,7 @@ static void look(struct poller *poller, int64_t elapsed_ns)
 {
     struct session *session = (struct session *)poller;
 
+    session->look_ns = clock_now_ns();
     session->elapsed_ns = elapsed_ns;
     for (size_t i = 0; i < poller->roster.thread_count; i++)
         look_at_thread(session, &poller->roster.threads[i]);
@@ -121,26 +133,31 @@ static int open_session(void **result, const struct record_settings *settings,
     return 0;
 }
 
-static int begin(void *session, const struct record_target *target, struct error *err)
+static int begin(void *opaque, const struct record_target *target, struct error *err)
 {
-    return poller_begin(session, target, err);
+    struct session *session = opaque;
+
+    poller_stop(&session->poller);
+    wait_book_free(session->book);
+    session->book = wait_book_new(target->ends_at_rest);
+    return poller_begin(&session->poller, target, err);
 }
 
-static int end(void *opaque, struct profile_list *windows, UNUSED struct error *err)
+static int end(void *opaque, struct profile_list *windows, struct error *err)
 {
-    struct poller *poller = opaque;
-    struct tally_terms terms = {.type = "waiting",
-                                .period_ns = poller->period_ns,
-                                .scale = 1,
-                                .excludes = function_waits_for_work};
+    struct session *session = opaque;
+    struct poller *poller = &session->poller;
 
+    if (wait_book_await_rest(session->book, err) < 0)
+        return -1;
     poller_stop(poller);
 
-    struct profile *profile = stack_tally_to_profile(poller->tally, poller->code, &terms);
+    struct profile *profile =
+        wait_book_to_profile(session->book, poller->tally, poller->code, poller->period_ns, 1);
 
     strlist_add(&profile->warnings,
-                "waits are sampled without privilege, and so cannot show time in the queue for a "
-                "CPU; waits in an event loop or on a condition variable count as idle");
+                "waits are sampled without privilege, and so cannot show the time from a wake-up "
+                "to a CPU, nor waits that are both short and rare");
     profile_list_add(windows, profile);
     poller_release(poller);
     return 0;
@@ -151,13 +168,14 @@ static void close_session(void *opaque)
     struct session *session = opaque;
 
     poller_release(&session->poller);
+    wait_book_free(session->book);
     socket_roles_release(&session->sockets);
     free(session);
 }
 
 const struct sampler waiting_sampler = {
     .name = "off-cpu",
-    .summary = "where native threads sleep, or wait for locks, disks and other servers",
+    .summary = "where native threads wait, without privilege",
     .types = (const char *const[]){"waiting", NULL},
     .highest_rate_hz = 1999,
     .is_native = true,

@@ -6,7 +6,13 @@
 
 #include "util/intern.h"
 
-enum { SYSTEM_CALL_ARGUMENTS = 6, NO_SYSTEM_CALL = -1 };
+enum { SYSTEM_CALL_ARGUMENTS = 6, NO_SYSTEM_CALL = -1, SYSCALL_TEXT_SIZE = 256 };
+
+enum wait_kind {
+    WAIT_IDLE,
+    WAIT_IN_DOUBT, /* handlers and idle threads both make such calls */
+    WAIT_HOLDS_UP,
+};
 
 struct wait {
     long call; /* NO_SYSTEM_CALL in a page fault */
@@ -17,14 +23,14 @@ struct wait {
 /* What is known of sockets, by inode. A zeroed one is ready. */
 struct socket_roles {
     struct intern_table seen;
-    struct intern_table outgoing;
+    struct intern_table outgoing, accepted; /* of TCP */
 };
 
 /* Reads the text of /proc/PID/syscall. False for a thread that is running. */
 bool wait_parse(struct wait *wait, const char *text);
-bool wait_is_idle(const struct wait *wait, pid_t pid, struct socket_roles *sockets);
+/* The same, from the thread itself. */
+bool wait_read(struct wait *wait, pid_t thread);
+enum wait_kind wait_classify(const struct wait *wait, pid_t pid, struct socket_roles *sockets);
 /* Whether the call goes on unharmed after a stop. A write would return short. */
 bool wait_survives_stop(const struct wait *wait);
-/* For idle waits that the system call does not give away. */
-bool function_waits_for_work(const char *name);
 void socket_roles_release(struct socket_roles *sockets);
