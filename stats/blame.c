@@ -334,6 +334,13 @@ static bool is_new_cost(const struct inquiry *inquiry, struct subject subject)
     return cost_before(inquiry, costs) < NEW * rise_of(inquiry, costs);
 }
 
+static bool can_be_source(const struct inquiry *inquiry, struct subject subject)
+{
+    return can_be_blamed(inquiry, subject.function) && is_new_cost(inquiry, subject) &&
+           !function_is_library(&inquiry->view->study->dataset->functions[subject.function]) &&
+           trial_score(inquiry->trial, view_costs(inquiry->view, subject)) >= LIKELY;
+}
+
 /*
  * Where the base hardly waits or leaks, no flat work sets a cause apart from its callers, up to the
  * thread's first function. The cause is then the deepest function that the change edits, or else
@@ -343,20 +350,28 @@ static struct subject find_source(const struct inquiry *inquiry, struct subject 
 {
     const struct study *study = inquiry->view->study;
     struct subject source = subject;
+    bool is_found = false;
 
-    if (study->traits->is_never_zero || subject.measure != MEASURE_INCLUSIVE ||
-        !(is_new_cost(inquiry, subject) ||
-          function_is_library(&study->dataset->functions[subject.function])))
+    if (study->traits->is_never_zero || subject.measure == MEASURE_TOTAL)
         return subject;
-    for (uint32_t node = blame_main_node(inquiry->trial, inquiry->view, subject.function);
-         node && (node = main_child(inquiry, node));) {
-        struct subject callee = {study->tree.nodes[node].function, MEASURE_INCLUSIVE};
 
-        if (can_be_blamed(inquiry, callee.function) && is_new_cost(inquiry, callee) &&
-            !function_is_library(&study->dataset->functions[callee.function]) &&
-            study_is_touched(study, callee.function) >= study_is_touched(study, source.function) &&
-            trial_score(inquiry->trial, view_costs(inquiry->view, callee)) >= LIKELY)
-            source = callee;
+    bool is_library = function_is_library(&study->dataset->functions[subject.function]);
+    uint32_t start = blame_main_node(inquiry->trial, inquiry->view, subject.function);
+    uint32_t node = start;
+
+    if (!is_library && !is_new_cost(inquiry, subject))
+        return subject;
+    for (uint32_t child; subject.measure == MEASURE_INCLUSIVE && (child = main_child(inquiry, node));)
+        node = child;
+    for (; node && (is_library || node >= start); node = study->tree.nodes[node].parent) {
+        struct subject own = {study->tree.nodes[node].function, MEASURE_INCLUSIVE};
+
+        if (can_be_source(inquiry, own) &&
+            (!is_found || (study_is_touched(study, own.function) &&
+                           !study_is_touched(study, source.function)))) {
+            source = own.function == subject.function ? subject : own;
+            is_found = true;
+        }
     }
     return source;
 }

@@ -101,8 +101,10 @@ static void tell_path(struct story *story, const json_t *finding)
 
 static const char *describe_callee(struct story *story, const json_t *callee)
 {
-    return story_phrase(story, "%s %s", wording_name(story, json_get_text(callee, "function")),
-                        wording_change(json_get_number(callee, "share")).text);
+    const char *name = wording_name(story, json_get_text(callee, "function"));
+    double share = json_get_number(callee, "share");
+
+    return isnan(share) ? name : story_phrase(story, "%s %s", name, wording_change(share).text);
 }
 
 static const char *describe_label(struct story *story, const json_t *label)

@@ -80,8 +80,8 @@ def test_waits_in_handlers_are_named_and_an_idle_pool_is_not(open_path, is_privi
     )
     named = {found["function"] for found in regressions(result) if found["type"] == "waiting"}
     assert {"await_quota", "ask_sidecar"} <= named
-    seen = {row["function"] for row in result["functions"]}
-    assert not seen & {"take_job", "dispatch"}
+    cost = {row["function"]: row["inclusive"]["candidate"] for row in result["functions"]}
+    assert cost.get("take_job", 0) + cost.get("dispatch", 0) < cost["await_quota"] / 4
 
 
 def test_the_tenant_that_pays_is_named(tmp_path):

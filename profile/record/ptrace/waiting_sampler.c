@@ -3,6 +3,7 @@
  * not, and gives a blocked thread's stack pointer without waking it. Each wait that a look finds
  * stands for the time since the last look.
  */
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,8 @@
 #include "util/clock.h"
 #include "util/procfs.h"
 
+#define LONGEST_WAIT_FOR_LOOK_NS (3 * NS_PER_SECOND)
+
 /* Our stop puts a thread on a CPU twice: to stop, and to wait again. */
 enum { SWITCHES_OF_A_STOP = 2 };
 
@@ -19,7 +22,8 @@ struct session {
     struct poller poller;
     struct wait_book *book;
     struct socket_roles sockets;
-    int64_t look_ns;    /* when the latest look began */
+    bool ends_at_rest;
+    _Atomic int64_t look_ns;    /* when the latest look began */
     int64_t elapsed_ns; /* since the one before */
 };
 
@@ -139,8 +143,21 @@ static int begin(void *opaque, const struct record_target *target, struct error 
 
     poller_stop(&session->poller);
     wait_book_free(session->book);
+    session->ends_at_rest = target->ends_at_rest;
     session->book = wait_book_new(target->ends_at_rest);
     return poller_begin(&session->poller, target, err);
+}
+
+/* After a costly look the poller pauses, and without a look at rest no stack would count as idle. */
+static int await_look(const struct session *session, struct error *err)
+{
+    int64_t start_ns = clock_now_ns();
+
+    while (session->ends_at_rest && session->look_ns < start_ns &&
+           clock_now_ns() < start_ns + LONGEST_WAIT_FOR_LOOK_NS)
+        if (clock_sleep(NS_PER_MS, err) < 0)
+            return -1;
+    return 0;
 }
 
 static int end(void *opaque, struct profile_list *windows, struct error *err)
@@ -148,7 +165,7 @@ static int end(void *opaque, struct profile_list *windows, struct error *err)
     struct session *session = opaque;
     struct poller *poller = &session->poller;
 
-    if (wait_book_await_rest(session->book, err) < 0)
+    if (wait_book_await_rest(session->book, err) < 0 || await_look(session, err) < 0)
         return -1;
     poller_stop(poller);
 

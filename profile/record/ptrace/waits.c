@@ -4,15 +4,19 @@
 #include <linux/futex.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "profile/record/ptrace/poller.h"
 #include "util/sockets.h"
+
+enum { PROTOCOL_NAME_SIZE = 33 };
 
 struct question {
     const uint64_t *arguments;
@@ -73,6 +77,15 @@ static void learn_sockets(struct socket_roles *roles, pid_t pid)
     intern_release(&listening);
 }
 
+/* Far cheaper than the table of sockets. True if unknown. */
+static bool may_be_tcp(const char *socket_path)
+{
+    char protocol[PROTOCOL_NAME_SIZE] = "";
+
+    return getxattr(socket_path, "system.sockprotoname", protocol, sizeof(protocol) - 1) < 0 ||
+           strstr(protocol, "TCP");
+}
+
 /* Input from a file or from a server that we called holds work up. Input from a client is work. */
 static enum wait_kind classify_input(const struct question *question, int fd)
 {
@@ -88,7 +101,7 @@ static enum wait_kind classify_input(const struct question *question, int fd)
     uint64_t inode = status.st_ino;
     size_t known = roles->seen.count;
 
-    if (intern_add(&roles->seen, &inode, sizeof(inode)) == known)
+    if (intern_add(&roles->seen, &inode, sizeof(inode)) == known && may_be_tcp(path))
         learn_sockets(roles, question->pid);
     if (intern_find(&roles->outgoing, &inode, sizeof(inode)) != INTERN_ABSENT)
         return WAIT_HOLDS_UP;
