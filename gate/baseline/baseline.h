@@ -13,7 +13,7 @@ struct baseline_query {
     const char *config_folder; /* a relative folder store starts here */
     struct repo *repo;         /* NULL outside a repository: only the very commit is looked for */
     struct commit_id commit;
-    const char *type; /* "cpu", "alloc", "heap", "waiting"; NULL: all that are stored */
+    const char *type; /* one of stored_types; NULL: all that are stored */
 };
 
 struct baseline {

@@ -21,7 +21,7 @@
 enum { CHECKSUM_LENGTH = 8, BATCH_LENGTH = 12, LONGEST_SLUG = 64 };
 enum { PART_VERSION, PART_TIME, PART_TYPES, PART_INSTANCE, PART_BATCH, PART_CHECKSUM, PART_COUNT };
 
-const char *const stored_types[] = {"cpu", "alloc", "heap", "waiting", NULL};
+const char *const stored_types[] = {"cpu", "alloc", "heap", "waiting", "goroutine", NULL};
 
 static void add_slug(struct buffer *out, const char *text)
 {

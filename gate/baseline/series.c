@@ -27,6 +27,7 @@ static const struct {
     {"waiting", "*:waiting:nanoseconds:*"},
     {"waiting", "mutex:delay:nanoseconds:*"},
     {"waiting", "*:delay:nanoseconds:*"},
+    {"goroutine", "goroutine*:goroutine*:count:*"},
 };
 
 const char *series_choose_type(const struct strlist *type_ids, const char *type)
