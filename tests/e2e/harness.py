@@ -88,6 +88,13 @@ def require(*programs):
             (pytest.fail if IN_CI else pytest.skip)(f"{program} is not installed")
 
 
+def require_mount_namespace():
+    """A container or a chroot allows none."""
+    require("unshare")
+    if run("unshare", "-rm", "true", code=None).returncode != 0:
+        (pytest.fail if IN_CI else pytest.skip)("this machine allows no mount namespace")
+
+
 def unprivileged():
     """The words that make a command run without root's rights."""
     return AS_NOBODY if os.geteuid() == 0 else []

@@ -6,7 +6,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PROFDUEL, free_port, profduel, require, run, started, wait_until
+from harness import (
+    PROFDUEL,
+    free_port,
+    profduel,
+    require,
+    require_mount_namespace,
+    run,
+    started,
+    wait_until,
+)
 from shop import Shop
 
 
@@ -196,7 +205,7 @@ def test_two_checks_at_once_take_turns(trial):
 
 
 def test_a_full_disk_is_named(trial):
-    require("unshare")
+    require_mount_namespace()
     trial.open()
     script = 'mount -t tmpfs -o size=16k none "$1" && exec "$0" check --out "$1"'
     (trial.folder / "small").mkdir()

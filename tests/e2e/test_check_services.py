@@ -2,7 +2,14 @@
 
 import shutil
 
-from harness import free_port, profduel, profduel_json, require, run, started
+from harness import (
+    free_port,
+    profduel,
+    profduel_json,
+    require_mount_namespace,
+    run,
+    started,
+)
 from shop import Shop, regressions
 
 
@@ -86,7 +93,7 @@ def test_a_fixed_port_alternates_whole_rounds_between_setup_and_teardown(tmp_pat
 
 
 def test_a_pid_command_finds_a_process_in_another_mount_namespace(tmp_path):
-    require("unshare")
+    require_mount_namespace()
     inside = "mount -t tmpfs none /mnt && cp shop /mnt && exec /mnt/shop $PORT"
     shop = Shop(
         tmp_path,

@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from harness import Repository, profduel, profduel_json
+from harness import Repository, profduel, profduel_json, require
 from traffic import entry, make_certificate, write_har
 
 SERVICE = """
@@ -74,12 +74,14 @@ def test_an_expired_token_makes_the_check_invalid_at_the_first_start(service, tm
 
 
 def test_each_build_gets_a_login_of_its_own(service):
+    require("py-spy")
     configure(service, CONFIG | LOGIN)
     warnings = "\n".join(profduel_json(*CHECK, cwd=service.path, code=(0, 1, 3))["warnings"])
     assert "looks like a secret" in warnings and "401" not in warnings
 
 
 def test_a_route_that_the_builds_answer_differently_is_named(service):
+    require("py-spy")
     configure(service, CONFIG | LOGIN)
     service.replace("service.py", "ORDERS_STATUS = 200", "ORDERS_STATUS = 500")
     message = profduel(*CHECK, cwd=service.path, code=2).stderr
