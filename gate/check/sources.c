@@ -82,16 +82,10 @@ static int find_base(struct job *job, struct error *err)
 {
     const struct commit_id *candidate = &job->sides[SIDE_CANDIDATE].commit;
     struct commit_id *base = &job->sides[SIDE_BASELINE].commit;
-    AUTO_FREE char *branch = NULL;
-    struct commit_id tip;
 
     if (job->options->sides[SIDE_BASELINE].revision)
         return resolve_named_base(job, job->options->sides[SIDE_BASELINE].revision, err);
     if (forge_find_base(job->repo, candidate, base, err) == 0)
-        return 0;
-    if (err->kind == ERROR_NOT_FOUND && repo_default_branch(job->repo, &branch, err) == 0 &&
-        repo_resolve(job->repo, branch, &tip, err) == 0 &&
-        repo_merge_base(job->repo, &tip, candidate, base, err) == 0)
         return 0;
     base->hex[0] = '\0';
     if (side_is_supplied(job, SIDE_BASELINE))

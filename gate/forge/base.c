@@ -66,8 +66,9 @@ static int resolve_exactly(struct repo *repo, const char *revision, struct commi
     return error_wrap(err, "cannot find the base that the CI event names");
 }
 
-int forge_find_base(struct repo *repo, const struct commit_id *candidate, struct commit_id *base,
-                    struct error *err)
+/* ERROR_NOT_FOUND outside CI, or where the event names no base. */
+static int find_by_event(struct repo *repo, const struct commit_id *candidate,
+                         struct commit_id *base, struct error *err)
 {
     AUTO_CI_RUN run = {0};
     AUTO_STRLIST parents = {0};
@@ -90,4 +91,18 @@ int forge_find_base(struct repo *repo, const struct commit_id *candidate, struct
         (run.base_rule == BASE_IF_MERGED && is_test_merge(&run, candidate, &parents)))
         return resolve_exactly(repo, parents.items[0], base, err);
     return find_by_target(&run, repo, candidate, base, err);
+}
+
+int forge_find_base(struct repo *repo, const struct commit_id *candidate, struct commit_id *base,
+                    struct error *err)
+{
+    AUTO_FREE char *branch = NULL;
+    struct commit_id tip;
+
+    if (find_by_event(repo, candidate, base, err) == 0)
+        return 0;
+    if (err->kind != ERROR_NOT_FOUND || repo_default_branch(repo, &branch, err) < 0 ||
+        repo_resolve(repo, branch, &tip, err) < 0)
+        return -1;
+    return repo_merge_base(repo, &tip, candidate, base, err);
 }

@@ -10,7 +10,8 @@
 
 /*
  * The commit to compare `candidate` against, by the CI event: a pull request, a merge queue or
- * train, a push. ERROR_NOT_FOUND outside CI, or where the event names none.
+ * train, a push. Outside CI, or where the event names none, it is where the candidate forked from
+ * the default branch.
  */
 int forge_find_base(struct repo *repo, const struct commit_id *candidate, struct commit_id *base,
                     struct error *err);

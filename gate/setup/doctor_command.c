@@ -70,18 +70,11 @@ static void examine_traffic(struct checkup *checkup)
 
 static int find_base(struct repo *repo, struct commit_id *base, struct error *err)
 {
-    AUTO_FREE char *branch = NULL;
     struct commit_id head;
-    struct commit_id target;
 
-    if (repo_resolve_local(repo, "HEAD", &head, err) < 0)
-        return -1;
-    if (forge_find_base(repo, &head, base, err) == 0)
-        return 0;
-    if (err->kind != ERROR_NOT_FOUND || repo_default_branch(repo, &branch, err) < 0 ||
-        repo_resolve(repo, branch, &target, err) < 0)
-        return -1;
-    return repo_merge_base(repo, &head, &target, base, err);
+    return repo_resolve_local(repo, "HEAD", &head, err) < 0
+               ? -1
+               : forge_find_base(repo, &head, base, err);
 }
 
 static void examine_repository(struct checkup *checkup)

@@ -1,10 +1,13 @@
 """`profduel doctor` finds each kind of problem, and says how to fix it."""
 
+import json
 import re
 
 import pytest
 from harness import PROFDUEL, free_port, profduel, run, started
+from pull_request import PullRequest
 from recordings import compile_c
+from servers import gitea
 from shop import Shop
 
 
@@ -74,3 +77,16 @@ def test_a_ci_job_without_a_token_is_a_problem(shop):
     text = finding(profduel("doctor", cwd=shop.path, env=job, code=2).stdout, "token")
     assert text.startswith("PROBLEM")
     assert "no token" in text
+
+
+def test_a_real_forge_accepts_its_token_and_no_other(shop, tmp_path):
+    with gitea.serve() as server:
+        pull = PullRequest(server, shop)
+        (tmp_path / "event.json").write_text(json.dumps(pull.event()))
+        job = pull.variables() | {"GITHUB_EVENT_PATH": tmp_path / "event.json"}
+        report = profduel("doctor", cwd=shop.path, env=job | {"GITHUB_TOKEN": server.token}).stdout
+        refusal = profduel("doctor", cwd=shop.path, env=job | {"GITHUB_TOKEN": "x" * 40}, code=2)
+    assert re.match(r"ok +token +Gitea", finding(report, "token"))
+    assert shop.base[:10] in finding(report, "repository")
+    assert server.token not in report
+    assert "401" in finding(refusal.stdout, "token")
