@@ -141,6 +141,18 @@ def test_two_recorders_work_without_root(open_path, memory_limit):
         assert Recording(open_path / f"{number}.pb.gz", done.stderr).share("^main;spin") > 0.9
 
 
+def test_a_high_rate_without_root_leaves_room_for_a_buffer_on_the_stack(open_path):
+    (open_path / "buffer.c").write_text(
+        "__attribute__((noinline)) void fill(void) { volatile char bytes[32768];"
+        " for (int i = 0; i < 300000000; i++) bytes[i % 32768] = 1; }"
+        "int main(void) { fill(); return 0; }"
+    )
+    run("cc", "-O2", "buffer.c", "-o", "buffer", cwd=open_path)
+    command = ["bin/profduel", "record", "--rate=9999", "-o", "p", "--", "./buffer"]
+    done = run(*unprivileged(), *command, cwd=open_path)
+    assert Recording(open_path / "p", done.stderr).share("^main;fill") > 0.9
+
+
 def test_without_perf_events_the_fallback_gives_the_same_verdict(open_path):
     without_perf = compile_c(open_path / "without_perf", source="without_perf.c")
     shop = Shop(open_path / "shop")

@@ -21,6 +21,8 @@ enum {
     LARGEST_RING_FOR_SWITCHES = 16 * KIB * KIB,
     ALL_RINGS = 64 * KIB * KIB,
     SMALLEST_COPY = 8 * KIB,
+    /* Most services fit in this, and a cut stack costs more than a lost sample. */
+    USUAL_COPY = 40 * KIB,
     LARGEST_COPY = 60 * KIB, /* a record's size has 16 bits */
     FEWEST_SAMPLES_IN_RING = 16,
     WAKE_UPS_PER_RING = 4,
@@ -118,9 +120,11 @@ static size_t plan_ring_size(size_t cpu_count, size_t size)
 /* From the planned ring and not the granted one, so that two recorders cut stacks alike. */
 static uint32_t plan_copy_size(size_t ring_size, int64_t period_ns)
 {
-    size_t samples = (size_t)MAX_OF(RING_SPAN_NS / period_ns, FEWEST_SAMPLES_IN_RING);
+    size_t samples = (size_t)MAX_OF(RING_SPAN_NS / period_ns, 1);
+    size_t size =
+        MIN_OF(MAX_OF(ring_size / samples, USUAL_COPY), ring_size / FEWEST_SAMPLES_IN_RING);
 
-    return (uint32_t)CLAMP(ring_size / samples / KIB * KIB, SMALLEST_COPY, LARGEST_COPY);
+    return (uint32_t)CLAMP(size / KIB * KIB, SMALLEST_COPY, LARGEST_COPY);
 }
 
 static void close_rings(struct perf_events *events)
