@@ -30,6 +30,10 @@ def canary(name: str, patch: str | None, runs: int, seconds: int | None, hz: int
     return Case("canary", name, "services/go", patch, runs, seconds, cause, rate_hz=hz)
 
 
+def planted(name: str, cause: str) -> Case:
+    return Case("planted", f"{name}-plus-40", f"services/{name}", "regression", 1, None, cause)
+
+
 ALL_TYPES = "measure: [cpu, alloc, heap, waiting]\n"
 
 CASES = [
@@ -41,15 +45,20 @@ CASES = [
     shop("small-doubled", "etag-100", 10, 30, "etag_of"),
     shop("caller-plus-20", "report-20", 10, 30, "run_report"),
     runtime("rust", 10, 10),
-    runtime("go", 10, 15),
-    runtime("go-pprof", 10, 15, "sampler: go-pprof\n"),
-    runtime("python", 10, 20),
+    runtime("go", 10, 30),
+    runtime("go-pprof", 10, 30, "sampler: go-pprof\n"),
+    runtime("python", 10, 30),
     runtime("node", 10, 30),
     runtime("jvm", 5, None),
     canary("canary-same", None, 20, 12, 4999),
     canary("canary-plus-40", "regression", 5, 12, 4999),
     canary("canary-defaults-same", None, 1, None, None),
     canary("canary-defaults-plus-40", "regression", 1, None, None),
+    planted("rust", "news::rank_articles"),
+    planted("go", "main.rankArticles"),
+    planted("python", "rank_articles"),
+    planted("node", "rankArticles"),
+    planted("jvm", "News.rankArticles"),
     Case("memory", "all-types-c", "shop", "refactored", 10, 10, config=ALL_TYPES),
     Case("memory", "all-types-go", "services/go", "harmless", 10, 12, config=ALL_TYPES),
 ]

@@ -19,6 +19,7 @@ static int open_recorder(struct entrant *entrant, const struct record_settings *
     entrant->recorder_folder = path_join(entrant->folder, "recorder");
     entrant->record = *record;
     entrant->record.scratch = entrant->recorder_folder;
+    entrant->record.is_whole_run = !entrant->stage->playlist;
     if (folder_make(entrant->recorder_folder, err) < 0)
         return -1;
     return recorder_new(&entrant->recorder, &entrant->record,

@@ -41,6 +41,7 @@ struct recording {
     struct recorder *recorder;
     struct process *process;
     bool command_failed;
+    const struct runtime *seen_runtime; /* at the last of ever rarer looks at the command */
     struct profile_list profiles;
 };
 
@@ -189,6 +190,7 @@ static int open_recorder(struct recording *recording, struct strlist *environmen
     };
 
     if (recording->command->count) {
+        settings.is_whole_run = true;
         settings.runtime = runtime_of_program(recording->command->items[0]);
         settings.rate_hz = options->rate_hz ? options->rate_hz : COMMAND_RATE_HZ;
     } else if (!options->url) {
@@ -221,19 +223,53 @@ static bool has_ended(const struct recording *recording)
     return !is_any_alive;
 }
 
+static void look_at_runtime(struct recording *recording)
+{
+    AUTO_PID_LIST family = {0};
+
+    process_list_family(recording->process, &family);
+
+    const struct runtime *runtime = runtime_detect(&family);
+
+    if (!process_has_ended(recording->process, 0))
+        recording->seen_runtime = runtime;
+}
+
+/* A shell script or `env` hides the runtime until it is too late to put its profiler in. */
+static void warn_of_hidden_runtime(const struct recording *recording)
+{
+    const struct runtime *runtime = recording->seen_runtime;
+
+    if (!runtime || recording->options->sampler ||
+        !recorder_sampler(recording->recorder)->is_native)
+        return;
+    if (runtime->sampler)
+        console_warn("the command ran on %s, and these are the runtime's own frames: for your "
+                     "functions, add '--sampler %s'",
+                     runtime->name, runtime->sampler);
+    else if (runtime->recipe)
+        console_warn("the command ran on %s, and these are the runtime's own frames: %s",
+                     runtime->name, runtime->recipe);
+}
+
 /* A stop signal ends the recording early, and what there is by then is kept. */
 static int await_end(struct recording *recording, int64_t duration_ns, struct error *err)
 {
     int64_t start_ns = clock_now_ns();
+    int64_t next_look_ns = 0;
 
     while (!has_ended(recording) && !interrupt_take()) {
         int64_t elapsed_ns = clock_now_ns() - start_ns;
 
         if (duration_ns && elapsed_ns >= duration_ns)
             break;
-        if (!recording->process)
+        if (!recording->process) {
             console_progress("Recording: %.0f of %.0f s", clock_seconds(elapsed_ns),
                              clock_seconds(duration_ns));
+        } else if (elapsed_ns >= next_look_ns) {
+            look_at_runtime(recording);
+            next_look_ns = 2 * elapsed_ns;
+        }
     }
     console_end_progress();
     interrupt_take();
@@ -290,6 +326,7 @@ static int record_new_command(struct recording *recording, struct error *err)
     recording->command_failed =
         process_has_ended(recording->process, 0) && process_exit_code(recording->process) != 0;
     process_stop(recording->process, SIGTERM, STOP_GRACE_NS);
+    warn_of_hidden_runtime(recording);
     return 0;
 }
 

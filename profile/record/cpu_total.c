@@ -20,10 +20,17 @@ static int find_time(const struct profile *profile)
     return type >= 0 && text_equal(profile->types[type].unit, UNIT_NANOSECONDS) ? type : -1;
 }
 
+static double total_time_ns(const struct profile *profile)
+{
+    int type = find_time(profile);
+
+    return type < 0 ? 0 : profile_total(profile, (size_t)type);
+}
+
 void cpu_total_scale(struct profile *profile, double charged_ns)
 {
     int type = find_time(profile);
-    double sampled_ns = type < 0 ? 0 : profile_total(profile, (size_t)type);
+    double sampled_ns = total_time_ns(profile);
 
     for (size_t i = 0; sampled_ns > 0 && i < profile->sample_count; i++)
         profile->values[i * profile->type_count + (size_t)type] *= charged_ns / sampled_ns;
@@ -43,18 +50,21 @@ void cpu_total_add_kernel(struct profile *profile, double time_ns)
     profile_add_sample(profile, &frame, 1, 0)[type] = time_ns;
 }
 
-void cpu_total_fill(struct profile *profile, double charged_ns)
+void cpu_total_warn_if_unsampled(struct profile *profile, double charged_ns)
 {
-    int type = find_time(profile);
-    double sampled_ns = type < 0 ? 0 : profile_total(profile, (size_t)type);
-
-    if (sampled_ns < LEAST_SAMPLED_SHARE * charged_ns &&
+    if (total_time_ns(profile) < LEAST_SAMPLED_SHARE * charged_ns &&
         charged_ns > ENOUGH_PERIODS * (double)profile->period)
         strlist_add(
             &profile->warnings,
             "most of the CPU time has no stack and counts as " PROFILE_KERNEL_FRAME
             ": either it is in system calls, whose callers show with kernel.perf_event_paranoid=1, "
             "or threads end before their first sample, which a higher rate mends");
+}
+
+void cpu_total_fill(struct profile *profile, double charged_ns)
+{
+    double sampled_ns = total_time_ns(profile);
+
     if (sampled_ns <= charged_ns)
         cpu_total_add_kernel(profile, charged_ns - sampled_ns);
     else if (sampled_ns < MOST_EXCESS * charged_ns)

@@ -9,3 +9,5 @@ void cpu_total_scale(struct profile *profile, double charged_ns);
 void cpu_total_fill(struct profile *profile, double charged_ns);
 /* Adds time without a stack or any sample. */
 void cpu_total_add_kernel(struct profile *profile, double time_ns);
+/* For a native sampler, before filling: it should have seen most of the charge. */
+void cpu_total_warn_if_unsampled(struct profile *profile, double charged_ns);

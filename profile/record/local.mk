@@ -59,9 +59,12 @@ libprofile_a_SOURCES += \
 	profile/record/unwind/unwind.h \
 	profile/record/wait_book.c \
 	profile/record/wait_book.h \
+	profile/record/thread_meter.c \
+	profile/record/thread_meter.h \
 	profile/record/worker.c \
 	profile/record/worker.h
 
 check_PROGRAMS += tests/unit/code_map_test
+check_PROGRAMS += tests/unit/thread_meter_test
 check_PROGRAMS += tests/unit/unwind_test
 check_PROGRAMS += tests/unit/waits_test

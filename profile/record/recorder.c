@@ -7,6 +7,7 @@
 #include "profile/record/memory/shim_sampler.h"
 #include "profile/record/native.h"
 #include "profile/record/runtime/runtime.h"
+#include "profile/record/thread_meter.h"
 #include "util/clock.h"
 #include "util/process.h"
 #include "util/text.h"
@@ -45,6 +46,7 @@ struct recorder {
     struct process *launched;
     int64_t began_ns;
     int64_t charged_before_ns;
+    struct thread_meter uncounted;
 };
 
 static bool records_type(const struct sampler *sampler, const char *type)
@@ -194,6 +196,8 @@ int recorder_begin(struct recorder *recorder, const struct record_target *target
     if (recorder->sampler->begin(recorder->session, target, err) < 0)
         return -1;
     /* Only now, since starting a runtime's profiler costs the service time. */
+    thread_meter_start(&recorder->uncounted, recorder->sampler->uncounted_threads,
+                       &recorder->family);
     recorder->charged_before_ns = read_charge_ns(recorder);
     recorder->began_ns = clock_now_ns();
     recorder->is_open = true;
@@ -212,6 +216,7 @@ static struct window measure_window(struct recorder *recorder)
         kernel_add_descendants(&recorder->family);
     }
     window.charged_ns = read_charge_ns(recorder) - recorder->charged_before_ns;
+    window.charged_ns -= thread_meter_read_ns(&recorder->uncounted, &recorder->family);
     return window;
 }
 
@@ -224,6 +229,8 @@ static void complete(const struct recorder *recorder, struct profile *profile, s
         strlist_add(&profile->warnings, recorder->fallback_warning);
     if (window.charged_ns <= 0)
         return;
+    if (recorder->sampler->is_native && recorder->sampler->measures_cpu_time)
+        cpu_total_warn_if_unsampled(profile, (double)window.charged_ns);
     if (recorder->sampler->measures_cpu_time)
         cpu_total_fill(profile, (double)window.charged_ns);
     else
@@ -266,6 +273,7 @@ void recorder_free(struct recorder *recorder)
         recorder->sampler->close(recorder->session);
     profile_list_release(&recorder->profiles);
     pid_list_release(&recorder->family);
+    thread_meter_release(&recorder->uncounted);
     free(recorder->fallback_warning);
     free(recorder);
 }

@@ -29,6 +29,7 @@ struct record_settings {
     const char *command;           /* for the "command" sampler */
     struct symbol_cache *symbols;  /* may be NULL */
     const struct runtime *runtime; /* guides the pick; NULL counts as native code */
+    bool is_whole_run;             /* the one window lasts from the start of a command to its end */
 };
 
 struct record_target {
@@ -48,6 +49,8 @@ struct sampler {
     bool is_native;           /* serves any machine code, and can begin before the program's exec */
     /* Its samples are true CPU time, so what they leave is the kernel's. Others are only shares. */
     bool measures_cpu_time;
+    /* Names of threads whose time is no cost of serving: a JIT's, the profiler's. May be NULL. */
+    const char *const *uncounted_threads;
     /* Whether it can work on this machine; the hint says what would mend it. May be NULL. */
     int (*probe)(struct error *err);
     /* Adds what the service's environment needs, unless `environment` is NULL. */

@@ -131,9 +131,38 @@ def test_a_command_is_recorded_to_its_end_without_privilege(open_path, program):
     (open_path / "tmp").chmod(0o777)
     interpreter = "/usr/bin/python3" if program == "python3" else shutil.which(program)
     command = [open_path / "bin/profduel", "record", "-o", "p", "--", interpreter, name]
-    run(*unprivileged(), *command, cwd=open_path, env={"TMPDIR": open_path / "tmp"})
+    done = run(*unprivileged(), *command, cwd=open_path, env={"TMPDIR": open_path / "tmp"})
+    assert done.stdout == "", "standard output is the command's"
     assert [name for name in functions(open_path / "p") if "spin" in name]
     assert not list((open_path / "tmp").iterdir())
+
+
+@pytest.mark.parametrize(
+    "loop", ["for (;;);", "setImmediate(spin); for (let i = 0; i < 1e7; i++);"]
+)
+def test_a_script_that_never_ends_is_recorded_for_the_duration(tmp_path, loop):
+    require("node")
+    script = f"function spin() {{ {loop} }} spin();"
+    env = {"NODE_OPTIONS": f"--inspect-port={free_port()}"}
+    assert "spin" in functions(
+        record(tmp_path / "p", "--", "node", "-e", script, seconds=2, env=env)
+    )
+
+
+def test_a_command_that_is_over_at_once_is_not_blamed_on_its_profiler(tmp_path):
+    require("py-spy")
+    done = profduel("record", "--", "/usr/bin/python3", "-V", cwd=tmp_path, code=2)
+    assert "no samples were taken" in done.stderr
+
+
+def test_a_runtime_behind_a_shell_gets_the_flag_that_names_its_functions(tmp_path):
+    require("node")
+    name, source = BUSY_SCRIPTS["node"]
+    (tmp_path / name).write_text(source)
+    command = ["--", "sh", "-c", f"node {name}; true"]
+    assert "'--sampler node'" in profduel("record", *command, cwd=tmp_path).stderr
+    assert "warning" not in profduel("record", "--sampler=node", *command, cwd=tmp_path).stderr
+    assert "spin" in functions(tmp_path / "profile.pb.gz")
 
 
 def test_the_users_own_node_options_and_sitecustomize_stay(tmp_path):

@@ -43,7 +43,7 @@ static const struct profile_function *leaf_of(const struct profile *profile, siz
     return &profile->functions[profile->frames[sample->frames[sample->depth - 1]].function];
 }
 
-void io_time_correct(const struct io_time *meter, struct profile *window,
+void io_time_correct(const struct io_time *meter, struct profile *window, enum io_share share,
                      bool (*is_io)(const struct profile_function *leaf))
 {
     int type = profile_find_type(window, "cpu");
@@ -60,9 +60,11 @@ void io_time_correct(const struct io_time *meter, struct profile *window,
             io_ns += times[i * window->type_count];
 
     double work_ns = profile_total(window, (size_t)type) - io_ns;
-    double left_ns = MAX_OF(charged_ns - work_ns, (double)MAX_OF(meter->system_ns, 0));
+    double left_ns = (double)MAX_OF(meter->system_ns, 0);
 
-    if (left_ns >= io_ns || left_ns >= charged_ns)
+    if (share == IO_IS_THE_REST)
+        left_ns = MAX_OF(charged_ns - work_ns, left_ns);
+    if (left_ns >= io_ns || left_ns >= charged_ns || work_ns <= 0)
         return;
     for (size_t i = 0; i < window->sample_count; i++)
         times[i * window->type_count] *=

@@ -44,7 +44,8 @@ struct session {
 /*
  * Flight Recorder's first start redefines classes, which throws compiled code away. An empty
  * recording gets that done before the warm-up. Without DebugNonSafepoints, samples land on the
- * nearest safepoint instead of the running method.
+ * nearest safepoint instead of the running method. Compiler threads must not end, or their time
+ * could not be told from the service's.
  */
 static void add_options(const struct record_settings *settings, struct strlist *environment)
 {
@@ -54,6 +55,7 @@ static void add_options(const struct record_settings *settings, struct strlist *
     if (!text_equal(settings->type, "heap"))
         buffer_printf(&options,
                       " -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"
+                      " -XX:-UseDynamicNumberOfCompilerThreads -Xlog:jfr*=error"
                       " \"-XX:FlightRecorderOptions=stackdepth=512,repository=%s\""
                       " -XX:StartFlightRecording=name=profduel,settings=none",
                       settings->scratch);
@@ -174,9 +176,13 @@ static int begin(void *state, const struct record_target *target, struct error *
         if (session->started_by_us)
             strlist_take(&session->leftovers, jvm_socket_path(recording->pid));
         await_boot(session, recording->pid);
-        if (!text_equal(session->type, "heap") &&
-            start_recording(session, recording, target->expected_ns, err) < 0)
+        if (text_equal(session->type, "heap") ||
+            start_recording(session, recording, target->expected_ns, err) == 0)
+            continue;
+        if (proctree_is_alive(recording->pid))
             return -1;
+        /* A short program, or a launcher that asked for the version. */
+        session->count--;
     }
     return 0;
 }
@@ -346,6 +352,9 @@ const struct sampler jvm_sampler = {
     .types = (const char *const[]){"cpu", "alloc", "heap", NULL},
     .highest_rate_hz = 1000,
     .measures_cpu_time = true,
+    /* Compiling goes on long after the hot code is done, and differs from one start to the next. */
+    .uncounted_threads = (const char *const[]){"C? CompilerThre*", "JVMCI*", "Sweeper thread*",
+                                               "JFR *", "Attach Listener*", NULL},
     .open = open_session,
     .begin = begin,
     .end = end,

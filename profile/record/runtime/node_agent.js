@@ -86,7 +86,9 @@ function profduelAgent(require, settings) {
   const isWindowOpen = () => fs.existsSync(`${folder}/window`);
   server.listen({ path: `${shortFolder}/${process.pid}.socket`, exclusive: true });
   if (outlastsWindow || isWindowOpen()) start();
-  process.on('exit', () => {
+  const leaveLastWords = () => {
     if (session && isWindowOpen()) fs.writeFileSync(`${folder}/${process.pid}.last`, takeProfile());
-  });
+  };
+  process.on('exit', leaveLastWords);
+  Object.defineProperty(process, Symbol.for('profduel.lastWords'), { value: leaveLastWords });
 }

@@ -42,16 +42,17 @@ static char *find_inspector(pid_t pid, const struct strlist *known)
     return NULL;
 }
 
-static int evaluate(pid_t pid, const char *port, const char *source, const char *folder,
-                    struct error *err)
+static int evaluate(pid_t pid, const char *port, const char *source, enum node_moment moment,
+                    const char *folder, struct error *err)
 {
     AUTO_FREE char *our_node = path_find_program("node");
     AUTO_FREE char *their_node = xasprintf("/proc/%d/exe", pid);
     AUTO_FREE char *script_path = path_join(folder, "attach.cjs");
     AUTO_FREE char *source_path = path_join(folder, "attach-source.js");
     AUTO_STRLIST environment = {0};
-    const char *const argv[] = {our_node ? our_node : their_node, script_path, port, source_path,
-                                NULL};
+    const char *const argv[] = {
+        our_node ? our_node : their_node,         script_path, port, source_path,
+        moment == NODE_AT_ONCE ? "now" : "later", NULL};
     struct process_spec spec = {.argv = argv, .environment = &environment};
 
     strlist_add(&environment, "NODE_OPTIONS");
@@ -89,11 +90,11 @@ static int open_inspector(pid_t pid, const struct strlist *known, char **port, s
 }
 
 int node_attach(pid_t pid, const struct strlist *known_ports, const char *source,
-                const char *folder, struct error *err)
+                enum node_moment moment, const char *folder, struct error *err)
 {
     AUTO_FREE char *port = NULL;
 
     return open_inspector(pid, known_ports, &port, err) < 0
                ? -1
-               : evaluate(pid, port, source, folder, err);
+               : evaluate(pid, port, source, moment, folder, err);
 }

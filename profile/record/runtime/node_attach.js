@@ -1,11 +1,11 @@
 // Has a running Node process evaluate a file, through the inspector that it opened on PORT.
-// Usage: node node_attach.js PORT FILE
+// Usage: node node_attach.js PORT FILE now|later
 'use strict';
 const { randomBytes } = require('crypto');
 const fs = require('fs');
 const http = require('http');
 
-const [port, file] = process.argv.slice(2);
+const [port, file, when] = process.argv.slice(2);
 const address = { host: '127.0.0.1', port, agent: false };
 
 /**
@@ -28,15 +28,22 @@ function evaluate(id) {
     'Sec-WebSocket-Version': 13,
   };
   // The port closes first, so that the next worker of a cluster finds it free.
-  const expression = `void ((require) => setImmediate(() => {
-    const flags = [...process.execArgv, process.env.NODE_OPTIONS].join(' ');
-    try {
+  const expression = `void ((require) => {
+    const attempt = (task) => {
+      try {
+        task();
+      } catch (error) {
+        console.error('profduel:', error);
+      }
+    };
+    setImmediate(attempt, () => {
+      const flags = [...process.execArgv, process.env.NODE_OPTIONS].join(' ');
       if (!/--inspect(-brk|-wait)?(=| |$)/.test(flags)) require('inspector').close();
+    });
+    ${when === 'now' ? 'attempt(' : 'setImmediate(attempt, '}() => {
       ${fs.readFileSync(file, 'utf8')}
-    } catch (error) {
-      console.error('profduel:', error);
-    }
-  }))(require)`;
+    });
+  })(require)`;
   const params = { expression, includeCommandLineAPI: true };
   http.get({ ...address, path: `/${id}`, headers }).on('upgrade', (_, socket) => {
     socket.write(frame(JSON.stringify({ id: 1, method: 'Runtime.evaluate', params })));

@@ -37,6 +37,8 @@ struct session {
     char *window_path; /* exists during a window, so that a new worker joins in */
     const char *type;
     int64_t period_ns;
+    bool is_whole_run;
+    struct pid_list roots; /* of the window */
     struct io_time io_time;
     struct strlist service_ports; /* from before any inspector was opened */
     struct link *links;
@@ -68,6 +70,8 @@ static int preload_agent(const struct session *session, struct strlist *environm
     AUTO_FREE char *option = xasprintf("--require \"%s\"", path);
 
     environment_prepend(environment, "NODE_OPTIONS", option, ' ');
+    if (session->is_whole_run && file_write(session->window_path, "", 0, err) < 0)
+        return -1;
     return file_write(path, source, strlen(source), err);
 }
 
@@ -83,6 +87,7 @@ static void close_session(void *state)
 
     drop_links(session);
     strlist_release(&session->service_ports);
+    pid_list_release(&session->roots);
     io_time_release(&session->io_time);
     free(session->links);
     free(session->window_path);
@@ -99,6 +104,7 @@ static int open_session(void **out, const struct record_settings *settings,
         .folder = xstrdup(settings->scratch),
         .window_path = path_join(settings->scratch, "window"),
         .type = settings->type,
+        .is_whole_run = settings->is_whole_run,
         .period_ns = NS_PER_SECOND / settings->rate_hz / NS_PER_US * NS_PER_US,
     };
     if (environment && preload_agent(session, environment, err) < 0) {
@@ -131,7 +137,8 @@ static int find_agent(const struct session *session, pid_t pid, char **socket_pa
     AUTO_FREE char *their_path = path_join("/tmp", name);
     AUTO_FREE char *source = agent_source(session, "socket", their_path);
 
-    if (node_attach(pid, &session->service_ports, source, session->folder, err) < 0)
+    if (node_attach(pid, &session->service_ports, source, NODE_BETWEEN_TASKS, session->folder,
+                    err) < 0)
         return -1;
     *socket_path = procfs_tmp_path(pid, name);
     return 0;
@@ -156,7 +163,7 @@ static int link_to(struct session *session, pid_t pid, bool may_be_launcher, str
     if (find_agent(session, pid, &socket_path, err) < 0)
         return -1;
 
-    /* It will see the window and start by itself, and a script may never get to greet us. */
+    /* It will see the window and start by itself. */
     bool is_starting = text_starts_with(socket_path, session->folder) && !file_exists(socket_path);
 
     while ((fd = agent_connect(socket_path, err)) < 0)
@@ -178,6 +185,13 @@ static int begin(void *state, const struct record_target *target, struct error *
     struct session *session = state;
     AUTO_PID_LIST nodes = {0};
 
+    /* A command's agents start by themselves, and a script may never get to greet us. */
+    if (session->is_whole_run) {
+        for (size_t i = 0; i < target->pids->count; i++)
+            pid_list_add(&session->roots, target->pids->pids[i]);
+        io_time_begin(&session->io_time, target->pids);
+        return 0;
+    }
     if (file_write(session->window_path, "", 0, err) < 0 ||
         runtime_find_processes("node", target, &nodes, err) < 0)
         return -1;
@@ -276,22 +290,50 @@ static int add_answers(const struct session *session, struct blend *window, stru
     return 0;
 }
 
-/* Workers that were forked during the window have been profiling since their start. */
-static void link_to_newcomers(struct session *session)
+static bool is_linked(const struct session *session, pid_t pid)
+{
+    for (size_t i = 0; i < session->link_count; i++)
+        if (session->links[i].pid == pid)
+            return true;
+    return false;
+}
+
+/* The inspector gets through to a script whose event loop does not turn. */
+static int demand_last_words(const struct session *session, pid_t pid, struct error *err)
+{
+    AUTO_STRLIST ports = {0};
+
+    sockets_list_ports(pid, &ports);
+    if (node_attach(pid, &ports, "process[Symbol.for('profduel.lastWords')]()", NODE_AT_ONCE,
+                    session->folder, err) < 0 &&
+        proctree_is_alive(pid))
+        return error_wrap(err, "no profile from Node process %d, which is busy", pid);
+    return 0;
+}
+
+/* Processes that started during the window have been profiling ever since. */
+static int link_to_newcomers(struct session *session, struct error *err)
 {
     AUTO_PID_LIST family = {0};
-    size_t known = session->link_count;
     struct error ignored;
 
-    for (size_t i = 0; i < known; i++)
+    for (size_t i = 0; i < session->roots.count; i++)
+        pid_list_add(&family, session->roots.pids[i]);
+    for (size_t i = 0; i < session->link_count; i++)
         pid_list_add(&family, session->links[i].pid);
     proctree_add_descendants(&family);
-    for (size_t i = known; i < family.count; i++) {
-        AUTO_FREE char *socket_path = preloaded_socket(session, family.pids[i]);
+    for (size_t i = 0; i < family.count; i++) {
+        pid_t pid = family.pids[i];
+        AUTO_FREE char *socket_path = preloaded_socket(session, pid);
 
-        if (file_exists(socket_path))
-            link_to(session, family.pids[i], true, &ignored);
+        if (is_linked(session, pid) || !proctree_is_alive(pid) || !file_exists(socket_path))
+            continue;
+        link_to(session, pid, true, &ignored);
+        if (session->is_whole_run && !is_linked(session, pid) && !has_children(pid) &&
+            demand_last_words(session, pid, err) < 0)
+            return -1;
     }
+    return 0;
 }
 
 static bool is_native_io(const struct profile_function *leaf)
@@ -312,12 +354,12 @@ static int end(void *state, struct profile_list *windows, struct error *err)
     else
         blend_init(&window, (const struct profile_type[]){{bytes, "bytes"}, {0}});
     io_time_end(&session->io_time);
-    link_to_newcomers(session);
-    if (add_answers(session, &window, err) < 0 || add_last_words(session, &window, err) < 0)
+    if (link_to_newcomers(session, err) < 0 || add_answers(session, &window, err) < 0 ||
+        add_last_words(session, &window, err) < 0)
         return -1;
     unlink(session->window_path);
     drop_links(session);
-    io_time_correct(&session->io_time, window.profile, is_native_io);
+    io_time_correct(&session->io_time, window.profile, IO_IS_THE_REST, is_native_io);
     profile_list_add(windows, blend_finish(&window));
     return 0;
 }
@@ -327,6 +369,7 @@ const struct sampler node_sampler = {
     .summary = "V8's own profilers, in every Node process",
     .types = (const char *const[]){"cpu", "alloc", "heap", NULL},
     .highest_rate_hz = 999,
+    .uncounted_threads = (const char *const[]){"v8:Prof*", NULL},
     .open = open_session,
     .begin = begin,
     .end = end,

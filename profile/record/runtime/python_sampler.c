@@ -22,6 +22,7 @@
 #define SPY_TIMEOUT_NS (30 * NS_PER_SECOND)
 #define SPY_POLL_NS (5 * NS_PER_MS)
 #define LOG_TAIL_SIZE 4096
+#define SAMPLING_NOTICE "Sampling process"
 
 EMBED_TEXT(python_agent, "profile/record/runtime/python_agent.py");
 
@@ -119,11 +120,11 @@ static int await_sampling(const struct spy *spy, struct error *err)
 {
     int64_t deadline = clock_now_ns() + SPY_TIMEOUT_NS;
 
-    while (!log_says(spy, "Sampling process")) {
+    while (!log_says(spy, SAMPLING_NOTICE)) {
         if (interrupt_check(err) < 0)
             return -1;
         if (process_has_ended(spy->process, SPY_POLL_NS) || clock_now_ns() > deadline)
-            return blame_spy(spy, err);
+            return proctree_is_alive(spy->target) ? blame_spy(spy, err) : 0;
     }
     return 0;
 }
@@ -211,8 +212,9 @@ static int add_output(const struct spy *spy, struct blend *window, struct error 
     struct profile *profile;
 
     process_stop(spy->process, SIGINT, SPY_TIMEOUT_NS);
+    /* A script may be over before py-spy has found its interpreter. */
     if (file_read(spy->output_path, &output, err) < 0)
-        return blame_spy(spy, err);
+        return log_says(spy, SAMPLING_NOTICE) ? blame_spy(spy, err) : 0;
     add_whole_lines(&output, &stacks);
     if (stacks.length == 0)
         return 0;
@@ -259,7 +261,7 @@ static int end(void *state, struct profile_list *windows, struct error *err)
         if (add_output(&session->spies[i], &window, err) < 0)
             return -1;
     release_spies(session);
-    io_time_correct(&session->io_time, window.profile, is_library_io);
+    io_time_correct(&session->io_time, window.profile, IO_IS_SYSTEM_TIME, is_library_io);
     profile_list_add(windows, blend_finish(&window));
     return 0;
 }

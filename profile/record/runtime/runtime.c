@@ -9,6 +9,7 @@
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/patterns.h"
+#include "util/process.h"
 #include "util/procfs.h"
 #include "util/sockets.h"
 #include "util/text.h"
@@ -213,7 +214,8 @@ int runtime_find_processes(const char *name, const struct record_target *target,
            clock_now_ns() < deadline)
         if (clock_sleep(LAUNCH_POLL_NS, err) < 0)
             return -1;
-    if (found->count)
+    if (found->count ||
+        (!target->url && target->launched && process_has_ended(target->launched, 0)))
         return 0;
     error_set(err, "there is no %s process among those to sample", name);
     return error_hint(err, "name the service's own process, run as its user or as root, or choose "

@@ -23,7 +23,8 @@ const struct runtime *runtime_of_program(const char *program);
 
 /*
  * Adds the members of the family, and their descendants, that run on the named runtime. Allows a
- * launcher a few seconds to start the first, and fails if it does not.
+ * launcher a few seconds to start the first, and fails if it does not. A command that is over
+ * already has none, which is no failure.
  */
 int runtime_find_processes(const char *name, const struct record_target *target,
                            struct pid_list *found, struct error *err);
