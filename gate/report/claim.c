@@ -5,8 +5,8 @@
 #include "gate/report/wording.h"
 #include "util/text.h"
 
-/* A larger rise only says that the service had next to none of that cost. */
-#define LARGEST_TELLING_SHARE 100
+/* A larger rise only says that there was next to none of that cost. */
+#define LARGEST_TELLING_RISE 100
 
 /* A trailer asks for the interval's top and some room, or the next run would exceed it. */
 #define TRAILER_ROOM 1.05
@@ -83,7 +83,7 @@ const char *wording_claim(struct story *story, const json_t *finding)
 
     if (finding_is(finding, "moved"))
         return move_claim(story, finding);
-    if (isnan(change) || words->nature == COST_GROWTH)
+    if (isnan(change) || change > LARGEST_TELLING_RISE || words->nature == COST_GROWTH)
         return absolute_claim(story, finding);
     return story_phrase(story, "%s %s %s %s%s%s", wording_subject(story, finding), words->verb,
                         units_percent(fabs(change)).text, change < 0 ? words->less : words->more,
@@ -95,7 +95,7 @@ const char *wording_service_cost(struct story *story, const json_t *finding)
     const struct cost_words *words = wording_cost(story, finding);
     double share = json_get_number(finding, "share");
 
-    if (isnan(share) || share > LARGEST_TELLING_SHARE || !json_get_text(finding, "function") ||
+    if (isnan(share) || share > LARGEST_TELLING_RISE || !json_get_text(finding, "function") ||
         words->nature == COST_GROWTH)
         return "";
     return story_phrase(story, "%s on the service's %s", wording_change(share).text, words->noun);

@@ -12,6 +12,8 @@
 
 #define HEADING "heap_v2/"
 #define SYMBOLS_HEADING "--- symbol"
+/* Given a file and not a URL, jeprof prints the symbols and gives up. */
+#define HOW_TO_NAME "(jeprof --raw PROGRAM FILE; cat FILE) >NAMED_FILE"
 #define MAPS_HEADING "MAPPED_LIBRARIES:"
 
 enum { ADDRESS_DIGITS = 16, MAP_FIELDS_BEFORE_PATH = 5, MAX_MAPPINGS = 1 << 16 };
@@ -264,14 +266,18 @@ static int parse(struct parser *parser, const char *data, size_t size, struct er
     if (run_pass(parser, data, size, take_names, err) < 0 ||
         run_pass(parser, data, size, take_stacks, err) < 0)
         return -1;
-    if (parser->awaits_counts || parser->section == IN_SYMBOLS) {
+    if (parser->section == IN_SYMBOLS) {
+        error_set(err, "it ends after the symbols");
+        return error_hint(err, "the dump must follow them: " HOW_TO_NAME);
+    }
+    if (parser->awaits_counts) {
         error_set(err, "byte %zu: it ends before a stack's counts", size);
         return reader_hint_cut(err);
     }
     if (!parser->has_maps)
         strlist_add(warnings, "it lacks its closing list of libraries, so it may be cut short");
     if (parser->addresses.count == 0)
-        strlist_add(warnings, "it holds addresses only; name them with: jeprof --raw PROGRAM FILE");
+        strlist_add(warnings, "it holds addresses only; name them with: " HOW_TO_NAME);
     return 0;
 }
 

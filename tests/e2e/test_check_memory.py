@@ -125,3 +125,23 @@ def test_a_static_binary_is_said_not_to_load_the_shim(tmp_path):
     program = build_workload(tmp_path, "-static")
     done = profduel("record", "--type", "alloc", "-o", tmp_path / "p", "--", program, code=2)
     assert "static binary" in done.stderr
+
+
+def test_nodes_heap_is_given_in_bytes(tmp_path):
+    require("node")
+    script = "function hoard() { return Array.from({length: 2000}, () => Array(1000).fill(0.5)) }"
+    command = ["node", "-e", f"{script}; globalThis.kept = hoard()"]
+    profduel("record", "--type", "heap", "-o", tmp_path / "p", "--", *command)
+    assert 8e6 < profduel_json("top", tmp_path / "p")["total"] < 40e6
+
+
+def test_jemallocs_own_dump_is_named_as_the_hint_says(tmp_path):
+    require("jeprof")
+    program = build_workload(tmp_path, "-ljemalloc")
+    run(program, cwd=tmp_path, env={"MALLOC_CONF": "prof:true,prof_final:true"})
+    dump = max(tmp_path.glob("*.heap"), key=lambda path: path.stat().st_mtime)
+    hint = profduel("top", dump).stderr.split("name them with: ")[1].splitlines()[0]
+    command = hint.replace("PROGRAM", str(program)).replace("NAMED_FILE", "named")
+    run("sh", "-c", command.replace("FILE", dump.name), cwd=tmp_path)
+    top = profduel_json("top", tmp_path / "named", "--limit", "0")
+    assert any(function["name"].startswith("keep_some") for function in top["functions"])

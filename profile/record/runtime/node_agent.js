@@ -15,7 +15,8 @@ function profduelAgent(require, settings) {
   const net = require('net');
   const { Session } = require('inspector');
 
-  const BYTES_PER_SAMPLE = 32768;
+  // `check` asks for finer samples to find leaks. Below 4 KiB they would slow V8 several times over.
+  const BYTES_PER_SAMPLE = Math.max(Number(process.env.PROFDUEL_ALLOC_PERIOD) || 32768, 4096);
   const { type, folder } = settings;
   // A heap profile covers all that is alive, so its profiler runs from as early as it can.
   const outlastsWindow = type === 'heap' && Boolean(folder);

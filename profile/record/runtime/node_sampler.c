@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "profile/format/format.h"
+#include "profile/measure.h"
 #include "profile/record/runtime/agent.h"
 #include "profile/record/runtime/blend.h"
 #include "profile/record/runtime/io_time.h"
@@ -238,7 +239,8 @@ static int add_profile(const struct session *session, const char *json, struct b
     if (profile_parse(&profile, json, strlen(json), err) < 0)
         return error_wrap(err, "cannot read V8's profile");
     if (!text_equal(session->type, "cpu"))
-        rule.sources[0] = (int)profile->type_count - 1;
+        rule = (struct blend_rule){.sources = {0, 1},
+                                   .factors = {1, 1}}; /* bytes, and their samples */
     rule.keeps_sample = is_service_work;
     blend_add(window, profile, &rule);
     profile_free(profile);
@@ -347,12 +349,14 @@ static int end(void *state, struct profile_list *windows, struct error *err)
 {
     struct session *session = state;
     const char *bytes = text_equal(session->type, "alloc") ? "alloc_space" : "inuse_space";
+    AUTO_FREE char *samples = xasprintf("%s" MEASURE_COUNT_SUFFIX, bytes);
     AUTO_BLEND window = {0};
 
     if (text_equal(session->type, "cpu"))
         blend_init_cpu(&window, session->period_ns);
     else
-        blend_init(&window, (const struct profile_type[]){{bytes, "bytes"}, {0}});
+        blend_init(&window,
+                   (const struct profile_type[]){{bytes, UNIT_BYTES}, {samples, UNIT_COUNT}, {0}});
     io_time_end(&session->io_time);
     if (link_to_newcomers(session, err) < 0 || add_answers(session, &window, err) < 0 ||
         add_last_words(session, &window, err) < 0)
