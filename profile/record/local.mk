@@ -52,6 +52,8 @@ libprofile_a_SOURCES += \
 	profile/record/symbols/ranges.h \
 	profile/record/symbols/symtab.c \
 	profile/record/symbols/symtab.h \
+	profile/record/thread_meter.c \
+	profile/record/thread_meter.h \
 	profile/record/unwind/machine.h \
 	profile/record/unwind/rules.c \
 	profile/record/unwind/rules.h \
@@ -59,8 +61,6 @@ libprofile_a_SOURCES += \
 	profile/record/unwind/unwind.h \
 	profile/record/wait_book.c \
 	profile/record/wait_book.h \
-	profile/record/thread_meter.c \
-	profile/record/thread_meter.h \
 	profile/record/worker.c \
 	profile/record/worker.h
 

@@ -65,28 +65,43 @@ static bool refresh_maps(struct poller *poller, struct member *member, int64_t o
     return true;
 }
 
+static struct thread_state live_state(struct live_memory *live, pid_t pid, pid_t thread,
+                                      const struct registers *registers)
+{
+    live->memory = (struct stack_memory){.fetch = fetch_pages};
+    live->thread = thread;
+    return (struct thread_state){.pid = pid, .registers = *registers, .memory = &live->memory};
+}
+
 void live_unwind(struct code_map *code, pid_t pid, pid_t thread, const struct registers *registers,
                  struct raw_stack *stack)
 {
     struct live_memory live;
-    struct thread_state state = {.pid = pid, .registers = *registers, .memory = &live.memory};
+    struct thread_state state = live_state(&live, pid, thread, registers);
 
-    live.memory = (struct stack_memory){.fetch = fetch_pages};
-    live.thread = thread;
     unwind(code, &state, stack);
+}
+
+void poller_unwind_state(struct poller *poller, const struct thread_state *state,
+                         struct raw_stack *stack)
+{
+    struct member *member = roster_find_member(&poller->roster, state->pid);
+
+    refresh_maps(poller, member, MAPS_AGE_NS);
+    unwind(poller->code, state, stack);
+    /* Nobody tells us of an exec or a dlopen. */
+    if (stack->end == STACK_LEFT_CODE &&
+        refresh_maps(poller, member, stack->depth ? REST_PER_MAPS * poller->maps_cost_ns : 0))
+        unwind(poller->code, state, stack);
 }
 
 void poller_unwind(struct poller *poller, const struct watched_thread *thread,
                    const struct registers *registers, struct raw_stack *stack)
 {
-    struct member *member = roster_find_member(&poller->roster, thread->pid);
+    struct live_memory live;
+    struct thread_state state = live_state(&live, thread->pid, thread->id, registers);
 
-    refresh_maps(poller, member, MAPS_AGE_NS);
-    live_unwind(poller->code, thread->pid, thread->id, registers, stack);
-    /* Nobody tells us of an exec or a dlopen. */
-    if (stack->end == STACK_LEFT_CODE &&
-        refresh_maps(poller, member, stack->depth ? REST_PER_MAPS * poller->maps_cost_ns : 0))
-        live_unwind(poller->code, thread->pid, thread->id, registers, stack);
+    poller_unwind_state(poller, &state, stack);
 }
 
 /* A blocking wait could last for ever: a first thread that exits is silent until the others do. */
@@ -105,6 +120,8 @@ static void collect_stops(struct poller *poller, int64_t deadline_ns)
             if (thread)
                 poller->method->take(poller, thread, &tracee);
             tracee_release(&tracee);
+            if (thread && poller->method->digest)
+                poller->method->digest(poller, thread);
         } else if (clock_now_ns() >= deadline_ns) {
             return;
         } else if (clock_now_ns() >= spin_until_ns) {

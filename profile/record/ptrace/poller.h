@@ -19,6 +19,8 @@ struct poll_method {
     void (*look)(struct poller *poller, int64_t elapsed_ns);
     /* Gets each thread that `look` has interrupted, while it is stopped. */
     void (*take)(struct poller *poller, struct watched_thread *thread, const struct tracee *tracee);
+    /* Gets it again once it runs on, for all that can wait until then. May be NULL. */
+    void (*digest)(struct poller *poller, struct watched_thread *thread);
 };
 
 /* The first member of a sampler's session. */
@@ -48,5 +50,8 @@ void live_unwind(struct code_map *code, pid_t pid, pid_t thread, const struct re
 /* The same, with the mappings kept up to date. */
 void poller_unwind(struct poller *poller, const struct watched_thread *thread,
                    const struct registers *registers, struct raw_stack *stack);
+/* The same in any memory, such as a copy of the stack. */
+void poller_unwind_state(struct poller *poller, const struct thread_state *state,
+                         struct raw_stack *stack);
 /* Returns how many bytes it got. */
 size_t process_memory_read(pid_t pid, uint64_t address, void *out, size_t size);

@@ -14,12 +14,16 @@
 /* In a window of few ticks, our own stops weigh in like this much time. */
 #define WEIGHT_OF_STOPS_NS (10 * NS_PER_MS)
 
-enum { STAT_UP_TO_STATE = 96 };
+enum { STAT_UP_TO_STATE = 96, LARGEST_COPY = 64 * 1024 };
 
 struct session {
     struct poller poller;
     double stops;
     double user_stops;
+    /* Of the last stop, where its unwinding is put off; `copy` is empty otherwise. */
+    struct registers registers;
+    struct stack_memory copy;
+    unsigned char copied_bytes[LARGEST_COPY];
 };
 
 static void interrupt_runnable(struct poller *poller, UNUSED int64_t elapsed_ns)
@@ -41,25 +45,59 @@ static void interrupt_runnable(struct poller *poller, UNUSED int64_t elapsed_ns)
     }
 }
 
+static void add_stack(struct poller *poller, struct watched_thread *thread,
+                      const struct raw_stack *stack)
+{
+    thread->stack_top = stack->end == STACK_WHOLE ? stack->outermost_sp : 0;
+    stack_tally_add(poller->tally, stack, false, 1);
+}
+
+/* The thread waits only for one copy, once an earlier stack has shown how much that must hold. */
 static void take_sample(struct poller *poller, struct watched_thread *thread,
                         const struct tracee *tracee)
 {
     struct session *session = (struct session *)poller;
+    uint64_t sp = tracee->registers.values[REGISTER_SP];
     struct raw_stack stack;
 
-    thread->at_rest = watched_thread_history(thread);
     session->stops++;
     if (tracee->is_in_system_call)
         return;
     session->user_stops++;
+    if (thread->stack_top > sp && thread->stack_top - sp <= LARGEST_COPY) {
+        session->registers = tracee->registers;
+        session->copy =
+            (struct stack_memory){.start = sp,
+                                  .bytes = session->copied_bytes,
+                                  .size = process_memory_read(thread->id, sp, session->copied_bytes,
+                                                              thread->stack_top - sp)};
+    }
+    if (session->copy.size)
+        return;
     poller_unwind(poller, thread, &tracee->registers, &stack);
-    stack_tally_add(poller->tally, &stack, false, 1);
+    add_stack(poller, thread, &stack);
+}
+
+static void digest_sample(struct poller *poller, struct watched_thread *thread)
+{
+    struct session *session = (struct session *)poller;
+    struct thread_state state = {
+        .pid = thread->pid, .registers = session->registers, .memory = &session->copy};
+    struct raw_stack stack;
+
+    thread->at_rest = watched_thread_history(thread);
+    if (!session->copy.size)
+        return;
+    poller_unwind_state(poller, &state, &stack);
+    add_stack(poller, thread, &stack);
+    session->copy.size = 0;
 }
 
 static int open_session(void **result, const struct record_settings *settings,
                         UNUSED struct strlist *environment, UNUSED struct error *err)
 {
-    static const struct poll_method method = {"stat", interrupt_runnable, take_sample};
+    static const struct poll_method method = {"stat", interrupt_runnable, take_sample,
+                                              digest_sample};
     struct session *session = xcalloc(1, sizeof(*session));
 
     poller_init(&session->poller, &method, settings);

@@ -39,6 +39,7 @@ struct watched_thread {
     int fd; /* of the watched file */
     int history_fd;
     struct run_history at_rest; /* when it was last known to be off the CPU */
+    uint64_t stack_top;         /* where its last whole stack ended; 0 if unknown */
     struct last_wait wait;
 };
 

@@ -45,7 +45,7 @@ static const struct runtime go_runtime = {.name = "go",
 static const struct signature signatures[] = {
     {{"jvm", "jvm", "jvm", NULL, 30000, 3 * USUAL_BUDGET_NS}, WORDS("java"), "/libjvm.so"},
     {{"node", "node", "node", NULL, 5000, USUAL_BUDGET_NS}, WORDS("node", "nodejs"), "/libnode.so"},
-    {{"python", "python", "python", NULL, 1000, USUAL_BUDGET_NS},
+    {{"python", "python", "python", NULL, 300, USUAL_BUDGET_NS},
      WORDS("python", "python2*", "python3*"),
      "/libpython"},
     {WITHOUT_PROFILER("ruby", "install rbspy and set `profiler: rbspy record --pid $PID "

@@ -108,6 +108,7 @@ void unwind(struct code_map *code, const struct thread_state *thread, struct raw
     uint64_t address = registers.values[REGISTER_PC];
 
     stack->depth = 0;
+    stack->outermost_sp = registers.values[REGISTER_SP];
     for (const struct unwind_rule *rule; (rule = enter(&walk, address));) {
         if (!registers_have(&registers, rule->cfa_register)) {
             stack->end = STACK_LACKS_REGISTER;
@@ -122,6 +123,7 @@ void unwind(struct code_map *code, const struct thread_state *thread, struct raw
                 follow_chain(&walk, registers.values[REGISTER_FP]);
             return;
         }
+        stack->outermost_sp = registers.values[REGISTER_SP];
         if (!registers.values[REGISTER_PC]) {
             stack->end = STACK_WHOLE;
             return;

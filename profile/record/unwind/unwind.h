@@ -38,6 +38,7 @@ struct raw_stack {
     struct code_address frames[DEEPEST_STACK];
     size_t depth;
     enum stack_end end;
+    uint64_t outermost_sp; /* no frame that was left lies above it */
 };
 
 void unwind(struct code_map *code, const struct thread_state *thread, struct raw_stack *stack);
