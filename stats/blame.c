@@ -361,7 +361,8 @@ static struct subject find_source(const struct inquiry *inquiry, struct subject 
 
     if (!is_library && !is_new_cost(inquiry, subject))
         return subject;
-    for (uint32_t child; subject.measure == MEASURE_INCLUSIVE && (child = main_child(inquiry, node));)
+    for (uint32_t child;
+         subject.measure == MEASURE_INCLUSIVE && (child = main_child(inquiry, node));)
         node = child;
     for (; node && (is_library || node >= start); node = study->tree.nodes[node].parent) {
         struct subject own = {study->tree.nodes[node].function, MEASURE_INCLUSIVE};

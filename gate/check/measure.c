@@ -131,22 +131,24 @@ static int confirm_suspects(struct venue *venue, struct error *err)
     return status;
 }
 
-/* Latency is a finding of its own only where no function's CPU explains it. */
-static bool latency_regressed(const json_t *result)
+/* Latency is a finding of its own only where no function's CPU explains it. On a noisy machine it
+ * may be only a suspect, which the waits can settle. */
+static bool latency_rose(const json_t *result)
 {
     const json_t *findings = json_object_get(result, "findings");
 
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
+        const char *kind = json_get_text(finding, "kind");
 
-        if (text_equal(json_get_text(finding, "kind"), "regression") &&
-            text_equal(json_get_text(finding, "type"), "latency"))
+        if (text_equal(json_get_text(finding, "type"), "latency") &&
+            (text_equal(kind, "regression") || text_equal(kind, "suspect")))
             return true;
     }
     return false;
 }
 
-/* The verdict stands already, so a runtime that cannot tell where it waits costs only the
+/* Nobody asked for it, so a runtime that cannot tell where it waits costs only the
  * explanation. */
 static int find_who_waits(struct venue *venue, struct error *err)
 {
@@ -192,9 +194,14 @@ static int follow_up(struct venue *venue, struct error *err)
     json_t *result = NULL;
     int status = look(venue->job, SCHEDULE_FINAL_SHARE, &result, err);
 
-    if (status == 0 && latency_regressed(result))
+    if (status == 0 && latency_rose(result)) {
+        json_decref(result);
+        result = NULL;
         status = find_who_waits(venue, err);
-    else if (status == 0 && verdict_has_suspects(result))
+        if (status == 0)
+            status = look(venue->job, SCHEDULE_FINAL_SHARE, &result, err);
+    }
+    if (status == 0 && verdict_has_suspects(result))
         status = confirm_suspects(venue, err);
     json_decref(result);
     return status;

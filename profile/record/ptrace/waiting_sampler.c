@@ -23,8 +23,8 @@ struct session {
     struct wait_book *book;
     struct socket_roles sockets;
     bool ends_at_rest;
-    _Atomic int64_t look_ns;    /* when the latest look began */
-    int64_t elapsed_ns; /* since the one before */
+    _Atomic int64_t look_ns; /* when the latest look began */
+    int64_t elapsed_ns;      /* since the one before */
 };
 
 /* As opposed to stopped, by a debugger or the ptrace sampler. */
@@ -148,7 +148,8 @@ static int begin(void *opaque, const struct record_target *target, struct error 
     return poller_begin(&session->poller, target, err);
 }
 
-/* After a costly look the poller pauses, and without a look at rest no stack would count as idle. */
+/* After a costly look the poller pauses, and without a look at rest no stack would count as idle.
+ */
 static int await_look(const struct session *session, struct error *err)
 {
     int64_t start_ns = clock_now_ns();
