@@ -65,7 +65,8 @@ static struct profile *sampled_profile(void)
     struct raw_stack stack = {.frames = {address_space_find(code_map_space(code, PID), CODE)},
                               .depth = 1};
 
-    stack_tally_repeat(tally, stack_tally_add(tally, &stack, false, 1), 1);
+    stack_tally_add(tally, &stack, false, 1);
+    stack_tally_repeat(tally, stack_tally_find(tally, &stack, false), 1);
     stack.frames[0].address++;
     stack_tally_add(tally, &stack, false, 1);
     stack.end = STACK_CUT;
