@@ -10,7 +10,7 @@ write_manual_LDADD = $(profduel_LDADD)
 nodist_man1_MANS = profduel.1
 bashcompletiondir = $(datadir)/bash-completion/completions
 bashcompletion_DATA = completions/profduel
-zshcompletiondir = $(datadir)/zsh/vendor-completions
+zshcompletiondir = $(datadir)/zsh/site-functions
 zshcompletion_DATA = completions/_profduel
 CLEANFILES += $(nodist_man1_MANS) $(bashcompletion_DATA) $(zshcompletion_DATA)
 
