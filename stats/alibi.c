@@ -177,6 +177,24 @@ static bool is_scheduling(const struct trial *trial, struct view *view, struct s
     return false;
 }
 
+/*
+ * A starved profiler can shift time between a framework's parts. The total is measured apart from
+ * the samples, so it tells.
+ */
+static bool is_denied_by_total(const struct study *study, const struct finding *finding)
+{
+    if (!study->totals.is_paired || !study->traits->is_never_zero || finding->is_touched ||
+        !function_is_library(&study->dataset->functions[finding->subject.function]))
+        return false;
+
+    struct moments moments =
+        ledger_measure_set(&study->tree, &study->totals, (struct filter){0}, NULL, NULL);
+    struct estimate total = estimate_total(study, &moments);
+
+    return estimate_rise(finding->estimate) > 0 &&
+           total.rise_high < DOUBTFUL_PART * estimate_rise(finding->estimate);
+}
+
 bool alibi_find(const struct trial *trial, struct view *view, struct finding *finding)
 {
     const struct study *study = view->study;
@@ -200,5 +218,9 @@ bool alibi_find(const struct trial *trial, struct view *view, struct finding *fi
     for (size_t i = 0; i < ARRAY_LEN(origins); i++)
         if (try_origin(trial, view, &around, &origins[i], finding))
             return true;
-    return false;
+    if (!is_denied_by_total(study, finding))
+        return false;
+    finding->kind = FINDING_SUSPECT;
+    finding->reason = "it is a library's, and the service as a whole did not get dearer";
+    return true;
 }
