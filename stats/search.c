@@ -73,8 +73,8 @@ static struct finding describe(const struct search *search, struct subject subje
 /* The rewritten stacks hide a function that was split off, though the new work may be its own. */
 static void credit_move(const struct study *study, struct finding *finding, struct arena *arena)
 {
-    for (const struct move *move = study->moves.items;
-         move < study->moves.items + study->moves.count; move++) {
+    for (size_t m = 0; m < study->moves.count; m++) {
+        const struct move *move = &study->moves.items[m];
         const double *costs = move->costs.side;
 
         if (move->heir != finding->subject.function || move->from == NO_FUNCTION)

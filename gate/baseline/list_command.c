@@ -40,8 +40,9 @@ static struct summary summarize(const struct stored_list *list)
 {
     struct summary summary = {0};
 
-    for (const struct stored_profile *each = list->items; each < list->items + list->count;
-         each++) {
+    for (size_t i = 0; i < list->count; i++) {
+        const struct stored_profile *each = &list->items[i];
+
         if (each->is_orphan)
             continue;
         if (summary.profiles++ == 0)

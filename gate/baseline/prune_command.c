@@ -100,8 +100,9 @@ static size_t choose_old(const struct stored_list *list, int64_t cutoff_ns, stru
     struct intern_table recent = {0};
     size_t kept = 0;
 
-    for (const struct stored_profile *each = list->items; each < list->items + list->count;
-         each++) {
+    for (size_t i = 0; i < list->count; i++) {
+        const struct stored_profile *each = &list->items[i];
+
         if (each->end_ns > cutoff_ns)
             intern_add_text(&recent, each->batch);
         if (intern_find_text(&recent, each->batch) == INTERN_ABSENT)

@@ -130,8 +130,9 @@ static void add_delay(struct delay *delay, const struct dataset *dataset,
 static void add_findings(struct sitting *sitting, const struct question *question,
                          const struct judgement *judgement, bool is_first)
 {
-    for (const struct finding *finding = judgement->findings;
-         finding < judgement->findings + judgement->finding_count; finding++) {
+    for (size_t f = 0; f < judgement->finding_count; f++) {
+        const struct finding *finding = &judgement->findings[f];
+
         /* A refactoring moves every kind of cost alike, and is listed once. */
         if (finding->kind == FINDING_MOVED && !is_first)
             continue;
