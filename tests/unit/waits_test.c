@@ -30,24 +30,24 @@ static void waits_for_work_are_told_from_waits_in_work(UNUSED void **state)
     const struct {
         const char *label;
         struct wait wait;
-        bool is_idle;
+        enum wait_kind kind;
     } rows[] = {
-        {"event loop", {SYS_epoll_pwait}, true},
-        {"pipe", {SYS_read, {(uint64_t)ends[0]}}, true},
-        {"condition", {SYS_futex, {0, FUTEX_WAIT_BITSET_PRIVATE, 0}}, true},
-        {"timer", {SYS_nanosleep, {(uintptr_t)&minute}}, true},
-        {"any child", {SYS_wait4, {UINT64_MAX}}, true},
-        {"mutex", {SYS_futex, {0, FUTEX_WAIT_PRIVATE, 2}}, false},
-        {"sleep", {SYS_nanosleep, {(uintptr_t)&brief}}, false},
-        {"poll as a sleep", {SYS_ppoll, {0, 0}}, false},
-        {"one child", {SYS_wait4, {42}}, false},
-        {"disk", {SYS_fsync}, false},
-        {"page fault", {NO_SYSTEM_CALL}, false},
+        {"event loop", {SYS_epoll_pwait}, WAIT_IN_DOUBT},
+        {"pipe", {SYS_read, {(uint64_t)ends[0]}}, WAIT_IN_DOUBT},
+        {"condition", {SYS_futex, {0, FUTEX_WAIT_BITSET_PRIVATE, 0}}, WAIT_IN_DOUBT},
+        {"timer", {SYS_nanosleep, {(uintptr_t)&minute}}, WAIT_IDLE},
+        {"any child", {SYS_wait4, {UINT64_MAX}}, WAIT_IDLE},
+        {"mutex", {SYS_futex, {0, FUTEX_WAIT_PRIVATE, 2}}, WAIT_HOLDS_UP},
+        {"sleep", {SYS_nanosleep, {(uintptr_t)&brief}}, WAIT_HOLDS_UP},
+        {"poll as a sleep", {SYS_ppoll, {0, 0}}, WAIT_HOLDS_UP},
+        {"one child", {SYS_wait4, {42}}, WAIT_HOLDS_UP},
+        {"disk", {SYS_fsync}, WAIT_HOLDS_UP},
+        {"page fault", {NO_SYSTEM_CALL}, WAIT_HOLDS_UP},
     };
     struct socket_roles sockets = {0};
 
     for (size_t i = 0; i < ARRAY_LEN(rows); i++)
-        if (wait_is_idle(&rows[i].wait, getpid(), &sockets) != rows[i].is_idle)
+        if (wait_classify(&rows[i].wait, getpid(), &sockets) != rows[i].kind)
             fail_msg("%s", rows[i].label);
     socket_roles_release(&sockets);
     close(ends[0]);
