@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import news
-from harness import FIXTURES, PROFDUEL, SOURCE, free_port, run, started
+from harness import FIXTURES, PROFDUEL, SOURCE, free_port, require, run, started
 from servers import scripted
 from servers.pyroscope import Pyroscope
 from shop import Shop
@@ -170,7 +170,7 @@ class Stage(contextlib.ExitStack):
         """A repository in the language that the config builds or profiles."""
         for word, language, lay_out in LANGUAGES:
             if re.search(rf"^(build|profiler): {word} ", config, re.M):
-                news.require(word, *news.PROGRAMS[language])
+                require(word, *news.PROGRAMS[language])
                 service = Shop(self.folder / language, "warmup: 20", news.SERVICES / language)
                 lay_out(service)
                 return service
