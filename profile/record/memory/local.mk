@@ -20,3 +20,4 @@ libprofduel_alloc_so_LDADD =
 
 check_PROGRAMS += tests/unit/growth_test
 check_PROGRAMS += tests/unit/trend_test
+check_PROGRAMS += tests/unit/wait_book_test
