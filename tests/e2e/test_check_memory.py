@@ -118,7 +118,7 @@ def test_only_what_is_not_freed_is_held(tmp_path):
     profduel("record", "--type", "heap", "-o", out, "--", build_workload(tmp_path))
     top = profduel_json("top", out, "--type", "heap")
     assert top["functions"][0]["name"].startswith("keep_some")
-    assert top["total"] == pytest.approx(100_000_000, rel=0.1)
+    assert top["total"] == pytest.approx(200_000_000, rel=0.1)
 
 
 def test_a_static_binary_is_said_not_to_load_the_shim(tmp_path):

@@ -16,7 +16,7 @@
 
 enum { LEDGER_DEEPEST_STACK = 96, LEDGER_MOST_STACKS = 1 << 16 };
 /* The mean distance between samples, in bytes of small objects; the variable overrides it. */
-enum { LEDGER_USUAL_PERIOD_BYTES = 64 * 1024 };
+enum { LEDGER_USUAL_PERIOD_BYTES = 128 * 1024 };
 #define LEDGER_PERIOD_VARIABLE "PROFDUEL_ALLOC_PERIOD"
 
 /* Bytes and objects are unbiased estimates, from the samples. */
