@@ -70,6 +70,8 @@ struct question {
     /* Whether the change edits that function. NULL where there is no change to ask. */
     bool (*touches)(void *context, const struct dataset_function *function);
     void *context;
+    /* NULL, or the names of the files that the change edits, without their folders. */
+    const struct strlist *edited_names;
     /* NULL, or each function's share of production's cost, by measure. */
     const double (*production_shares)[FUNCTION_MEASURES];
     /* NULL, or the only functions to test, by name; "" stands for the total. */

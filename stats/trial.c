@@ -3,12 +3,17 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "stats/library.h"
 #include "util/alloc.h"
+#include "util/file.h"
 #include "util/text.h"
 
 static const double TOTAL_SHARE = 0.3;
 /* Tests of functions above this share of the service all weigh the same. */
 static const double FULL_WEIGHT_SHARE = 0.1;
+/* Causes are likeliest in the edited files: they get up to half of the rate, and at most this many
+ * times their due. */
+static const double MOST_EDITED_FACTOR = 10;
 /* A function whose callees add less than this is tested once. */
 static const double SAME_COST = 1.02;
 /* A leak rests on few samples and does great harm, so from this p-value down it is a suspect. */
@@ -95,19 +100,35 @@ static double weight_of(const struct study *study, struct subject subject)
     return weight * weighting->inclusive * fmax(1 - share, FULL_WEIGHT_SHARE);
 }
 
+static bool is_in_edited_file(const struct study *study, uint32_t number)
+{
+    const struct dataset_function *function = &study->dataset->functions[number];
+    const struct strlist *names = study->question->edited_names;
+
+    return names && strlist_has(names, path_name(function->file)) && !function_is_library(function);
+}
+
 void trial_init(struct trial *trial, const struct study *study, enum direction direction)
 {
     size_t count = study->dataset->function_count;
     double share = study->question->alarm_rate / FALSE_ALARM_RATE;
-    double weights = 0;
+    double weights = 0, edited = 0;
 
     *trial = (struct trial){study, direction, .drift = 1,
                             .tolerances = xcalloc(count, sizeof(*trial->tolerances))};
     for (uint32_t function = 0; function < count; function++) {
+        double weight = 0;
+
         trial->tolerances[function] = NAN;
         for (enum cost_measure measure = 0; measure < FUNCTION_MEASURES; measure++)
-            weights += weight_of(study, (struct subject){function, measure});
+            weight += weight_of(study, (struct subject){function, measure});
+        weights += weight;
+        if (weight > 0 && is_in_edited_file(study, function))
+            edited += weight;
     }
+    trial->edited_factor =
+        edited > 0 ? CLAMP((weights - edited) / edited, 1, MOST_EDITED_FACTOR) : 1;
+    weights += (trial->edited_factor - 1) * edited;
     if (study_has_total(study) && is_wanted(study, ""))
         trial->total_share = weights > 0 ? TOTAL_SHARE * share : share;
     /* The labels take as much again, and each label's own cost counts as one more function. */
@@ -216,7 +237,11 @@ static struct outcome test(const struct trial *trial, struct subject subject,
 struct outcome trial_function(const struct trial *trial, struct subject subject,
                               const struct moments *moments)
 {
-    return test(trial, subject, moments, trial->share * weight_of(trial->study, subject));
+    double weight = weight_of(trial->study, subject);
+
+    if (weight > 0 && is_in_edited_file(trial->study, subject.function))
+        weight *= trial->edited_factor;
+    return test(trial, subject, moments, trial->share * weight);
 }
 
 struct outcome trial_label(const struct trial *trial, const struct moments *moments)

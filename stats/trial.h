@@ -19,8 +19,9 @@ struct shift {
 struct trial {
     const struct study *study;
     enum direction direction;
-    double drift; /* the ratio of `to` and `from` that counts as no change */
-    double share; /* of FALSE_ALARM_RATE, for each unit of a function's weight */
+    double drift;         /* the ratio of `to` and `from` that counts as no change */
+    double share;         /* of FALSE_ALARM_RATE, for each unit of a function's weight */
+    double edited_factor; /* on the weight of a function in an edited file */
     double total_share;
     double *tolerances; /* by function; NaN until one is looked up */
 };
@@ -38,8 +39,7 @@ double trial_score(const struct trial *trial, struct costs costs);
 /* The smallest change that counts in a function with that cost. */
 double trial_threshold(const struct trial *trial, struct subject subject, double from);
 /* The uncertainty of a change in any set of stacks. */
-struct uncertainty trial_uncertainty(const struct trial *trial,
-                                     const struct moments *moments);
+struct uncertainty trial_uncertainty(const struct trial *trial, const struct moments *moments);
 /* A function with next to no callees is tested on its self cost alone. */
 struct subject trial_tested_as(const struct study *study, struct subject subject);
 struct outcome trial_function(const struct trial *trial, struct subject subject,

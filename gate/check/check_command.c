@@ -157,6 +157,19 @@ static int check_combination(const struct check_options *options, const struct s
     return 0;
 }
 
+/* Kept, so that the verdict is the same where there is no repository to ask. */
+static void record_edited_names(const struct change *change, json_t *manifest)
+{
+    enum { MOST_TELLING_FILES = 1000 };
+    AUTO_STRLIST names = {0};
+
+    if (!change || change->file_count > MOST_TELLING_FILES)
+        return;
+    for (size_t i = 0; i < change->file_count; i++)
+        strlist_addf_once(&names, "%s", path_name(change->files[i].path));
+    json_object_set_new(manifest, "edited_names", json_from_strlist(&names));
+}
+
 static int start_recording(struct job *job, struct error *err)
 {
     AUTO_FREE char *last = path_join(job->cache, "last");
@@ -175,6 +188,7 @@ static int start_recording(struct job *job, struct error *err)
     json_put_text(manifest, "service", config_service(job->policy->config));
     json_put_number(manifest, "started", (double)time(NULL));
     json_object_set_new(manifest, "accepts", json_from_strlist(&job->accepts));
+    record_edited_names(job->change, manifest);
     for (int side = 0; side < SIDE_COUNT; side++)
         json_put_text(run, side_names[side],
                       job->sides[side].commit.hex[0] ? job->sides[side].commit.hex : NULL);

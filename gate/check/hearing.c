@@ -21,6 +21,7 @@ struct brief {
     struct measurement measurements[MOST_MEASUREMENTS];
     struct series_set series;
     struct strlist accepts;
+    struct strlist edited_names;
     struct strlist production;
 };
 
@@ -116,10 +117,12 @@ static int brief_prepare(struct brief *brief, const struct hearing *hearing, str
         .policy = hearing->policy,
         .measurements = brief->measurements,
         .accepts = &brief->accepts,
+        .edited_names = &brief->edited_names,
         .touches = hearing->change ? change_touches_function : NULL,
         .context = hearing->change,
     };
     json_get_strlist(hearing->recordings->manifest, "accepts", &brief->accepts);
+    json_get_strlist(hearing->recordings->manifest, "edited_names", &brief->edited_names);
     for (const struct question *question = questions; question->part; question++)
         if (add_question(brief, hearing, question, err) < 0)
             return -1;
@@ -142,6 +145,7 @@ static void brief_release(struct brief *brief)
         measurement_release(&brief->measurements[i]);
     series_set_release(&brief->series);
     strlist_release(&brief->accepts);
+    strlist_release(&brief->edited_names);
     strlist_release(&brief->production);
 }
 

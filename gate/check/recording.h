@@ -5,9 +5,9 @@
  *     run.json                       what was run, and each round's latencies
  *     config.yml                     the rules in force
  *     PART/base/001.pb.gz, PART/candidate/001.pb.gz       one round each; PART is cpu, alloc...
- *     soak/PART/candidate/001.pb.gz  the snapshots of a long-lived process, where PART suggested a
- * leak production/TYPE/               the baseline confirm/                       a recording of
- * the fresh rounds on which suspects were retried
+ *     soak/PART/candidate/001.pb.gz  snapshots of a long-lived process, where PART seemed to leak
+ *     production/TYPE/               the baseline
+ *     confirm/                       a recording of the fresh rounds on which suspects were retried
  */
 #pragma once
 

@@ -31,6 +31,7 @@ struct verdict_request {
     /* Whether the change edits that function. NULL where there is no change to ask. */
     bool (*touches)(void *context, const struct dataset_function *function);
     void *context;
+    const struct strlist *edited_names; /* of the change's files, without folders; may be NULL */
     double alarm_share; /* of the false-alarm rate that this look may spend; 0: all */
 };
 

@@ -437,12 +437,46 @@ static void the_flame_graph_keeps_each_sides_cost(UNUSED void **state)
     synthetic_release(&made);
 }
 
+static double q_of_first(const struct synthetic *made, const char *edited_name)
+{
+    AUTO_STRLIST names = {0};
+    struct policy policy = policy_default(DESIGN_PAIRED);
+    struct question question = {DESIGN_PAIRED, &made->dataset, &policy, FALSE_ALARM_RATE,
+                                .edited_names = &names};
+    struct judgement judgement;
+
+    strlist_add(&names, edited_name);
+    assert_succeeds(judge(&question, &judgement, &err));
+    require(judgement.finding_count > 0);
+
+    double q = judgement.findings->q;
+
+    judgement_release(&judgement);
+    return q;
+}
+
+static void an_edited_file_takes_part_of_the_others_rate(UNUSED void **state)
+{
+    struct synthetic made;
+
+    stage(&made, &stories[0], 1);
+    made.dataset.functions[intern_find_text(&made.names, "parse")].file = "/build/src/parse.c";
+    made.dataset.functions[intern_find_text(&made.names, "work19")].file = "/build/src/work.c";
+
+    double usual = q_of_first(&made, "README.md");
+
+    assert_true(q_of_first(&made, "parse.c") < usual / 3);
+    assert_in_range(llround(100 * q_of_first(&made, "work.c") / usual), 101, 200);
+    synthetic_release(&made);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_change_gets_its_verdict_and_its_cause),
         cmocka_unit_test(a_side_never_regresses_against_itself),
         cmocka_unit_test(the_order_of_replicates_does_not_matter),
+        cmocka_unit_test(an_edited_file_takes_part_of_the_others_rate),
         cmocka_unit_test(swapping_the_sides_mirrors_a_finding),
         cmocka_unit_test(the_flame_graph_keeps_each_sides_cost),
     };
