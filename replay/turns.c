@@ -9,6 +9,7 @@
 #define LIGHT_REQUEST_NS (500 * NS_PER_US)
 #define GLANCE_NS (100 * NS_PER_MS)
 #define CHEAPEST_REQUEST_NS (2 * NS_PER_US)
+enum { WARMING_TURNS = 8 };
 enum { GLANCES = 3, FIRST_BLOCK_TURNS = 4, PATIENCE_FOR_THE_LEAST = 3, FALLS_BEYOND_CHANCE = 3 };
 
 static int take_turn(struct turns *turns, size_t requests, struct outcome *const *outcomes,
@@ -119,7 +120,15 @@ int turns_warm_up(struct turns *turns, struct warmup *warmup, struct error *err)
 {
     if (!warmup->is_known)
         return find_warmup(turns, warmup, err);
-    return warmup->requests ? turns_play(turns, warmup->requests, 0, NULL, err) : 0;
+
+    /* Nothing is compared yet, and long turns keep the connections busier. */
+    size_t end = turns->position + warmup->requests;
+    size_t turn_requests = WARMING_TURNS * turns->turn_requests;
+
+    while (turns->position < end)
+        if (take_turn(turns, MIN_OF(turn_requests, end - turns->position), NULL, err) < 0)
+            return -1;
+    return 0;
 }
 
 /* Whether the entrant's processes use more CPU under requests than they do when left alone. */

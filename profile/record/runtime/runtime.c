@@ -43,7 +43,7 @@ static const struct runtime go_runtime = {.name = "go",
 
 /* The JVM's cost per request has a false plateau long before its last compiler has finished. */
 static const struct signature signatures[] = {
-    {{"jvm", "jvm", "jvm", NULL, 30000, 3 * USUAL_BUDGET_NS}, WORDS("java"), "/libjvm.so"},
+    {{"jvm", "jvm", "jvm", NULL, 30000, 5 * USUAL_BUDGET_NS}, WORDS("java"), "/libjvm.so"},
     {{"node", "node", "node", NULL, 5000, USUAL_BUDGET_NS}, WORDS("node", "nodejs"), "/libnode.so"},
     {{"python", "python", "python", NULL, 300, USUAL_BUDGET_NS},
      WORDS("python", "python2*", "python3*"),
