@@ -54,7 +54,7 @@ static void tell_summary(struct story *story)
         add_sentence(
             &summary,
             story_phrase(story, "The smallest overall rise that this run could reliably see is %s.",
-                         units_percent(detectable).text));
+                         wording_size(detectable).text));
     if (text_equal(mode, "whole rounds"))
         add_sentence(&summary, "The builds were measured one after the other, which is less "
                                "sensitive than short turns.");

@@ -166,6 +166,11 @@ struct short_text wording_change(double fraction)
     return out;
 }
 
+struct short_text wording_size(double rise)
+{
+    return rise >= LARGEST_PERCENTAGE ? wording_change(rise) : units_percent(rise);
+}
+
 const char *wording_interval(struct story *story, const json_t *estimate)
 {
     double low = json_get_number(estimate, "low");

@@ -41,6 +41,8 @@ bool path_is_inside(const char *file);
 
 /* "+20%", "×40" for a huge rise, or "?" for NaN. */
 struct short_text wording_change(double fraction);
+/* "2.5%", or for a huge rise "×900". */
+struct short_text wording_size(double rise);
 /* "+17% to +23%", or in amounts where a percentage says nothing. */
 const char *wording_interval(struct story *story, const json_t *estimate);
 /* A cost in the unit of `measured`, or as a share where that is all the result knows. */
