@@ -11,6 +11,8 @@
 #define WANTED_SAMPLES 200e3
 /* A sample costs about 13 µs: 13% of the service's time at the top rate, on both sides alike. */
 enum { LOWEST_RATE_HZ = 499, HIGHEST_RATE_HZ = 9999 };
+/* The top rate adds about half to the total's noise, and a short run needs all its precision to pass. */
+#define SHORT_BUDGET_NS (20 * NS_PER_SECOND)
 /* Each round is a degree of freedom, and up to ten they are worth half of the budget. */
 enum { PRECIOUS_ROUNDS = 10 };
 /* Only a plain command of a few milliseconds gets this far. */
@@ -28,7 +30,8 @@ size_t pacing_turn_requests(double request_ns, size_t connections)
 int64_t pacing_rate_hz(int64_t budget_ns, double busy_cores)
 {
     double side_cpu_seconds = clock_seconds(budget_ns) / 2 * MAX_OF(busy_cores, 0.001);
-    double rate = CLAMP(WANTED_SAMPLES / side_cpu_seconds, LOWEST_RATE_HZ, HIGHEST_RATE_HZ);
+    double highest = budget_ns < SHORT_BUDGET_NS ? HIGHEST_RATE_HZ / 2.0 : HIGHEST_RATE_HZ;
+    double rate = CLAMP(WANTED_SAMPLES / side_cpu_seconds, LOWEST_RATE_HZ, highest);
 
     /* Off the round numbers, so that it cannot lock step with a timer in the service. */
     return llround(rate / 100) * 100 - 1;

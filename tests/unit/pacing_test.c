@@ -47,7 +47,8 @@ static void only_a_chosen_budget_cuts_the_least_rounds_short(UNUSED void **state
 
 static void rate_and_turns_follow_the_measured_cost(UNUSED void **state)
 {
-    assert_int_equal(pacing_rate_hz(10 * NS_PER_SECOND, 1), 9999);
+    assert_int_equal(pacing_rate_hz(10 * NS_PER_SECOND, 1), 4999);
+    assert_int_equal(pacing_rate_hz(30 * NS_PER_SECOND, 1), 9999);
     assert_int_equal(pacing_rate_hz(100 * NS_PER_SECOND, 4), 999);
     assert_int_equal(pacing_turn_requests(200e3, 4), 20);
     assert_int_equal(pacing_turn_requests(50e6, 4), 8);
