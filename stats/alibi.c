@@ -1,5 +1,7 @@
 #include "stats/alibi.h"
 
+#include <math.h>
+
 #include "stats/blame.h"
 #include "stats/library.h"
 #include "util/alloc.h"
@@ -10,6 +12,8 @@ static const double ANY_CUT = 0.002;
 static const double TRACE = 0.05;
 /* The parts of a rise that a fall elsewhere must offset to explain it, or to cast doubt on it. */
 static const double EXPLAINING_PART = 0.5, DOUBTFUL_PART = 0.2;
+/* Inlining lays loops out anew, which can cost this much of them, and at most of the service. */
+static const double LAYOUT_PART = 0.2, LAYOUT_SHARE = 0.005;
 
 /* The subject's stacks, and the functions around them. */
 struct surroundings {
@@ -140,15 +144,17 @@ static bool try_origin(const struct trial *trial, const struct view *view,
     double offset = (lost.from - lost.to) / (own.to - own.from);
     double p_of_fall = 1 - p_of_rise(trial, &source, 0);
     double margin = trial_threshold(trial, around->subject, own.from) / 2;
+    double layout = fmin(LAYOUT_PART * trial_shift(trial, group.mean).from,
+                         LAYOUT_SHARE * view->study->noise.service.side[SIDE_BASELINE]);
 
-    if (p_of_rise(trial, &group, margin) <= CERTAIN)
-        return false;
-    if (offset >= EXPLAINING_PART && p_of_fall < NOMINAL) {
+    if (offset >= EXPLAINING_PART && p_of_fall < NOMINAL &&
+        p_of_rise(trial, &group, margin) > CERTAIN) {
         finding->kind = origin->kind;
         finding->reason = origin->reason;
         return true;
     }
-    if (offset >= DOUBTFUL_PART && p_of_fall < CERTAIN) {
+    if (offset >= DOUBTFUL_PART && p_of_fall < CERTAIN &&
+        p_of_rise(trial, &group, fmax(margin, layout)) > CERTAIN) {
         finding->kind = FINDING_SUSPECT;
         finding->reason = "part of this cost only moved here, and the rest is not certain";
         finding->wants_confirming = true;

@@ -11,9 +11,11 @@
 static const double TOTAL_SHARE = 0.3;
 /* Tests of functions above this share of the service all weigh the same. */
 static const double FULL_WEIGHT_SHARE = 0.1;
-/* Causes are likeliest in the edited files: they get up to half of the rate, and at most this many
- * times their due. */
-static const double MOST_EDITED_FACTOR = 10;
+/*
+ * Causes are likeliest in the edited files, so their big functions get up to half of the rate. In
+ * their small ones, the extra power would only find the changes of layout that any edit brings.
+ */
+static const double MOST_EDITED_FACTOR = 10, LEAST_FAVOURED_SHARE = 0.04;
 /* A function whose callees add less than this is tested once. */
 static const double SAME_COST = 1.02;
 /* A leak rests on few samples and does great harm, so from this p-value down it is a suspect. */
@@ -100,12 +102,15 @@ static double weight_of(const struct study *study, struct subject subject)
     return weight * weighting->inclusive * fmax(1 - share, FULL_WEIGHT_SHARE);
 }
 
-static bool is_in_edited_file(const struct study *study, uint32_t number)
+static bool is_favoured(const struct study *study, uint32_t number)
 {
     const struct dataset_function *function = &study->dataset->functions[number];
     const struct strlist *names = study->question->edited_names;
 
-    return names && strlist_has(names, path_name(function->file)) && !function_is_library(function);
+    return names &&
+           costs_larger(study->ledger[number][MEASURE_INCLUSIVE].mean) >=
+               LEAST_FAVOURED_SHARE * costs_larger(study->noise.service) &&
+           strlist_has(names, path_name(function->file)) && !function_is_library(function);
 }
 
 void trial_init(struct trial *trial, const struct study *study, enum direction direction)
@@ -123,7 +128,7 @@ void trial_init(struct trial *trial, const struct study *study, enum direction d
         for (enum cost_measure measure = 0; measure < FUNCTION_MEASURES; measure++)
             weight += weight_of(study, (struct subject){function, measure});
         weights += weight;
-        if (weight > 0 && is_in_edited_file(study, function))
+        if (weight > 0 && is_favoured(study, function))
             edited += weight;
     }
     trial->edited_factor =
@@ -239,7 +244,7 @@ struct outcome trial_function(const struct trial *trial, struct subject subject,
 {
     double weight = weight_of(trial->study, subject);
 
-    if (weight > 0 && is_in_edited_file(trial->study, subject.function))
+    if (weight > 0 && is_favoured(trial->study, subject.function))
         weight *= trial->edited_factor;
     return test(trial, subject, moments, trial->share * weight);
 }

@@ -21,7 +21,7 @@ struct trial {
     enum direction direction;
     double drift;         /* the ratio of `to` and `from` that counts as no change */
     double share;         /* of FALSE_ALARM_RATE, for each unit of a function's weight */
-    double edited_factor; /* on the weight of a function in an edited file */
+    double edited_factor; /* on the weight of a big function in an edited file */
     double total_share;
     double *tolerances; /* by function; NaN until one is looked up */
 };
