@@ -11,7 +11,8 @@
 #define WANTED_SAMPLES 200e3
 /* A sample costs about 13 µs: 13% of the service's time at the top rate, on both sides alike. */
 enum { LOWEST_RATE_HZ = 499, HIGHEST_RATE_HZ = 9999 };
-/* The top rate adds about half to the total's noise, and a short run needs all its precision to pass. */
+/* The top rate adds about half to the total's noise, and a short run needs all its precision to
+ * pass. */
 #define SHORT_BUDGET_NS (20 * NS_PER_SECOND)
 /* Each round is a degree of freedom, and up to ten they are worth half of the budget. */
 enum { PRECIOUS_ROUNDS = 10 };
