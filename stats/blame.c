@@ -234,6 +234,8 @@ static struct subject step_down(const struct inquiry *inquiry, struct subject su
     struct costs all = view_costs(inquiry->view, subject);
     struct costs under = inquiry->view->slice[part.function][part.measure];
     struct costs whole = view_costs(inquiry->view, part);
+    bool is_edited_part = study_is_touched(inquiry->view->study, part.function) &&
+                          !study_is_touched(inquiry->view->study, subject.function);
 
     if (is_same(part, subject) || caller_is_cause(inquiry, subject, part, under) ||
         trial_score(inquiry->trial, whole) < CLEAR ||
@@ -241,6 +243,7 @@ static struct subject step_down(const struct inquiry *inquiry, struct subject su
             trial_threshold(inquiry->trial, part, cost_before(inquiry, whole)))
         return subject;
     if (rise_of(inquiry, under) >= MOST_OF_RISE * rise_of(inquiry, all) ||
+        (is_edited_part && rise_of(inquiry, under) >= HALF_OF_RISE * rise_of(inquiry, all)) ||
         has_flat_work(inquiry, subject, growth_of(inquiry, under)))
         return part;
     return subject;
