@@ -221,6 +221,12 @@ static int list_windows(struct store *store, const struct sighting *deployment, 
     return 0;
 }
 
+/* Agents scrape goroutines by default, and few want them among their baselines. */
+static bool is_asked_for(const char *type, const char *wanted)
+{
+    return wanted ? text_equal(type, wanted) : !text_equal(type, "goroutine");
+}
+
 int catalog_list(struct store *store, const char *commit, const char *type,
                  struct stored_list *list, struct error *err)
 {
@@ -233,7 +239,7 @@ int catalog_list(struct store *store, const char *commit, const char *type,
         if (!*catalog->commits.items[i] || !text_starts_with(commit, catalog->commits.items[i]))
             continue;
         for (const char *const *each = stored_types; *each; each++)
-            if ((!type || text_equal(type, *each)) &&
+            if (is_asked_for(*each, type) &&
                 list_windows(store, &catalog->deployments.items[i], *each, list, err) < 0)
                 return -1;
     }

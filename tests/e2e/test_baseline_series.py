@@ -77,6 +77,14 @@ def test_takes_only_the_latest_span_of_a_long_deploy(production):
     assert len(fetched["files"]) == 2 and 18 <= total_of(fetched) / UPLOAD_NS <= 20
 
 
+@only("pyroscope")
+def test_goroutines_come_only_when_asked_for(production):
+    production.deploy(production.head)
+    for flags, kind in ((), "cpu"), (("--type", "goroutine"), "goroutine"):
+        files = production.project.get(*flags)["files"]
+        assert files and all(name.endswith(f"-{kind}.pb.gz") for name in files)
+
+
 def test_a_label_may_hold_a_short_id_a_tag_or_a_branch(production):
     project = production.project
     tagged = project.commit("Tagged")
