@@ -234,8 +234,6 @@ static struct subject step_down(const struct inquiry *inquiry, struct subject su
     struct costs all = view_costs(inquiry->view, subject);
     struct costs under = inquiry->view->slice[part.function][part.measure];
     struct costs whole = view_costs(inquiry->view, part);
-    bool is_edited_part = study_is_touched(inquiry->view->study, part.function) &&
-                          !study_is_touched(inquiry->view->study, subject.function);
 
     if (is_same(part, subject) || caller_is_cause(inquiry, subject, part, under) ||
         trial_score(inquiry->trial, whole) < CLEAR ||
@@ -243,7 +241,6 @@ static struct subject step_down(const struct inquiry *inquiry, struct subject su
             trial_threshold(inquiry->trial, part, cost_before(inquiry, whole)))
         return subject;
     if (rise_of(inquiry, under) >= MOST_OF_RISE * rise_of(inquiry, all) ||
-        (is_edited_part && rise_of(inquiry, under) >= HALF_OF_RISE * rise_of(inquiry, all)) ||
         has_flat_work(inquiry, subject, growth_of(inquiry, under)))
         return part;
     return subject;
@@ -380,10 +377,41 @@ static struct subject find_source(const struct inquiry *inquiry, struct subject 
     return source;
 }
 
+/* With few samples the walk can end on a mere caller of the function that the change edits. */
+static struct subject prefer_edited_part(const struct inquiry *inquiry, struct subject subject)
+{
+    struct view *view = inquiry->view;
+    const struct study *study = view->study;
+
+    if (subject.measure != MEASURE_INCLUSIVE || study_is_touched(study, subject.function))
+        return subject;
+
+    double least_rise = HALF_OF_RISE * rise_of(inquiry, view_costs(view, subject));
+    double best_score = LIKELY;
+    struct subject best = subject;
+    AUTO_FREE bool *is_callee = xcalloc(study->tree.function_count, sizeof(*is_callee));
+
+    view_slice(view, subject);
+    blame_mark_callees(view, is_callee);
+    for (uint32_t function = 0; function < study->tree.function_count; function++) {
+        struct subject part = {function, MEASURE_INCLUSIVE};
+        double score = trial_score(inquiry->trial, view_costs(view, part));
+
+        if (score > best_score && can_be_blamed(inquiry, function) &&
+            rise_of(inquiry, view->slice[function][MEASURE_INCLUSIVE]) >= least_rise &&
+            is_callee[function] && study_is_touched(study, function)) {
+            best = trial_tested_as(study, part);
+            best_score = score;
+        }
+    }
+    return best;
+}
+
 struct subject blame_find(const struct trial *trial, struct view *view, struct subject lead,
                           const bool *is_settled)
 {
     struct inquiry inquiry = {trial, view, is_settled};
+    struct subject cause = walk(&inquiry, walk(&inquiry, lead, step_down), step_up);
 
-    return find_source(&inquiry, walk(&inquiry, walk(&inquiry, lead, step_down), step_up));
+    return find_source(&inquiry, prefer_edited_part(&inquiry, cause));
 }
