@@ -8,3 +8,6 @@ check_PROGRAMS += tests/fuzz/accept tests/fuzz/capture tests/fuzz/config tests/f
 	tests/fuzz/outline tests/fuzz/patch tests/fuzz/profile tests/fuzz/recording \
 	tests/fuzz/result tests/fuzz/store_reply
 tests_fuzz_store_reply_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=http_send,--wrap=clock_wall_ns
+
+# Not the whole folder: the build has one of that name, whose objects would be taken too.
+EXTRA_DIST += tests/fuzz/README.md tests/fuzz/rounds tests/fuzz/seeds
