@@ -166,7 +166,8 @@ void evidence_list_functions(const struct study *study, struct judgement *judgem
         row->function = order[i].number;
         for (enum cost_measure measure = 0; measure < FUNCTION_MEASURES; measure++) {
             row->estimates[measure] =
-                estimate_function(study, (struct subject){row->function, measure}, &study->ledger[row->function][measure]);
+                estimate_function(study, (struct subject){row->function, measure},
+                                  &study->ledger[row->function][measure]);
             row->is_significant[measure] = is_significant(
                 trials, trial_tested_as(study, (struct subject){row->function, measure}));
         }

@@ -78,15 +78,17 @@ static void list_moves(const struct study *study, struct judgement *judgement)
             scale_samples(study->scale, SIDE_CANDIDATE, smaller) < LISTED_MOVE_SAMPLES)
             continue;
         listed++;
-        judgement_add(judgement, (struct finding){
-                                     .kind = FINDING_MOVED,
-                                     .subject = {move->to, MEASURE_INCLUSIVE},
-                                     .estimate = estimate_function(study, (struct subject){move->to, MEASURE_INCLUSIVE}, &moments),
-                                     .q = NAN,
-                                     .moved_from = move->from,
-                                     .reason = move->reason,
-                                     .is_touched = study_is_touched(study, move->to),
-                                 });
+        judgement_add(judgement,
+                      (struct finding){
+                          .kind = FINDING_MOVED,
+                          .subject = {move->to, MEASURE_INCLUSIVE},
+                          .estimate = estimate_function(
+                              study, (struct subject){move->to, MEASURE_INCLUSIVE}, &moments),
+                          .q = NAN,
+                          .moved_from = move->from,
+                          .reason = move->reason,
+                          .is_touched = study_is_touched(study, move->to),
+                      });
     }
 }
 
