@@ -63,18 +63,34 @@ int entrant_play(struct entrant *entrant, size_t first, size_t count, struct tal
     return 0;
 }
 
-int entrant_begin_window(struct entrant *entrant, int64_t expected_ns, struct error *err)
+static struct record_target find_target(const struct entrant *entrant, struct pid_list *family,
+                                        int64_t expected_ns)
 {
-    AUTO_PID_LIST family = {0};
-    struct record_target target = {
-        .pids = &family,
+    service_list_processes(entrant->service, family);
+    return (struct record_target){
+        .pids = family,
         .url = entrant->player ? service_url(entrant->service) : NULL,
         .expected_ns = expected_ns,
         .launched = entrant->recipe->pid_command ? NULL : service_process(entrant->service),
         .ends_at_rest = entrant->player && entrant->recipe->run,
     };
+}
 
-    service_list_processes(entrant->service, &family);
+int entrant_rehearse(struct entrant *entrant, struct error *err)
+{
+    AUTO_PID_LIST family = {0};
+    struct record_target target = find_target(entrant, &family, NS_PER_SECOND);
+
+    if (recorder_rehearse(entrant->recorder, &target, err) < 0)
+        return error_wrap(err, "cannot record the %s build", entrant->recipe->side);
+    return 0;
+}
+
+int entrant_begin_window(struct entrant *entrant, int64_t expected_ns, struct error *err)
+{
+    AUTO_PID_LIST family = {0};
+    struct record_target target = find_target(entrant, &family, expected_ns);
+
     if (recorder_begin(entrant->recorder, &target, err) < 0)
         return error_wrap(err, "cannot record the %s build", entrant->recipe->side);
     return 0;

@@ -43,6 +43,8 @@ int entrant_start(struct entrant *entrant, struct stage *stage, const struct ser
 int entrant_connect(struct entrant *entrant, struct error *err);
 int entrant_play(struct entrant *entrant, size_t first, size_t count, struct tally *tally,
                  struct error *err);
+/* Lets the warm-up mend what the profiler's first start does to a JIT. */
+int entrant_rehearse(struct entrant *entrant, struct error *err);
 int entrant_begin_window(struct entrant *entrant, int64_t expected_ns, struct error *err);
 int entrant_end_window(struct entrant *entrant, struct error *err);
 /* Notes which files the running service consists of. */

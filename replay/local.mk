@@ -16,6 +16,8 @@ libreplay_a_SOURCES += \
 	replay/service.h \
 	replay/tally.h \
 	replay/turns.c \
-	replay/turns.h
+	replay/turns.h \
+	replay/warmup.c \
+	replay/warmup.h
 
 check_PROGRAMS += tests/unit/pacing_test

@@ -16,6 +16,8 @@ enum { LOWEST_RATE_HZ = 499, HIGHEST_RATE_HZ = 9999 };
 #define SHORT_BUDGET_NS (20 * NS_PER_SECOND)
 /* Each round is a degree of freedom, and up to ten they are worth half of the budget. */
 enum { PRECIOUS_ROUNDS = 10 };
+/* Beyond this, a window's noise is small beside the difference between two JVMs. */
+#define AMPLE_MEASURING_NS (4 * NS_PER_SECOND)
 /* Only a plain command of a few milliseconds gets this far. */
 enum { MOST_ROUNDS = 500 };
 /* To get the least number of rounds, the budget may be overrun by this much, or doubled. */
@@ -43,11 +45,19 @@ int64_t pacing_lower_rate_hz(int64_t rate_hz)
     return MAX_OF(rate_hz / 2, MIN_OF(rate_hz, LOWEST_RATE_HZ));
 }
 
+static int64_t shortest_measuring_ns(int64_t overhead_ns)
+{
+    return MAX_OF(SHORTEST_MEASURING_NS, overhead_ns / 4);
+}
+
 static int64_t planned_rounds(const struct pacing *pacing, int64_t overhead_ns)
 {
     int64_t affordable = pacing->budget_ns / MAX_OF(overhead_ns, NS_PER_MS);
     int64_t rounds = MAX_OF(MIN_OF(affordable / 2, PRECIOUS_ROUNDS), affordable / 4);
+    int64_t ample_ns = MAX_OF(AMPLE_MEASURING_NS, shortest_measuring_ns(overhead_ns));
 
+    if (pacing->varies_by_start)
+        rounds = MAX_OF(rounds, pacing->budget_ns / (overhead_ns + ample_ns));
     return CLAMP(rounds, PACING_LEAST_ROUNDS, (int64_t)pacing->most_rounds);
 }
 
@@ -56,11 +66,10 @@ int64_t pacing_measuring_ns(const struct pacing *pacing, int64_t overhead_ns, in
     int64_t still_needed = MAX_OF(PACING_LEAST_ROUNDS - (int64_t)pacing->rounds_done, 1);
     int64_t planned_ns = pacing->budget_ns / planned_rounds(pacing, overhead_ns);
     int64_t possible_ns = (pacing->deadline_ns - now_ns + overhead_ns) / still_needed;
-    int64_t shortest_ns = MAX_OF(SHORTEST_MEASURING_NS, overhead_ns / 4);
     /* A last round that is cut short would be noisier than its fellows; it overruns instead. */
     int64_t round_ns = still_needed > 1 ? MIN_OF(planned_ns, possible_ns) : planned_ns;
 
-    return MAX_OF(round_ns - overhead_ns, shortest_ns);
+    return MAX_OF(round_ns - overhead_ns, shortest_measuring_ns(overhead_ns));
 }
 
 bool pacing_has_room(const struct pacing *pacing, int64_t last_round_ns, int64_t now_ns)

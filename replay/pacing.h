@@ -22,10 +22,12 @@ struct warmup {
 struct pacing {
     int64_t budget_ns;
     int64_t deadline_ns;
-    bool is_strict; /* else the least number of rounds is run whatever it takes */
+    int64_t overtime_ns; /* that was added to the deadline, for more rounds of the same length */
+    bool is_strict;      /* else the least number of rounds is run whatever it takes */
     size_t most_rounds;
-    size_t windows;     /* in each round, all of the same number of requests */
-    bool whole_seconds; /* the profiler takes no other durations */
+    bool varies_by_start; /* so more rounds tell more than longer ones */
+    size_t windows;       /* in each round, all of the same number of requests */
+    bool whole_seconds;   /* the profiler takes no other durations */
     size_t turn_requests;
     struct warmup warmup;
 

@@ -1,7 +1,7 @@
 #include "replay/round.h"
 
 #include "replay/plain_command.h"
-#include "replay/turns.h"
+#include "replay/warmup.h"
 #include "util/clock.h"
 
 /* Ends the replay before a profiler that was told its duration stops by itself. */
@@ -79,8 +79,9 @@ static int lead_in(struct heat *heat, struct turns *turns, struct error *err)
     struct pacing *pacing = heat->pacing;
 
     if (heat->is_second)
-        return heat->lead_in_requests ? turns_play(turns, heat->lead_in_requests, 0, NULL, err) : 0;
-    if (turns_warm_up(turns, &pacing->warmup, err) < 0)
+        return warmup_repeat(turns, heat->lead_in_requests, err);
+    if ((pacing->warmup.is_known ? warmup_repeat(turns, pacing->warmup.requests, err)
+                                 : warmup_find(turns, &pacing->warmup, err)) < 0)
         return -1;
     if (pacing->rounds_done == 0 && turns_check_sampled_processes(turns, err) < 0)
         return -1;

@@ -1,5 +1,6 @@
 #include "replay/scout.h"
 
+#include "replay/pacing.h"
 #include "replay/plain_command.h"
 #include "replay/playlist.h"
 #include "replay/tally.h"

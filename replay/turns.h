@@ -2,7 +2,6 @@
 #pragma once
 
 #include "replay/entrant.h"
-#include "replay/pacing.h"
 
 struct turns {
     struct entrant *entrants;
@@ -18,7 +17,5 @@ struct turns {
  */
 int turns_play(struct turns *turns, size_t requests, int64_t duration_ns,
                struct outcome *const *outcomes, struct error *err);
-/* Plays the known warm-up, or finds it: until CPU per request is flat on every side. */
-int turns_warm_up(struct turns *turns, struct warmup *warmup, struct error *err);
 /* Fails if an entrant's sampled processes neither hold its port nor work harder under load. */
 int turns_check_sampled_processes(struct turns *turns, struct error *err);

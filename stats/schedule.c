@@ -1,5 +1,7 @@
 #include "stats/schedule.h"
 
+#include <math.h>
+
 #include "stats/design.h"
 
 /* Early looks are for gross regressions, which need little of the rate. */
@@ -7,6 +9,10 @@ static const double LOOK_AT[] = {0.2, 0.4, 0.65};
 static const double EARLY_SHARE = (1 - SUSPECT_RATE - SCHEDULE_FINAL_SHARE) / 3;
 /* Stopping later than this would save too little. */
 static const double LAST_LOOK = 0.85;
+
+/* Margins, in resolutions. Within the first, an unchanged build passes nineteen times in twenty. */
+static const double AMPLE_MARGIN = 0.55, HOPELESS_MARGIN = 2.5;
+static const double LEAST_OVERTIME = 0.5, MOST_OVERTIME = 1;
 
 double schedule_look(struct schedule *schedule, size_t rounds, double progress)
 {
@@ -16,6 +22,13 @@ double schedule_look(struct schedule *schedule, size_t rounds, double progress)
     schedule->looks++;
     schedule->last_rounds = rounds;
     return EARLY_SHARE;
+}
+
+double schedule_overtime(double margin, double resolution)
+{
+    if (!(margin > AMPLE_MARGIN * resolution && margin < HOPELESS_MARGIN * resolution))
+        return 0;
+    return CLAMP(pow(margin / (AMPLE_MARGIN * resolution), 2) - 1, LEAST_OVERTIME, MOST_OVERTIME);
 }
 
 /* A few suspects need about half the proof that a search of all functions does. */

@@ -122,3 +122,33 @@ int pipeline_run(const struct pipeline *pipeline, struct error *err)
             pipeline->discard(run.results[i]);
     return run.end < pipeline->job_count ? -1 : 0;
 }
+
+struct errands {
+    pipeline_errand errand;
+    void *context;
+};
+
+static int run_errand(void *context, size_t job, void **result, struct error *err)
+{
+    const struct errands *errands = context;
+
+    *result = context;
+    return errands->errand(errands->context, job, err);
+}
+
+static int finish_nothing(UNUSED void *context, UNUSED size_t job, UNUSED void *result,
+                          UNUSED struct error *err)
+{
+    return 0;
+}
+
+static void discard_nothing(UNUSED void *result)
+{
+}
+
+int pipeline_run_errands(size_t count, pipeline_errand errand, void *context, struct error *err)
+{
+    return pipeline_run(&(struct pipeline){count, &(struct errands){errand, context}, run_errand,
+                                           finish_nothing, discard_nothing},
+                        err);
+}

@@ -20,3 +20,7 @@ struct pipeline {
 
 /* Fails with the error of the earliest job that fails. */
 int pipeline_run(const struct pipeline *pipeline, struct error *err);
+
+/* The same for jobs that have no result to finish. */
+typedef int (*pipeline_errand)(void *context, size_t job, struct error *err);
+int pipeline_run_errands(size_t count, pipeline_errand errand, void *context, struct error *err);

@@ -28,6 +28,11 @@ static bool gives_verdict(const struct job *job)
     return !job->options->shard && !job->options->calibrate;
 }
 
+static bool may_look(const struct survey_run *run)
+{
+    return run->is_main && gives_verdict(run->venue->job) && !run->survey->growth_part;
+}
+
 /* Of a rise in the whole service or a route, more rounds may yet name the cause. */
 static bool blames_function(const json_t *result)
 {
@@ -52,6 +57,42 @@ static int look_early(struct survey_run *run, struct schedule *schedule, bool *i
     return 0;
 }
 
+static int run_rounds(struct survey_run *run, struct schedule *schedule, bool *is_certain,
+                      struct error *err)
+{
+    while (!*is_certain && survey_run_has_room(run))
+        if (survey_run_round(run, err) < 0 ||
+            (may_look(run) && look_early(run, schedule, is_certain, err) < 0))
+            return -1;
+    return 0;
+}
+
+/* A budget that nobody chose gives way to a machine that is too noisy for a pass within it. */
+static int grant_overtime(struct survey_run *run, struct error *err)
+{
+    json_t *result = NULL;
+
+    if (!may_look(run) || run->pacing.is_strict || run->venue->design != DESIGN_PAIRED ||
+        !run->pacing.warmup.is_flat)
+        return 0;
+    if (survey_run_check(run, err) < 0 ||
+        look(run->venue->job, SCHEDULE_FINAL_SHARE, &result, err) < 0)
+        return -1;
+
+    const json_t *total = json_object_get(result, "total");
+    double share =
+        schedule_overtime((json_get_number(total, "high") - json_get_number(total, "low")) / 2,
+                          json_get_number(result, "resolution"));
+
+    if (share > 0 && !text_equal(json_get_text(result, "verdict"), verdict_names[VERDICT_PASS])) {
+        survey_run_extend(run, share);
+        console_note("The rounds are noisy; measuring for %.0f s more",
+                     clock_seconds(run->pacing.overtime_ns));
+    }
+    json_decref(result);
+    return 0;
+}
+
 static void describe_survey(const struct survey_run *run, bool stopped_early)
 {
     json_t *description = json_ensure_object(run->recording->manifest, "run");
@@ -59,6 +100,7 @@ static void describe_survey(const struct survey_run *run, bool stopped_early)
     json_put_number(description, "rounds", (double)run->pacing.rounds_done);
     json_put_number(description, "requests", (double)run->requests);
     json_put_flag(description, "stopped_early", stopped_early);
+    json_put_flag(description, "extended", run->pacing.overtime_ns > 0);
 }
 
 static int run_survey(struct venue *venue, const struct survey *survey, struct recording *recording,
@@ -68,13 +110,13 @@ static int run_survey(struct venue *venue, const struct survey *survey, struct r
     struct schedule schedule = {0};
     bool is_certain = false;
     int status = survey_run_start(&run, venue, survey, recording, budget_ns, err);
-    bool may_stop_early = run.is_main && gives_verdict(venue->job) && !survey->growth_part;
 
-    while (status == 0 && !is_certain && survey_run_has_room(&run)) {
-        status = survey_run_round(&run, err);
-        if (status == 0 && may_stop_early)
-            status = look_early(&run, &schedule, &is_certain, err);
-    }
+    if (status == 0)
+        status = run_rounds(&run, &schedule, &is_certain, err);
+    if (status == 0 && !is_certain)
+        status = grant_overtime(&run, err);
+    if (status == 0 && run.pacing.overtime_ns)
+        status = run_rounds(&run, &schedule, &is_certain, err);
     if (status == 0)
         status = survey_run_finish(&run, err);
     if (status == 0 && !run.keeps_latencies && run.pacing.rounds_done < PACING_LEAST_ROUNDS)

@@ -126,7 +126,8 @@ const struct option check_keys[] = {
      .type = OPTION_DURATION,
      FIELD(budget_ns),
      .check = check_budget_text,
-     .help = "Measuring time, builds aside. Without it 60s, or more for a JIT or a slow start",
+     .help = "Measuring time, builds aside. Without it 60s, or more for the JVM, a slow start or a "
+             "noisy machine",
      .example = "2m"},
     {.name = "paths",
      .type = OPTION_LIST,

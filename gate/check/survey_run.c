@@ -37,9 +37,20 @@ bool survey_run_has_room(const struct survey_run *run)
     return pacing_has_room(&run->pacing, run->last_round_ns, clock_now_ns());
 }
 
+static int64_t allotted_ns(const struct survey_run *run)
+{
+    return run->pacing.budget_ns + run->pacing.overtime_ns;
+}
+
 double survey_run_progress(const struct survey_run *run)
 {
-    return 1 - (double)(run->pacing.deadline_ns - clock_now_ns()) / (double)run->pacing.budget_ns;
+    return 1 - (double)(run->pacing.deadline_ns - clock_now_ns()) / (double)allotted_ns(run);
+}
+
+void survey_run_extend(struct survey_run *run, double share)
+{
+    run->pacing.overtime_ns = (int64_t)(share * (double)run->pacing.budget_ns);
+    run->pacing.deadline_ns = clock_now_ns() + run->pacing.overtime_ns;
 }
 
 static int check_answers(const struct survey_run *run, struct strlist *warnings, struct error *err)
@@ -140,7 +151,7 @@ int survey_run_round(struct survey_run *run, struct error *err)
 {
     struct outcome outcomes[SIDE_COUNT] = {0};
     int64_t start_ns = clock_now_ns();
-    double budget_seconds = clock_seconds(run->pacing.budget_ns);
+    double budget_seconds = clock_seconds(allotted_ns(run));
 
     console_progress("Measuring %s: round %zu, %.0f of %.0f s", run->survey->type,
                      run->pacing.rounds_done + 1, survey_run_progress(run) * budget_seconds,

@@ -26,6 +26,8 @@ int survey_run_start(struct survey_run *run, struct venue *venue, const struct s
 bool survey_run_has_room(const struct survey_run *run);
 /* The fraction of its budget that is spent. */
 double survey_run_progress(const struct survey_run *run);
+/* Makes room for more rounds: `share` of the budget, from now. */
+void survey_run_extend(struct survey_run *run, double share);
 int survey_run_round(struct survey_run *run, struct error *err);
 /* Fails if the rounds so far show unequal work, or have no samples. */
 int survey_run_check(const struct survey_run *run, struct error *err);

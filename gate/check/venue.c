@@ -237,6 +237,7 @@ void venue_plan(struct venue *venue, const struct survey *survey, int64_t budget
         .deadline_ns = clock_now_ns() + budget_ns,
         .is_strict = chosen_budget_ns(venue->job) != 0,
         .most_rounds = survey->most_rounds,
+        .varies_by_start = venue->found.runtime->varies_by_start,
         .windows = survey->growth_part ? GROWTH_SNAPSHOTS : 1,
         .whole_seconds = text_equal(spec->record.sampler, go_pprof_sampler.name),
         .turn_requests = pacing_turn_requests(venue->found.request_ns,

@@ -253,6 +253,22 @@ int recorder_end(struct recorder *recorder, struct error *err)
     return 0;
 }
 
+int recorder_rehearse(struct recorder *recorder, const struct record_target *target,
+                      struct error *err)
+{
+    const struct sampler *sampler = recorder->sampler;
+    struct profile_list discarded = {0};
+
+    if (!sampler->upsets_jit)
+        return 0;
+
+    bool failed = sampler->begin(recorder->session, target, err) < 0 ||
+                  sampler->end(recorder->session, &discarded, err) < 0;
+
+    profile_list_release(&discarded);
+    return failed ? -1 : 0;
+}
+
 int recorder_finish(struct recorder *recorder, struct profile_list *windows, struct error *err)
 {
     struct profile_list *profiles = &recorder->profiles;

@@ -27,6 +27,9 @@ const struct sampler *recorder_sampler(const struct recorder *recorder);
 int recorder_begin(struct recorder *recorder, const struct record_target *target,
                    struct error *err);
 int recorder_end(struct recorder *recorder, struct error *err);
+/* Early in a warm-up: an empty window that is not kept, if the sampler's first upsets a JIT. */
+int recorder_rehearse(struct recorder *recorder, const struct record_target *target,
+                      struct error *err);
 /* Hands over a profile for each window. Their warnings name any fallback or loss. */
 int recorder_finish(struct recorder *recorder, struct profile_list *windows, struct error *err);
 void recorder_free(struct recorder *recorder);

@@ -49,6 +49,8 @@ struct sampler {
     bool is_native;           /* serves any machine code, and can begin before the program's exec */
     /* Its samples are true CPU time, so what they leave is the kernel's. Others are only shares. */
     bool measures_cpu_time;
+    /* Its first window runs code in the service that makes the JIT discard some of its work. */
+    bool upsets_jit;
     /* Names of threads whose time is no cost of serving: a JIT's, the profiler's. May be NULL. */
     const char *const *uncounted_threads;
     /* Whether it can work on this machine; the hint says what would mend it. May be NULL. */

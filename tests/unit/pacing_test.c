@@ -45,6 +45,17 @@ static void only_a_chosen_budget_cuts_the_least_rounds_short(UNUSED void **state
     assert_int_equal(usual.rounds_done, PACING_LEAST_ROUNDS);
 }
 
+static void processes_that_differ_by_luck_get_more_and_shorter_rounds(UNUSED void **state)
+{
+    struct pacing usual = {0};
+    struct pacing lucky = {.varies_by_start = true};
+
+    spend(&usual, 300, 16);
+    assert_float_equal(spend(&lucky, 300, 16), 300, 0.1);
+    assert_int_equal(usual.rounds_done, 9);
+    assert_int_equal(lucky.rounds_done, 15);
+}
+
 static void rate_and_turns_follow_the_measured_cost(UNUSED void **state)
 {
     assert_int_equal(pacing_rate_hz(10 * NS_PER_SECOND, 1), 4999);
@@ -59,6 +70,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(slower_starts_get_fewer_and_longer_rounds),
         cmocka_unit_test(only_a_chosen_budget_cuts_the_least_rounds_short),
+        cmocka_unit_test(processes_that_differ_by_luck_get_more_and_shorter_rounds),
         cmocka_unit_test(rate_and_turns_follow_the_measured_cost),
     };
 

@@ -237,6 +237,65 @@ static void gross_rises_stop_early_and_slight_ones_get_confirmed(UNUSED void **s
     assert_true(slight[CONFIRMED] > 0);
 }
 
+static struct judgement judge_rounds(struct synthetic *made, size_t rounds)
+{
+    made->dataset.replicate_count[SIDE_BASELINE] = made->dataset.replicate_count[SIDE_CANDIDATE] =
+        rounds;
+    return judge_with(made, (struct question){DESIGN_PAIRED, .alarm_rate = SCHEDULE_FINAL_SHARE *
+                                                                           FALSE_ALARM_RATE});
+}
+
+struct verdict_counts {
+    int on_time[VERDICT_INCONCLUSIVE + 1];
+    int in_the_end[VERDICT_INCONCLUSIVE + 1];
+};
+
+/* Of eight rounds on a noisy machine, where the whole service got dearer by `planted`. */
+static struct verdict_counts count_overtime_verdicts(double planted, int runs)
+{
+    enum { ROUNDS = 8, MOST_ROUNDS = 2 * ROUNDS };
+    struct conditions conditions = {{MOST_ROUNDS, MOST_ROUNDS}, true, .drift = 0.1, .speed = 0.01};
+    struct verdict_counts counts = {0};
+    struct random random = {5};
+    struct synthetic made;
+
+    make_service(&made, FUNCTIONS / 10);
+    for (size_t i = 0; i < made.count; i++)
+        made.stacks[i].samples[SIDE_CANDIDATE] *= 1 + planted;
+    for (int run = 0; run < runs; run++) {
+        synthetic_record(&made, &conditions, &random);
+
+        struct judgement judgement = judge_rounds(&made, ROUNDS);
+        double overtime = schedule_overtime((judgement.total.high - judgement.total.low) / 2,
+                                            judgement.resolution);
+
+        counts.on_time[judgement.verdict]++;
+        if (judgement.verdict != VERDICT_PASS) {
+            judgement_release(&judgement);
+            judgement = judge_rounds(&made, (size_t)lround(ROUNDS * (1 + overtime)));
+        }
+        counts.in_the_end[judgement.verdict]++;
+        judgement_release(&judgement);
+    }
+    printf("overtime, +%.1f%% of %d: passes %d -> %d, regressions %d -> %d\n", 100 * planted, runs,
+           counts.on_time[VERDICT_PASS], counts.in_the_end[VERDICT_PASS],
+           counts.on_time[VERDICT_REGRESSION], counts.in_the_end[VERDICT_REGRESSION]);
+    synthetic_release(&made);
+    return counts;
+}
+
+static void overtime_adds_passes_but_few_wrong_verdicts(UNUSED void **state)
+{
+    int runs = 3 * count_runs();
+    struct verdict_counts same = count_overtime_verdicts(0, runs);
+    struct verdict_counts tolerable = count_overtime_verdicts(0.005, runs);
+    struct verdict_counts resolvable = count_overtime_verdicts(0.02, runs);
+
+    assert_true(same.in_the_end[VERDICT_PASS] > same.on_time[VERDICT_PASS] + runs / 10);
+    assert_true(tolerable.in_the_end[VERDICT_REGRESSION] <= runs / 100);
+    assert_true(resolvable.in_the_end[VERDICT_PASS] <= runs * 7 / 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -244,6 +303,7 @@ int main(void)
         cmocka_unit_test(a_planted_rise_is_named_first),
         cmocka_unit_test(looking_again_keeps_the_false_alarm_rate),
         cmocka_unit_test(gross_rises_stop_early_and_slight_ones_get_confirmed),
+        cmocka_unit_test(overtime_adds_passes_but_few_wrong_verdicts),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

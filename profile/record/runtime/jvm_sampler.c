@@ -355,6 +355,7 @@ const struct sampler jvm_sampler = {
     /* Compiling goes on long after the hot code is done, and differs from one start to the next. */
     .uncounted_threads = (const char *const[]){"C? CompilerThre*", "JVMCI*", "Sweeper thread*",
                                                "JFR *", "Attach Listener*", NULL},
+    .upsets_jit = true,
     .open = open_session,
     .begin = begin,
     .end = end,

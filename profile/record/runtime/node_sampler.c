@@ -374,6 +374,7 @@ const struct sampler node_sampler = {
     .types = (const char *const[]){"cpu", "alloc", "heap", NULL},
     .highest_rate_hz = 999,
     .uncounted_threads = (const char *const[]){"v8:Prof*", NULL},
+    .upsets_jit = true,
     .open = open_session,
     .begin = begin,
     .end = end,

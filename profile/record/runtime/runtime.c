@@ -43,9 +43,13 @@ static const struct runtime go_runtime = {.name = "go",
 
 /* The JVM's cost per request has a false plateau long before its last compiler has finished. */
 static const struct signature signatures[] = {
-    {{"jvm", "jvm", "jvm", NULL, 30000, 5 * USUAL_BUDGET_NS}, WORDS("java"), "/libjvm.so"},
-    {{"node", "node", "node", NULL, 5000, USUAL_BUDGET_NS}, WORDS("node", "nodejs"), "/libnode.so"},
-    {{"python", "python", "python", NULL, 300, USUAL_BUDGET_NS},
+    {{"jvm", "jvm", "jvm", NULL, 30000, 5 * USUAL_BUDGET_NS, .varies_by_start = true},
+     WORDS("java"),
+     "/libjvm.so"},
+    {{"node", "node", "node", NULL, 5000, .default_budget_ns = USUAL_BUDGET_NS},
+     WORDS("node", "nodejs"),
+     "/libnode.so"},
+    {{"python", "python", "python", NULL, 300, .default_budget_ns = USUAL_BUDGET_NS},
      WORDS("python", "python2*", "python3*"),
      "/libpython"},
     {WITHOUT_PROFILER("ruby", "install rbspy and set `profiler: rbspy record --pid $PID "

@@ -12,6 +12,7 @@ struct runtime {
     const char *recipe; /* set where there is no built-in profiler: what to put in the config */
     int64_t least_warmup_requests;
     int64_t default_budget_ns;
+    bool varies_by_start; /* each process settles at a cost of its own, by its JIT's luck */
 };
 
 /* The member that serves: on $PORT, else on any port, else the busiest. There must be one. */
