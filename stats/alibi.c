@@ -193,8 +193,7 @@ static bool is_denied_by_total(const struct study *study, const struct finding *
         !function_is_library(&study->dataset->functions[finding->subject.function]))
         return false;
 
-    struct moments moments =
-        ledger_measure_set(&study->tree, &study->totals, (struct filter){0}, NULL, NULL);
+    struct moments moments = study_total(study, NULL);
     struct estimate total = estimate_total(study, &moments);
 
     return estimate_rise(finding->estimate) > 0 &&

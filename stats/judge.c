@@ -43,8 +43,7 @@ static const char *name_basis(const struct study *study)
 static void summarize(const struct search *search, struct judgement *judgement)
 {
     const struct study *study = search->view.study;
-    struct moments total =
-        ledger_measure_set(&study->tree, &study->totals, (struct filter){0}, NULL, NULL);
+    struct moments total = study_total(study, NULL);
     double service = total.mean.side[SIDE_BASELINE];
 
     judgement->per = name_basis(study);

@@ -247,16 +247,9 @@ static void follow_leads(struct search *search, bool wants_suspects, size_t most
     }
 }
 
-static struct moments measure_total(const struct search *search, const bool *excluded)
-{
-    const struct study *study = search->view.study;
-
-    return ledger_measure_set(&study->tree, &study->totals, (struct filter){excluded}, NULL, NULL);
-}
-
 void search_causes(struct search *search)
 {
-    struct moments total = measure_total(search, NULL);
+    struct moments total = study_total(search->view.study, NULL);
     double allowed = search->trial.direction == RISE ? search->judgement->allowed : 0;
 
     if (!ruling_find_accept(search->view.study, NO_FUNCTION) &&
@@ -316,7 +309,7 @@ static double service_q(const struct search *search, const struct moments *total
     bool is_rise = search->trial.direction == RISE;
 
     if (search->causes) {
-        struct moments rest = measure_total(search, search->view.excluded);
+        struct moments rest = study_total(search->view.study, search->view.excluded);
 
         return search->view.study->label_count ? 1 : trial_total(&search->trial, &rest, 0).q;
     }
@@ -330,7 +323,7 @@ void search_service(struct search *search)
 {
     const struct study *study = search->view.study;
 
-    struct moments total = measure_total(search, NULL);
+    struct moments total = study_total(search->view.study, NULL);
     bool is_rise = search->trial.direction == RISE;
     struct finding finding = {
         .kind = certain_kind(search),

@@ -34,15 +34,18 @@ static bool has_unit_totals(const struct scale *scale)
     return true;
 }
 
-static struct moments measure_total(const struct study *study, const struct scale *scale)
+struct moments study_total(const struct study *study, const bool *excluded)
 {
-    return ledger_measure_set(&study->tree, scale, (struct filter){0}, NULL, NULL);
+    return ledger_measure_set(&study->tree, &study->totals, (struct filter){excluded}, NULL, NULL);
 }
 
 static void fit(struct study *study)
 {
-    noise_fit(&study->noise, study->scale, measure_total(study, study->scale).mean,
-              study->ledger[0], study->dataset->function_count * FUNCTION_MEASURES);
+    struct moments service =
+        ledger_measure_set(&study->tree, study->scale, (struct filter){0}, NULL, NULL);
+
+    noise_fit(&study->noise, study->scale, service.mean, study->ledger[0],
+              study->dataset->function_count * FUNCTION_MEASURES);
 }
 
 static void measure(struct study *study)
@@ -110,7 +113,7 @@ static bool is_level_real(const struct study *study, const struct moments *total
  */
 static void measure_unpaired(struct study *study)
 {
-    struct moments total = measure_total(study, &study->totals);
+    struct moments total = study_total(study, NULL);
     double unit = total.mean.side[SIDE_BASELINE];
 
     rescale(study, unit, unit);

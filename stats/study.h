@@ -44,6 +44,8 @@ void study_release(struct study *study);
 
 /* False where only shares are known. */
 bool study_has_total(const struct study *study);
+/* The service's cost as measured, less the stacks in `excluded`, which may be NULL. */
+struct moments study_total(const struct study *study, const bool *excluded);
 /* By how much more than the others the subject's log ratio may stray, for its exposure. */
 double study_own_spread(const struct study *study, struct subject subject);
 /* The change in the subject's cost per request, as a fraction, that unequal load could explain. */

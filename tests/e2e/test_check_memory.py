@@ -43,7 +43,7 @@ def test_a_bounded_cache_in_c_is_no_leak(tmp_path):
 
 
 def test_churn_in_go_is_no_leak(tmp_path):
-    found = blamed(go_shop(tmp_path, "alloc, heap"), "churn")
+    found = blamed(go_shop(tmp_path, "alloc, heap", "budget: 14s"), "churn")
     assert found["alloc"]["function"] == "main.renderArticle"
     assert "leak" not in found
 

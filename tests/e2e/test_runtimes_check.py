@@ -23,3 +23,28 @@ def test_check_names_the_planted_regression(tmp_path, language):
     finding = result["findings"][0]
     assert (finding["kind"], finding["function"]) == ("regression", news.RANKING[language])
     assert finding["in_repository"] and (tmp_path / finding["file"]).is_file()
+
+
+# The agent's connections are the only ones without an address.
+NOTE_WINDOWS = """
+const channels = require('diagnostics_channel');
+let served = 0;
+channels.subscribe('http.server.request.start', () => served++);
+channels.subscribe('net.server.socket', ({ socket }) => {
+  if (!socket.remoteAddress) require('fs').appendFileSync(`${process.env.NOTES}/${process.pid}`, `${served} `);
+});
+"""
+
+
+def test_nodes_profiler_first_starts_while_the_warm_up_can_mend_it(tmp_path):
+    service, notes = news.copy("node", tmp_path / "service"), tmp_path / "notes"
+    notes.mkdir()
+    with (service / "server.js").open("a") as server:
+        server.write(NOTE_WINDOWS)
+    with (service / ".profduel.yml").open("a") as config:
+        config.write("warmup: 320\nbudget: 2s\n")
+    base = Repository(service).commit()
+    profduel_json("check", "--base", base, cwd=service, env={"NOTES": notes}, code=(0, 1, 3))
+    starts = [list(map(int, path.read_text().split())) for path in notes.iterdir()]
+    assert len(starts) >= 4
+    assert all(10 < rehearsal < 100 and window >= 320 for rehearsal, window in starts)
