@@ -62,6 +62,15 @@ def test_go_is_named_even_when_stripped(tmp_path, flags):
     assert f"main.inlined {PROGRAMS}/sums.go:{line_of('sums.go', 'the call of leaf')}" in lines
 
 
+@pytest.mark.parametrize("rate", ["999", "4999"])
+def test_go_stacks_are_whole_beyond_the_copy(tmp_path, rate):
+    require("go")
+    run("go", "build", "-o", tmp_path / "deep", PROGRAMS / "deep.go")
+    recording = record(tmp_path, "--rate", rate, "--", "./deep")
+    assert recording.share("runtime.main;main.main;(main.descend;)+main.churn") > 0.6
+    assert recording.share("truncated") < 0.1
+
+
 def test_a_stripped_program_gets_advice(tmp_path):
     recording = spin(tmp_path, compile_c(tmp_path / "bare", "-s"))
     assert recording.share(r"\[bare\]") > 0.8

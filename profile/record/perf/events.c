@@ -217,7 +217,7 @@ static int attach_all(struct perf_events *events, struct perf_event_attr *attrib
 }
 
 int perf_events_new(struct perf_events **result, const struct pid_list *pids, int64_t period_ns,
-                    struct error *err)
+                    enum stack_copy copy, struct error *err)
 {
     struct perf_events *events = xcalloc(1, sizeof(*events));
     size_t possible_cpus = (size_t)sysconf(_SC_NPROCESSORS_CONF);
@@ -228,7 +228,9 @@ int perf_events_new(struct perf_events **result, const struct pid_list *pids, in
         .config = on_switches ? PERF_COUNT_SW_CONTEXT_SWITCHES : PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = on_switches ? 1 : (uint64_t)period_ns,
         .sample_stack_user =
-            plan_copy_size(ring_size, on_switches ? USUAL_SWITCH_PERIOD_NS : period_ns),
+            copy == STACK_COPY_SHORT
+                ? SMALLEST_COPY
+                : plan_copy_size(ring_size, on_switches ? USUAL_SWITCH_PERIOD_NS : period_ns),
         .context_switch = on_switches,
         .inherit = 1,
         .exclude_kernel = !perf_events_see_kernel(),

@@ -18,9 +18,12 @@ bool perf_events_see_kernel(void);
 /* In place of a period: a sample at each context switch, which takes perf_events_see_kernel(). */
 #define PERF_EVERY_SWITCH 0
 
+/* How much of the stack goes with each sample. Beyond it, only frame pointers lead on. */
+enum stack_copy { STACK_COPY_LONG, STACK_COPY_SHORT };
+
 /* They start switched off. */
 int perf_events_new(struct perf_events **events, const struct pid_list *pids, int64_t period_ns,
-                    struct error *err);
+                    enum stack_copy copy, struct error *err);
 void perf_events_free(struct perf_events *events);
 void perf_events_switch(struct perf_events *events, bool on);
 

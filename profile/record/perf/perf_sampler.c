@@ -3,6 +3,7 @@
 #include "profile/record/kernel.h"
 #include "profile/record/native.h"
 #include "profile/record/perf/events.h"
+#include "profile/record/runtime/runtime.h"
 #include "profile/record/worker.h"
 #include "util/clock.h"
 
@@ -11,10 +12,24 @@
 struct session {
     struct symbol_cache *symbols;
     int64_t period_ns;
+    enum stack_copy copy;
     struct perf_events *events;
     struct decoder decoder;
     struct worker worker;
 };
+
+/*
+ * A goroutine's stack lies in the heap, so its copy never ends early. At a high rate the copying
+ * triples the noise in the total. At a low one it is cheap, and serves any C that Go calls.
+ */
+static enum stack_copy choose_copy(const struct record_settings *settings)
+{
+    enum { HIGHEST_CHEAP_RATE_HZ = 999 };
+    bool can_spare = settings->runtime && settings->runtime->keeps_frame_pointers;
+
+    return can_spare && settings->rate_hz > HIGHEST_CHEAP_RATE_HZ ? STACK_COPY_SHORT
+                                                                  : STACK_COPY_LONG;
+}
 
 static int open_session(void **result, const struct record_settings *settings,
                         UNUSED struct strlist *environment, UNUSED struct error *err)
@@ -25,6 +40,7 @@ static int open_session(void **result, const struct record_settings *settings,
 
     session->symbols = settings->symbols;
     session->period_ns = NS_PER_SECOND / MAX_OF(MIN_OF(settings->rate_hz, allowed_hz), 1);
+    session->copy = choose_copy(settings);
     *result = session;
     return 0;
 }
@@ -54,7 +70,7 @@ static int begin(void *opaque, const struct record_target *target, struct error 
     release_window(session);
     if (!target->pids)
         return error_set(err, "the perf sampler needs a process on this machine");
-    if (perf_events_new(&session->events, target->pids, session->period_ns, err) < 0)
+    if (perf_events_new(&session->events, target->pids, session->period_ns, session->copy, err) < 0)
         return -1;
     decoder_init(&session->decoder, session->symbols);
     /* Switched on first, so that no new mapping falls between the two. */

@@ -173,7 +173,8 @@ static int begin(void *opaque, const struct record_target *target, struct error 
     release_window(session);
     if (!target->pids)
         return error_set(err, "this sampler needs a process on this machine");
-    if (perf_events_new(&session->events, target->pids, PERF_EVERY_SWITCH, err) < 0)
+    if (perf_events_new(&session->events, target->pids, PERF_EVERY_SWITCH, STACK_COPY_LONG, err) <
+        0)
         return -1;
     decoder_init(&session->decoder, session->symbols);
     session->decoder.listener = &session->listener;

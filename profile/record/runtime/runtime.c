@@ -39,7 +39,8 @@ static const struct runtime native_runtime = {
 static const struct runtime go_runtime = {.name = "go",
                                           .memory_sampler = "go-pprof",
                                           .least_warmup_requests = 500,
-                                          .default_budget_ns = USUAL_BUDGET_NS};
+                                          .default_budget_ns = USUAL_BUDGET_NS,
+                                          .keeps_frame_pointers = true};
 
 /* The JVM's cost per request has a false plateau long before its last compiler has finished. */
 static const struct signature signatures[] = {

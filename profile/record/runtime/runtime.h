@@ -13,6 +13,7 @@ struct runtime {
     int64_t least_warmup_requests;
     int64_t default_budget_ns;
     bool varies_by_start; /* each process settles at a cost of its own, by its JIT's luck */
+    bool keeps_frame_pointers;
 };
 
 /* The member that serves: on $PORT, else on any port, else the busiest. There must be one. */
