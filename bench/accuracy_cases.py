@@ -14,6 +14,7 @@ class Case:
     cause: str | None = None
     config: str = ""
     rate_hz: int | None = None
+    is_undone: bool = False  # the base has the patch, and the change takes it out
 
 
 def shop(name: str, patch: str | None, runs: int, seconds: int, cause: str | None = None) -> Case:
@@ -45,6 +46,7 @@ CASES = [
     shop("small-doubled", "etag-100", 10, 30, "etag_of"),
     shop("caller-plus-20", "report-20", 10, 30, "run_report"),
     runtime("rust", 10, 10),
+    Case("runtimes", "rust-undone", "services/rust", "harmless", 10, 10, is_undone=True),
     runtime("go", 10, 30),
     runtime("go-pprof", 10, None, "sampler: go-pprof\n"),
     runtime("python", 10, None),

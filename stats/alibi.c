@@ -24,7 +24,13 @@ struct surroundings {
     bool *is_callee;     /* direct */
     bool *is_new_callee; /* direct, and called from here over twice as much as before */
     bool *is_ancestor;   /* any caller */
+    uint32_t client;     /* of a library function: the service's own, under which it rose most */
 };
+
+static bool is_library_node(const struct study *study, uint32_t node)
+{
+    return function_is_library(&study->dataset->functions[study->tree.nodes[node].function]);
+}
 
 static void surroundings_fill(struct surroundings *around, const struct trial *trial,
                               struct view *view)
@@ -84,6 +90,20 @@ static void select_other_calls(const struct surroundings *around, bool *set)
     for (uint32_t node = 1; node < tree->count; node++)
         set[node] =
             set[tree->nodes[node].parent] || around->is_new_callee[tree->nodes[node].function];
+}
+
+/* The client's own code, and all the library code that works for it. */
+static void select_client(const struct surroundings *around, bool *set)
+{
+    const struct calltree *tree = &around->study->tree;
+
+    set[0] = false;
+    for (uint32_t node = 1; node < tree->count; node++) {
+        struct dataset_node frame = tree->nodes[node];
+
+        set[node] = frame.function == around->client ||
+                    (set[frame.parent] && is_library_node(around->study, node));
+    }
 }
 
 /* Stacks that lost their root, and what a store lumped together beneath one of the callers. */
@@ -206,8 +226,14 @@ bool alibi_find(const struct trial *trial, struct view *view, struct finding *fi
     size_t count = study->tree.function_count;
     AUTO_FREE bool *own = xcalloc(study->tree.count, sizeof(*own));
     AUTO_FREE bool *marks = xcalloc(4 * count, sizeof(*marks));
-    struct surroundings around = {
-        study, finding->subject, own, marks, marks + count, marks + 2 * count, marks + 3 * count};
+    struct surroundings around = {study,
+                                  finding->subject,
+                                  own,
+                                  marks,
+                                  marks + count,
+                                  marks + 2 * count,
+                                  marks + 3 * count,
+                                  NO_FUNCTION};
 
     if (study_names_differ(study)) {
         finding->kind = FINDING_SUSPECT;
@@ -228,4 +254,31 @@ bool alibi_find(const struct trial *trial, struct view *view, struct finding *fi
     finding->kind = FINDING_SUSPECT;
     finding->reason = "it is a library's, and the service as a whole did not get dearer";
     return true;
+}
+
+bool alibi_is_reshuffle(const struct trial *trial, struct view *view, struct subject subject)
+{
+    static const struct origin client = {.select = select_client, .kind = FINDING_MOVED};
+    const struct study *study = view->study;
+
+    /* Where only shares are known, any rise makes the rest fall. */
+    if (!study->totals.is_paired || study_is_touched(study, subject.function) ||
+        !function_is_library(&study->dataset->functions[subject.function]))
+        return false;
+    view_slice(view, subject);
+
+    uint32_t node = blame_main_node(trial, view, subject.function);
+
+    while (node && is_library_node(study, node))
+        node = study->tree.nodes[node].parent;
+    if (!node)
+        return false;
+
+    AUTO_FREE bool *own = xcalloc(study->tree.count, sizeof(*own));
+    struct surroundings around = {
+        .study = study, .subject = subject, .own = own, .client = study->tree.nodes[node].function};
+    struct finding finding = {.subject = subject};
+
+    calltree_select(&study->tree, subject, own);
+    return try_origin(trial, view, &around, &client, &finding) && finding.kind == FINDING_MOVED;
 }

@@ -9,3 +9,8 @@
 
 /* If there is one, makes the finding moved or a suspect, gives the reason, and returns true. */
 bool alibi_find(const struct trial *trial, struct view *view, struct finding *finding);
+/*
+ * Whether a library function only traded cost with the code around it. In a loop of inlined calls,
+ * the one that a sample lands on turns on the loop's address.
+ */
+bool alibi_is_reshuffle(const struct trial *trial, struct view *view, struct subject subject);

@@ -237,6 +237,11 @@ static void follow_leads(struct search *search, bool wants_suspects, size_t most
          leads < LEADS_FOR_EACH * most && search->judgement->finding_count < known + most &&
          find_lead(search, wants_suspects, &lead);
          leads++) {
+        if (alibi_is_reshuffle(&search->trial, &search->view, lead.subject)) {
+            search->is_settled[lead.subject.function] = true;
+            continue;
+        }
+
         struct subject cause =
             blame_find(&search->trial, &search->view, lead.subject, search->is_settled);
 

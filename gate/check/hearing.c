@@ -4,6 +4,7 @@
 
 #include "gate/check/calibration.h"
 #include "gate/check/latencies.h"
+#include "gate/check/layout.h"
 #include "gate/check/measures.h"
 #include "gate/cli/console.h"
 #include "gate/report/annotate.h"
@@ -280,6 +281,7 @@ int hearing_conclude(const struct hearing *hearing, json_t **out, struct error *
         if (hearing->change && annotate_result(result, hearing->change, brief.measurements,
                                                brief.request.measurement_count, err) < 0)
             console_warn("the report lacks the annotated diff: %s", err->message);
+        layout_add_advice(result);
         *out = result;
     } else {
         json_decref(result);

@@ -7,6 +7,8 @@ libgate_a_SOURCES += \
 	gate/check/job.h \
 	gate/check/latencies.c \
 	gate/check/latencies.h \
+	gate/check/layout.c \
+	gate/check/layout.h \
 	gate/check/measure.c \
 	gate/check/measures.c \
 	gate/check/measures.h \

@@ -1,4 +1,5 @@
 /* Whole verdicts on pprof files: several measurements, production, and confirmation. */
+#include "gate/check/layout.h"
 #include "gate/verdict/verdict.h"
 #include "profile/format/format.h"
 #include "tests/unit/synthetic.h"
@@ -288,6 +289,28 @@ static void a_withheld_verdict_blames_nobody(void **state)
     assert_int_equal(verdict_exit_code(stage->result, &stage->policy), EXIT_INCONCLUSIVE);
 }
 
+static bool gets_layout_advice(const char *runtime, bool is_touched, double change)
+{
+    json_t *result =
+        json_pack("{s:{s:s}, s:[{s:s, s:s, s:b, s:f}]}", "run", "runtime", runtime, "findings",
+                  "kind", "regression", "type", "cpu", "touched", is_touched, "change", change);
+
+    layout_add_advice(result);
+
+    bool is_advised = json_array_size(json_object_get(result, "warnings")) == 1;
+
+    json_decref(result);
+    return is_advised;
+}
+
+static void only_a_small_rise_in_unedited_native_code_may_be_layout(UNUSED void **state)
+{
+    assert_true(gets_layout_advice("native", false, 0.15));
+    assert_false(gets_layout_advice("native", true, 0.15));
+    assert_false(gets_layout_advice("native", false, 1));
+    assert_false(gets_layout_advice("node", false, 0.15));
+}
+
 #define STAGED(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -304,6 +327,7 @@ int main(void)
         STAGED(fresh_rounds_confirm_a_suspect),
         STAGED(fresh_rounds_test_nothing_but_the_suspects),
         STAGED(a_withheld_verdict_blames_nobody),
+        cmocka_unit_test(only_a_small_rise_in_unedited_native_code_may_be_layout),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -20,7 +20,7 @@ struct session {
 
 /*
  * A goroutine's stack lies in the heap, so its copy never ends early. At a high rate the copying
- * triples the noise in the total. At a low one it is cheap, and serves any C that Go calls.
+ * doubles the noise in the total. At a low one it is cheap, and serves any C that Go calls.
  */
 static enum stack_copy choose_copy(const struct record_settings *settings)
 {
