@@ -28,7 +28,8 @@ def build(fixture: Path, folder: Path, patch: str | None) -> Path:
     shutil.copytree(fixture, folder)
     if patch:
         subprocess.run(["patch", "-sp1", "-i", f"changes/{patch}.patch"], cwd=folder, check=True)
-    subprocess.run(["go", "build", "-trimpath", "-o", "news", "."], cwd=folder, check=True)
+    command = ["env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-o", "news", "."]
+    subprocess.run(command, cwd=folder, check=True)
     return folder
 
 
