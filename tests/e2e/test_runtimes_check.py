@@ -31,7 +31,8 @@ const channels = require('diagnostics_channel');
 let served = 0;
 channels.subscribe('http.server.request.start', () => served++);
 channels.subscribe('net.server.socket', ({ socket }) => {
-  if (!socket.remoteAddress) require('fs').appendFileSync(`${process.env.NOTES}/${process.pid}`, `${served} `);
+  if (socket.remoteAddress) return;
+  require('fs').appendFileSync(`${process.env.NOTES}/${process.pid}`, `${served} `);
 });
 """
 
