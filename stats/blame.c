@@ -15,6 +15,8 @@ static const double CLEAR = 3, SURE_OF_FLAT = 2.5, LIKELY = 2, AS_GOOD = 1;
 static const double FLAT = 0.25;
 /* A caller with this much flat work, in callees or in all, has not just repeated itself. */
 static const double FLAT_IN_CALLEES = 0.15, FLAT_IN_ALL = 0.6;
+/* Work with under these parts of the suspect's rise, and of its relative rise, only follows it. */
+static const double SIDE_EFFECT = 0.1, OUTGROWN = 0.4;
 static const double SHARED = 0.1;
 /* A caller whose other work is more than this many times the suspect's is a distant one. */
 static const double NEAR = 4;
@@ -130,6 +132,16 @@ static bool has_risen_too(const struct inquiry *inquiry, struct costs rest, doub
     return (score >= CLEAR && own >= FLAT * growth) || (score >= LIKELY && own >= growth / 2);
 }
 
+/* A part that gets several times dearer leaves the caches cold for the work around it. */
+static bool is_side_effect(const struct inquiry *inquiry, struct costs rest, struct costs part)
+{
+    double rise = rise_of(inquiry, rest);
+
+    return rise < SIDE_EFFECT * rise_of(inquiry, part) &&
+           rise * cost_before(inquiry, part) <
+               OUTGROWN * rise_of(inquiry, part) * cost_before(inquiry, rest);
+}
+
 /* A library, or code that only now runs without being edited, seldom is the cause. */
 static bool is_used_more(const struct inquiry *inquiry, struct subject caller,
                          struct subject suspect, struct costs rest)
@@ -172,6 +184,7 @@ static bool caller_is_cause(const struct inquiry *inquiry, struct subject caller
             return true;
     }
     return has_risen_too(inquiry, costs_without(all, under), growth) &&
+           !is_side_effect(inquiry, costs_without(all, under), under) &&
            !has_flat_work(inquiry, caller, growth);
 }
 
