@@ -289,6 +289,13 @@ struct outcome trial_total(const struct trial *trial, const struct moments *mome
     return (struct outcome){.q = fmin(p / trial->total_share, 1)};
 }
 
+static double ratio_of(struct costs mean)
+{
+    return mean.side[SIDE_BASELINE] > 0 && mean.side[SIDE_CANDIDATE] > 0
+               ? mean.side[SIDE_CANDIDATE] / mean.side[SIDE_BASELINE]
+               : 1;
+}
+
 static double detectable_in(struct uncertainty uncertainty, double share, double threshold)
 {
     share = fmin(share, 1);
@@ -300,9 +307,14 @@ double trial_detectable(const struct trial *trial, const struct moments *total)
 {
     const struct study *study = trial->study;
 
-    if (trial->total_share > 0)
-        return detectable_in(total_uncertainty(study, total, 1), trial->total_share,
-                             total_threshold(study));
+    if (trial->total_share > 0) {
+        /* The machine's drift stretches a large rise, but would not stretch a small one. */
+        double ratio = fmax(ratio_of(total->mean), 1);
+        struct uncertainty uncertainty = total_uncertainty(study, total, ratio);
+
+        uncertainty.variance /= ratio * ratio;
+        return detectable_in(uncertainty, trial->total_share, total_threshold(study));
+    }
 
     /* Without a total: in a function with a tenth of the service, once that has doubled. */
     double cost = FULL_WEIGHT_SHARE * study->noise.service.side[SIDE_BASELINE];
@@ -340,13 +352,6 @@ static struct estimate estimate_from(struct costs mean, struct uncertainty of_ri
         estimate.high = estimate.candidate / baseline * factor - 1;
     }
     return estimate;
-}
-
-static double ratio_of(struct costs mean)
-{
-    return mean.side[SIDE_BASELINE] > 0 && mean.side[SIDE_CANDIDATE] > 0
-               ? mean.side[SIDE_CANDIDATE] / mean.side[SIDE_BASELINE]
-               : 1;
 }
 
 struct estimate estimate_function(const struct study *study, struct subject subject,

@@ -106,6 +106,13 @@ static const struct story stories[] = {
      "regression regression:etag regression:",
      {{"main;serve;etag", {50, 150}}},
      .others = 1.25},
+    {"most of the service, several times dearer, that leaves the rest cold",
+     "regression regression:pack regression:serve",
+     {{"main;serve;pack", {150000, 550000}}},
+     .others = 1.35},
+    {"a caller that does all its work three times",
+     "regression regression:report",
+     {{"main;serve;report;pack", {2000, 6000}}, {"main;serve;report;title", {100, 300}}}},
     {"a rename",
      "pass moved:check<verify",
      {{"main;serve;verify", {500, 0}}, {"main;serve;check", {0, 500}}}},
@@ -487,6 +494,20 @@ static void an_edited_file_takes_part_of_the_others_rate(UNUSED void **state)
     synthetic_release(&made);
 }
 
+static void a_large_rise_does_not_inflate_the_smallest_visible_one(UNUSED void **state)
+{
+    static const struct story tripled = {.stacks = {{"main;serve;pack", {50000, 160000}}}};
+    struct synthetic made;
+
+    stage(&made, &tripled, 1);
+
+    struct judgement judgement = hear(&tripled, &made.dataset);
+
+    assert_true(judgement.detectable < 0.02);
+    judgement_release(&judgement);
+    synthetic_release(&made);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -494,6 +515,7 @@ int main(void)
         cmocka_unit_test(a_side_never_regresses_against_itself),
         cmocka_unit_test(the_order_of_replicates_does_not_matter),
         cmocka_unit_test(an_edited_file_takes_part_of_the_others_rate),
+        cmocka_unit_test(a_large_rise_does_not_inflate_the_smallest_visible_one),
         cmocka_unit_test(swapping_the_sides_mirrors_a_finding),
         cmocka_unit_test(the_flame_graph_keeps_each_sides_cost),
     };
