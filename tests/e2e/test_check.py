@@ -93,7 +93,7 @@ def test_a_change_cannot_loosen_its_own_gate(tmp_path):
 
 
 def test_a_trailer_accepts_the_cost(tmp_path):
-    shop = Shop(tmp_path, f"{LENIENT}\n")
+    shop = Shop(tmp_path, "budget: 3s\nresolution: 90%")
     shop.apply("verify-300", "Profduel-Accept: verify_token +500% stronger tokens")
     result = profduel_json("check", cwd=shop.path)
     accepted = [finding for finding in result["findings"] if finding["kind"] == "accepted"]
