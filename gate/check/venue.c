@@ -226,6 +226,7 @@ void venue_plan(struct venue *venue, const struct survey *survey, int64_t budget
         .type = survey->type,
         .rate_hz = settings->rate_hz ? settings->rate_hz
                                      : pacing_rate_hz(budget_ns, venue->found.busy_cores),
+        .is_replay = true,
         .pprof_path = settings->pprof_path,
         .sampler = is_cpu ? cpu_sampler(venue) : NULL,
         .command = is_cpu ? settings->profiler : NULL,

@@ -30,6 +30,7 @@ struct record_settings {
     struct symbol_cache *symbols;  /* may be NULL */
     const struct runtime *runtime; /* guides the pick; NULL counts as native code */
     bool is_whole_run;             /* the one window lasts from the start of a command to its end */
+    bool is_replay;                /* the service serves no real users */
 };
 
 struct record_target {

@@ -15,9 +15,15 @@
 #define REFUSAL_WAIT_NS (20 * NS_PER_MS)
 /* A caller that is a moment late with the end does not get a whole second more. */
 #define LATE_END_POLLS 10
-#define SLEEPER_PERIOD_NS (20 * NS_PER_MS)
-/* A snapshot of many goroutines is slow, and must not take over the service. */
-#define SNAPSHOT_REST_FACTOR 9
+
+/*
+ * A snapshot of many goroutines is slow, and must not take over a service that has users. Under a
+ * replay it mostly queues behind the requests, and a window lasts a fraction of a second.
+ */
+static const struct rest {
+    int64_t least_ns;
+    int64_t factor; /* of the time that the last snapshot took */
+} LIVE_REST = {20 * NS_PER_MS, 9}, REPLAY_REST = {2 * NS_PER_MS, 2};
 
 struct session;
 
@@ -40,6 +46,7 @@ struct session {
     const char *path;
     char *base;
     int64_t expected_ns;
+    struct rest rest;
     struct blend window;
     pthread_t watcher;
     bool is_watching;
@@ -134,7 +141,7 @@ static int watch_cpu(struct session *session, struct error *err)
 static int watch_sleepers(struct session *session, struct error *err)
 {
     int64_t last_ns = clock_now_ns();
-    int64_t pause_ns = SLEEPER_PERIOD_NS;
+    int64_t pause_ns = session->rest.least_ns;
 
     while (!session->window_ended && clock_sleep(pause_ns, err) == 0) {
         int64_t now_ns = clock_now_ns();
@@ -148,7 +155,7 @@ static int watch_sleepers(struct session *session, struct error *err)
         blend_add(&session->window, goroutines, &rule);
         profile_free(goroutines);
         last_ns = now_ns;
-        pause_ns = MAX_OF(SLEEPER_PERIOD_NS, (clock_now_ns() - now_ns) * SNAPSHOT_REST_FACTOR);
+        pause_ns = MAX_OF(session->rest.least_ns, (clock_now_ns() - now_ns) * session->rest.factor);
     }
     return 0;
 }
@@ -194,6 +201,7 @@ static int open_session(void **out, const struct record_settings *settings,
 
             session->method = &methods[i];
             session->path = settings->pprof_path;
+            session->rest = settings->is_replay ? REPLAY_REST : LIVE_REST;
             *out = session;
             return 0;
         }
