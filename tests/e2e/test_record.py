@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -227,6 +228,22 @@ def test_waiting_shows_what_holds_work_up_and_not_idle_threads(open_path, flags)
         assert recording.share(stack) > 0.15
     assert recording.time("idle_") == 0
     assert "cannot show" in recording.messages
+
+
+def test_a_sleep_that_is_stopped_and_resumed_is_not_taken_for_idle(tmp_path):
+    require_sampler("ptrace")
+    path = tmp_path / "profile.pb.gz"
+    flags = ["--type=waiting", "--sampler=off-cpu", "--rate=999", "--duration=1s", "-o", path]
+    with (
+        started(compile_c(tmp_path / "workloads"), "waits", 60_000) as target,
+        started(PROFDUEL, "record", "--pid", target.pid, *flags) as recorder,
+    ):
+        while recorder.poll() is None:
+            target.send_signal(signal.SIGSTOP)
+            time.sleep(0.0002)
+            target.send_signal(signal.SIGCONT)
+            time.sleep(0.005)
+    assert Recording(path, "").time("^main;waits;nap;") > 0
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ struct last_wait {
     int64_t start_ns;
     uint32_t stack;
     enum wait_kind kind;
+    bool is_resumed; /* so its kind says nothing of its stack's other waits */
 };
 
 struct watched_thread {

@@ -46,7 +46,8 @@ static void count_wait(struct session *session, struct watched_thread *thread,
                        const struct raw_stack *stack)
 {
     thread->wait.stack = stack_tally_find(session->poller.tally, stack, false);
-    wait_book_classify(session->book, thread->wait.stack, thread->wait.kind);
+    if (!thread->wait.is_resumed)
+        wait_book_classify(session->book, thread->wait.stack, thread->wait.kind);
     count_again(session, thread);
 }
 
@@ -110,8 +111,14 @@ static void look_at_thread(struct session *session, struct watched_thread *threa
     if (!find_new_wait(session, thread, &wait, text))
         return;
     thread->wait = (struct last_wait){
-        wait.sp,          wait.pc,  thread->at_rest.switches,
-        session->look_ns, NO_STACK, wait_classify(&wait, thread->pid, &session->sockets)};
+        .sp = wait.sp,
+        .pc = wait.pc,
+        .most_switches = thread->at_rest.switches,
+        .start_ns = session->look_ns,
+        .stack = NO_STACK,
+        .kind = wait_classify(&wait, thread->pid, &session->sockets),
+        .is_resumed = wait_is_resumed(&wait),
+    };
     if (thread->wait.kind != WAIT_IDLE && is_asleep(thread))
         take_new_wait(session, thread, &wait, text);
 }

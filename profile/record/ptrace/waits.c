@@ -196,7 +196,7 @@ static const struct call {
     {SYS_io_uring_enter, in_doubt},
     {SYS_msgrcv, idle},
     {SYS_mq_timedreceive, idle},
-    {SYS_restart_syscall, in_doubt}, /* no longer tells which call it continues */
+    {SYS_restart_syscall, in_doubt},
     {SYS_read, classify_read},
     {SYS_readv, classify_read},
     {SYS_recvfrom, classify_read},
@@ -233,6 +233,11 @@ enum wait_kind wait_classify(const struct wait *wait, pid_t pid, struct socket_r
     const struct call *call = find_call(wait->call);
 
     return call ? call->classify(&(struct question){wait->arguments, pid, sockets}) : WAIT_HOLDS_UP;
+}
+
+bool wait_is_resumed(const struct wait *wait)
+{
+    return wait->call == SYS_restart_syscall;
 }
 
 bool wait_survives_stop(const struct wait *wait)

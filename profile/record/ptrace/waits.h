@@ -33,4 +33,6 @@ bool wait_read(struct wait *wait, pid_t thread);
 enum wait_kind wait_classify(const struct wait *wait, pid_t pid, struct socket_roles *sockets);
 /* Whether the call goes on unharmed after a stop. A write would return short. */
 bool wait_survives_stop(const struct wait *wait);
+/* After a stop, ours too, a timed wait goes on in a call that no longer tells what it was. */
+bool wait_is_resumed(const struct wait *wait);
 void socket_roles_release(struct socket_roles *sockets);
