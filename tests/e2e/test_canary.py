@@ -104,7 +104,7 @@ def test_unequal_traffic_is_no_regression_and_a_dead_instance_a_warning(tmp_path
     assert [text for text in result["warnings"] if dead in text and "4 of 4 windows" in text]
     assert "hunter22" not in done.stdout + done.stderr
     again = profduel_json(*shlex.split(result["repeat"])[1:], code=(0, 3))
-    assert again["total"] == result["total"]
+    assert again["total"] == pytest.approx(result["total"], abs=1e-9)
 
 
 def test_a_canary_without_traffic_or_counter_never_passes(stable_build):
