@@ -27,11 +27,6 @@ struct surroundings {
     uint32_t client;     /* of a library function: the service's own, under which it rose most */
 };
 
-static bool is_library_node(const struct study *study, uint32_t node)
-{
-    return function_is_library(&study->dataset->functions[study->tree.nodes[node].function]);
-}
-
 static void surroundings_fill(struct surroundings *around, const struct trial *trial,
                               struct view *view)
 {
@@ -102,7 +97,7 @@ static void select_client(const struct surroundings *around, bool *set)
         struct dataset_node frame = tree->nodes[node];
 
         set[node] = frame.function == around->client ||
-                    (set[frame.parent] && is_library_node(around->study, node));
+                    (set[frame.parent] && study_is_library(around->study, frame.function));
     }
 }
 
@@ -210,7 +205,7 @@ static bool is_scheduling(const struct trial *trial, struct view *view, struct s
 static bool is_denied_by_total(const struct study *study, const struct finding *finding)
 {
     if (!study->totals.is_paired || !study->traits->is_never_zero || finding->is_touched ||
-        !function_is_library(&study->dataset->functions[finding->subject.function]))
+        !study_is_library(study, finding->subject.function))
         return false;
 
     struct moments moments = study_total(study, NULL);
@@ -263,13 +258,13 @@ bool alibi_is_reshuffle(const struct trial *trial, struct view *view, struct sub
 
     /* Where only shares are known, any rise makes the rest fall. */
     if (!study->totals.is_paired || study_is_touched(study, subject.function) ||
-        !function_is_library(&study->dataset->functions[subject.function]))
+        !study_is_library(study, subject.function))
         return false;
     view_slice(view, subject);
 
     uint32_t node = blame_main_node(trial, view, subject.function);
 
-    while (node && is_library_node(study, node))
+    while (node && study_is_library(study, study->tree.nodes[node].function))
         node = study->tree.nodes[node].parent;
     if (!node)
         return false;

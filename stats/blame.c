@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "stats/library.h"
 #include "util/alloc.h"
 
 /* The part of a rise that a function must hold to stand for it. */
@@ -147,13 +146,12 @@ static bool is_used_more(const struct inquiry *inquiry, struct subject caller,
                          struct subject suspect, struct costs rest)
 {
     const struct study *study = inquiry->view->study;
-    const struct dataset_function *functions = study->dataset->functions;
-    bool is_library = function_is_library(&functions[suspect.function]);
+    bool is_library = study_is_library(study, suspect.function);
 
     if (study_is_touched(study, caller.function))
         return is_library || cost_before(inquiry, view_costs(inquiry->view, suspect)) == 0;
     return is_library && suspect.measure == MEASURE_INCLUSIVE &&
-           !function_is_library(&functions[caller.function]) &&
+           !study_is_library(study, caller.function) &&
            cost_before(inquiry, rest) <=
                NEAR * cost_before(inquiry, view_costs(inquiry->view, suspect));
 }
@@ -165,6 +163,7 @@ static bool caller_is_cause(const struct inquiry *inquiry, struct subject caller
     const struct study *study = inquiry->view->study;
     struct costs whole = view_costs(inquiry->view, suspect);
     struct costs all = view_costs(inquiry->view, caller);
+    struct costs rest = costs_without(all, under);
     double growth = growth_of(inquiry, under);
     bool seems_cause =
         caller.function != suspect.function && seems_confined(inquiry, whole, under, all);
@@ -180,11 +179,10 @@ static bool caller_is_cause(const struct inquiry *inquiry, struct subject caller
         if (seems_cause || is_confined(inquiry, whole, under))
             return true;
         if (!is_edited && caller.function != NO_FUNCTION &&
-            is_used_more(inquiry, caller, suspect, costs_without(all, under)))
+            is_used_more(inquiry, caller, suspect, rest))
             return true;
     }
-    return has_risen_too(inquiry, costs_without(all, under), growth) &&
-           !is_side_effect(inquiry, costs_without(all, under), under) &&
+    return has_risen_too(inquiry, rest, growth) && !is_side_effect(inquiry, rest, under) &&
            !has_flat_work(inquiry, caller, growth);
 }
 
@@ -350,7 +348,7 @@ static bool is_new_cost(const struct inquiry *inquiry, struct subject subject)
 static bool can_be_source(const struct inquiry *inquiry, struct subject subject)
 {
     return can_be_blamed(inquiry, subject.function) && is_new_cost(inquiry, subject) &&
-           !function_is_library(&inquiry->view->study->dataset->functions[subject.function]) &&
+           !study_is_library(inquiry->view->study, subject.function) &&
            trial_score(inquiry->trial, view_costs(inquiry->view, subject)) >= LIKELY;
 }
 
@@ -368,7 +366,7 @@ static struct subject find_source(const struct inquiry *inquiry, struct subject 
     if (study->traits->is_never_zero || subject.measure == MEASURE_TOTAL)
         return subject;
 
-    bool is_library = function_is_library(&study->dataset->functions[subject.function]);
+    bool is_library = study_is_library(study, subject.function);
     uint32_t start = blame_main_node(inquiry->trial, inquiry->view, subject.function);
     uint32_t node = start;
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "stats/level.h"
+#include "stats/library.h"
 #include "util/alloc.h"
 
 enum { MOST_MOVE_PASSES = 6 };
@@ -312,6 +313,11 @@ bool study_is_touched(const struct study *study, uint32_t function)
     return question->touches && function != NO_FUNCTION &&
            study->dataset->functions[function].kind == FUNCTION_NAMED &&
            question->touches(question->context, &study->dataset->functions[function]);
+}
+
+bool study_is_library(const struct study *study, uint32_t function)
+{
+    return function_is_library(&study->dataset->functions[function]);
 }
 
 bool study_is_of_strangers(const struct study *study)

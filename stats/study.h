@@ -51,6 +51,7 @@ double study_own_spread(const struct study *study, struct subject subject);
 /* The change in the subject's cost per request, as a fraction, that unequal load could explain. */
 double study_load_allowance(const struct study *study, struct subject subject);
 bool study_is_touched(const struct study *study, uint32_t function);
+bool study_is_library(const struct study *study, uint32_t function);
 /* Whether the sides look like different programs. */
 bool study_is_of_strangers(const struct study *study);
 /* Whether one side has so many more unnamed frames that functions cannot be compared. */
