@@ -6,15 +6,17 @@ AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 
 # In the direction that includes point.
-noinst_LIBRARIES = libgate.a libreplay.a libstats.a libprofile.a libutil.a
+noinst_LIBRARIES = libcli.a libgate.a libreplay.a libstats.a librecord.a libprofile.a libutil.a
+libcli_a_SOURCES =
 libgate_a_SOURCES =
 libreplay_a_SOURCES =
 libstats_a_SOURCES =
+librecord_a_SOURCES =
 libprofile_a_SOURCES =
 libutil_a_SOURCES =
 
 bin_PROGRAMS = profduel
-profduel_SOURCES = gate/cli/main.c
+profduel_SOURCES = cli/main.c
 profduel_LDADD = $(noinst_LIBRARIES) $(DEPS_LIBS)
 
 # A unit test is one file, named like its program.
@@ -32,28 +34,42 @@ dist-hook:
 	find $(distdir) -type d \( -name __pycache__ -o -path "*/bench/recordings" \) -prune \
 		-exec rm -rf {} +
 
-include util/local.mk
-include profile/local.mk
-include profile/format/local.mk
-include profile/record/local.mk
-include profile/record/memory/local.mk
-include profile/record/runtime/local.mk
-include stats/local.mk
-include replay/local.mk
-include replay/traffic/local.mk
-include gate/cli/local.mk
-include gate/config/local.mk
-include gate/check/local.mk
-include gate/manual/local.mk
-include gate/git/local.mk
+include cli/local.mk
+include cli/baseline/local.mk
+include cli/canary/local.mk
+include cli/check/local.mk
+include cli/inspect/local.mk
+include cli/manual/local.mk
+include cli/setup/local.mk
+include cli/traffic/local.mk
+include gate/analysis/local.mk
 include gate/baseline/local.mk
 include gate/canary/local.mk
-include gate/report/local.mk
+include gate/check/local.mk
+include gate/config/local.mk
 include gate/forge/local.mk
-include gate/verdict/local.mk
-include gate/inspect/local.mk
-include gate/record/local.mk
-include gate/traffic/local.mk
+include gate/git/local.mk
+include gate/report/local.mk
+include gate/result/local.mk
 include gate/setup/local.mk
+include profile/local.mk
+include profile/format/local.mk
+include profile/identity/local.mk
+include profile/load/local.mk
+include record/local.mk
+include record/elf/local.mk
+include record/memory/local.mk
+include record/perf/local.mk
+include record/ptrace/local.mk
+include record/runtime/local.mk
+include record/sampler/local.mk
+include record/stack/local.mk
+include record/symbols/local.mk
+include record/unwind/local.mk
+include replay/local.mk
+include replay/load/local.mk
+include replay/traffic/local.mk
+include stats/local.mk
+include util/local.mk
 include ci-templates/local.mk
 include tests/fuzz/local.mk

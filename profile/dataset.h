@@ -89,14 +89,6 @@ struct selection {
     bool is_raw; /* names, frames and units stay as the files have them */
 };
 
-/* Appends the replicates of one side: the file itself, or each file and subfolder of a folder. */
-int dataset_list_replicates(const char *path, struct strlist *replicates, struct error *err);
-
-/* Reads both sides' replicates, on all cores. One side may be empty. */
-int dataset_load(struct dataset **dataset, const struct strlist replicates[SIDE_COUNT],
-                 const struct selection *selection, struct error *err);
-void dataset_free(struct dataset *dataset);
-
 /* Writes a stack's functions, root first, and returns how many there are. */
 size_t dataset_stack(const struct dataset *dataset, uint32_t stack,
                      uint32_t functions[DATASET_MAX_DEPTH]);

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "profile/dataset.h"
-#include "replay/entrant.h"
-#include "replay/pacing.h"
+#include "replay/budget.h"
+#include "replay/instance.h"
 
 struct round_spec {
-    struct stage *stage;
-    const struct service_recipe *recipes[SIDE_COUNT]; /* the baseline's may be NULL */
+    struct run_context *context;
+    const struct service_spec *recipes[SIDE_COUNT]; /* the baseline's may be NULL */
     struct record_settings record;
     bool is_exclusive; /* the builds cannot run at once, so each has its whole round alone */
     bool has_state;    /* requests depend on earlier ones, so each round starts from the first */
 };
 
-/* Advances `pacing`. Release the outcomes whether or not this succeeds. */
-int round_run(const struct round_spec *spec, struct pacing *pacing,
-              struct outcome outcomes[SIDE_COUNT], struct error *err);
+/* Advances `budget`. Release the outcomes whether or not this succeeds. */
+int round_run(const struct round_spec *spec, struct budget *budget,
+              struct round_result outcomes[SIDE_COUNT], struct error *err);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "replay/port.h"
-#include "replay/target.h"
+#include "replay/traffic/target.h"
 #include "util/clock.h"
 #include "util/file.h"
 
@@ -15,7 +15,7 @@
 enum { FIRST_ERROR_STATUS = 400 };
 
 struct service {
-    const struct service_recipe *recipe;
+    const struct service_spec *recipe;
     char *url;
     int port; /* 0 if it is on another machine */
     char *log_path;
@@ -32,7 +32,7 @@ static struct process_spec spec_for(const struct service *service, const char *s
         .script = script, .folder = service->recipe->folder, .environment = &service->environment};
 }
 
-/* 0 for another machine, and for a bad URL, which the player explains. */
+/* 0 for another machine, and for a bad URL, which the http client explains. */
 static int loopback_port_of(const char *url)
 {
     struct endpoint endpoint;
@@ -45,7 +45,7 @@ static int loopback_port_of(const char *url)
 
 static int choose_address(struct service *service, unsigned *port_cursor, struct error *err)
 {
-    const struct service_recipe *recipe = service->recipe;
+    const struct service_spec *recipe = service->recipe;
 
     service->port = recipe->url ? loopback_port_of(recipe->url) : recipe->port;
     if (!recipe->url && !recipe->port && port_choose(port_cursor, &service->port, err) < 0)
@@ -61,7 +61,7 @@ static int choose_address(struct service *service, unsigned *port_cursor, struct
 
 static int set_up(struct service *service, struct error *err)
 {
-    const struct service_recipe *recipe = service->recipe;
+    const struct service_spec *recipe = service->recipe;
     struct process_spec spec = spec_for(service, recipe->setup);
     int64_t deadline_ns = clock_now_ns() + recipe->setup_timeout_ns;
 
@@ -76,7 +76,7 @@ static int set_up(struct service *service, struct error *err)
 static int prepare(struct service *service, const char *folder, unsigned *port_cursor,
                    struct error *err)
 {
-    const struct service_recipe *recipe = service->recipe;
+    const struct service_spec *recipe = service->recipe;
     AUTO_FREE char *state = path_join(folder, "state");
 
     if (folder_make(state, err) < 0 || choose_address(service, port_cursor, err) < 0)
@@ -92,7 +92,7 @@ static int prepare(struct service *service, const char *folder, unsigned *port_c
     return recipe->setup ? set_up(service, err) : 0;
 }
 
-int service_new(struct service **out, const struct service_recipe *recipe, const char *folder,
+int service_new(struct service **out, const struct service_spec *recipe, const char *folder,
                 const struct strlist *environment, unsigned *port_cursor, struct error *err)
 {
     struct service *service = xcalloc(1, sizeof(*service));
@@ -205,7 +205,7 @@ bool service_owns_port(const struct service *service)
 
 static int find_processes(struct service *service, struct error *err)
 {
-    const struct service_recipe *recipe = service->recipe;
+    const struct service_spec *recipe = service->recipe;
 
     if (recipe->pid_command && run_pid_command(service, err) < 0)
         return error_wrap(err, "the %s build's pid command failed", recipe->side);
@@ -222,7 +222,7 @@ static int find_processes(struct service *service, struct error *err)
 
 static int give_up_waiting(const struct service *service, struct error *err)
 {
-    const struct service_recipe *recipe = service->recipe;
+    const struct service_spec *recipe = service->recipe;
 
     error_wrap(err, "the %s build was not ready after %s", recipe->side,
                units_duration((double)recipe->ready_timeout_ns).text);
@@ -233,10 +233,10 @@ static int give_up_waiting(const struct service *service, struct error *err)
     return attach_log(service, err);
 }
 
-int service_await_ready(struct service *service, const struct player_options *options,
+int service_await_ready(struct service *service, const struct http_client_options *options,
                         struct error *err)
 {
-    const struct service_recipe *recipe = service->recipe;
+    const struct service_spec *recipe = service->recipe;
     int64_t start_ns = clock_now_ns();
 
     for (;;) {
@@ -244,8 +244,8 @@ int service_await_ready(struct service *service, const struct player_options *op
 
         if (check_alive(service, 0, "before it was ready", err) < 0)
             return -1;
-        if (player_probe(service->url, recipe->ready ? recipe->ready : "/", options, &status,
-                         err) == 0) {
+        if (http_client_probe(service->url, recipe->ready ? recipe->ready : "/", options, &status,
+                              err) == 0) {
             if (!recipe->ready || status < FIRST_ERROR_STATUS)
                 return find_processes(service, err);
             error_set(err, "%s answers %d", recipe->ready, status);

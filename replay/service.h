@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "replay/player.h"
+#include "replay/load/http_client.h"
 #include "util/process.h"
 
-struct service_recipe {
+struct service_spec {
     const char *side;   /* "base" or "candidate" */
     const char *folder; /* where its commands run */
     const char *run;    /* NULL for one that is already running, at `url` and as `running` */
@@ -27,7 +27,7 @@ struct service_recipe {
 struct service;
 
 /* Makes an empty STATE_DIR in `folder`, and runs the set-up command. Borrows the recipe. */
-int service_new(struct service **service, const struct service_recipe *recipe, const char *folder,
+int service_new(struct service **service, const struct service_spec *recipe, const char *folder,
                 const struct strlist *environment, unsigned *port_cursor, struct error *err);
 /* Runs the teardown command if service_stop() has not, and kills what is left. */
 void service_free(struct service *service);
@@ -35,7 +35,7 @@ void service_free(struct service *service);
 /* A `held` one waits for process_resume(). */
 int service_start(struct service *service, const struct strlist *environment, bool held,
                   struct error *err);
-int service_await_ready(struct service *service, const struct player_options *options,
+int service_await_ready(struct service *service, const struct http_client_options *options,
                         struct error *err);
 /* SIGTERM, SIGKILL after `grace_ns`, then the teardown command. */
 int service_stop(struct service *service, int64_t grace_ns, struct error *err);

@@ -9,15 +9,15 @@
 #define IDLE_VARIATION 0.2
 enum { GLANCES = 3 };
 
-static int take_turn(struct turns *turns, size_t requests, struct outcome *const *outcomes,
+static int take_turn(struct turns *turns, size_t requests, struct round_result *const *outcomes,
                      struct error *err)
 {
     /* A B, B A: whoever goes second finds other caches, so that alternates too. */
     for (size_t i = 0; i < turns->count; i++) {
         size_t who = (turns->taken + i) % turns->count;
 
-        if (entrant_play(&turns->entrants[who], turns->position, requests,
-                         outcomes ? outcomes[who]->tally : NULL, err) < 0)
+        if (instance_play(&turns->instances[who], turns->position, requests,
+                          outcomes ? outcomes[who]->response_log : NULL, err) < 0)
             return -1;
         if (outcomes)
             outcomes[who]->requests += requests;
@@ -28,7 +28,7 @@ static int take_turn(struct turns *turns, size_t requests, struct outcome *const
 }
 
 int turns_play(struct turns *turns, size_t requests, int64_t duration_ns,
-               struct outcome *const *outcomes, struct error *err)
+               struct round_result *const *outcomes, struct error *err)
 {
     int64_t deadline_ns = clock_now_ns() + duration_ns;
     size_t end = requests ? turns->position + requests : SIZE_MAX;
@@ -41,17 +41,17 @@ int turns_play(struct turns *turns, size_t requests, int64_t duration_ns,
     return 0;
 }
 
-/* Whether the entrant's processes use more CPU under requests than they do when left alone. */
-static int glance_at_work(struct turns *turns, const struct entrant *entrant, bool *does_work,
+/* Whether the instance's processes use more CPU under requests than they do when left alone. */
+static int glance_at_work(struct turns *turns, const struct instance *instance, bool *does_work,
                           struct error *err)
 {
     size_t first = turns->position;
-    int64_t start_cpu_ns = service_cpu_ns(entrant->service);
+    int64_t start_cpu_ns = service_cpu_ns(instance->service);
 
     if (clock_sleep(GLANCE_NS, err) < 0)
         return -1;
 
-    int64_t rested_cpu_ns = service_cpu_ns(entrant->service);
+    int64_t rested_cpu_ns = service_cpu_ns(instance->service);
     int64_t start_ns = clock_now_ns();
 
     if (turns_play(turns, 0, GLANCE_NS, NULL, err) < 0)
@@ -59,27 +59,27 @@ static int glance_at_work(struct turns *turns, const struct entrant *entrant, bo
 
     double idle_ns = (double)(rested_cpu_ns - start_cpu_ns) * (double)(clock_now_ns() - start_ns) /
                      (double)GLANCE_NS;
-    double extra_ns =
-        (double)(service_cpu_ns(entrant->service) - rested_cpu_ns) - (1 + IDLE_VARIATION) * idle_ns;
+    double extra_ns = (double)(service_cpu_ns(instance->service) - rested_cpu_ns) -
+                      (1 + IDLE_VARIATION) * idle_ns;
 
     *does_work = extra_ns > (double)(turns->position - first) * (double)CHEAPEST_REQUEST_NS;
     return 0;
 }
 
-static int check_sampled_processes(struct turns *turns, const struct entrant *entrant,
+static int check_sampled_processes(struct turns *turns, const struct instance *instance,
                                    struct error *err)
 {
-    bool does_work = service_owns_port(entrant->service);
+    bool does_work = service_owns_port(instance->service);
 
     for (int glance = 0; glance < GLANCES && !does_work; glance++)
-        if (glance_at_work(turns, entrant, &does_work, err) < 0)
+        if (glance_at_work(turns, instance, &does_work, err) < 0)
             return -1;
     if (does_work)
         return 0;
     error_set(err,
               "the %s build's sampled processes do not serve the requests: they use no more CPU "
               "under load than without",
-              entrant->recipe->side);
+              instance->recipe->side);
     return error_hint(
         err, "name the process that does the work, not a launcher or a client such as docker");
 }
@@ -91,8 +91,8 @@ static int check_distinct(const struct turns *turns, struct error *err)
 
     if (turns->count < SIDE_COUNT)
         return 0;
-    service_list_processes(turns->entrants[0].service, &first);
-    service_list_processes(turns->entrants[1].service, &second);
+    service_list_processes(turns->instances[0].service, &first);
+    service_list_processes(turns->instances[1].service, &second);
     for (size_t i = 0; i < second.count; i++) {
         if (pid_list_has(&first, second.pids[i])) {
             error_set(err, "process %d is sampled for both builds", second.pids[i]);
@@ -108,7 +108,7 @@ int turns_check_sampled_processes(struct turns *turns, struct error *err)
     if (check_distinct(turns, err) < 0)
         return -1;
     for (size_t i = 0; i < turns->count; i++)
-        if (check_sampled_processes(turns, &turns->entrants[i], err) < 0)
+        if (check_sampled_processes(turns, &turns->instances[i], err) < 0)
             return -1;
     return 0;
 }

@@ -1,21 +1,21 @@
 /* Gives the builds the same requests in short turns, so that drift falls on both alike. */
 #pragma once
 
-#include "replay/entrant.h"
+#include "replay/instance.h"
 
 struct turns {
-    struct entrant *entrants;
+    struct instance *instances;
     size_t count;
     size_t turn_requests;
-    size_t position; /* in the playlist, counted on past its end */
+    size_t position; /* in the request list, counted on past its end */
     size_t taken;
 };
 
 /*
- * Plays `requests` to each entrant, or for `duration_ns` if that is 0. `outcomes` may be NULL;
+ * Plays `requests` to each instance, or for `duration_ns` if that is 0. `outcomes` may be NULL;
  * else each gets the answers and their number.
  */
 int turns_play(struct turns *turns, size_t requests, int64_t duration_ns,
-               struct outcome *const *outcomes, struct error *err);
-/* Fails if an entrant's sampled processes neither hold its port nor work harder under load. */
+               struct round_result *const *outcomes, struct error *err);
+/* Fails if an instance's sampled processes neither hold its port nor work harder under load. */
 int turns_check_sampled_processes(struct turns *turns, struct error *err);

@@ -26,8 +26,8 @@ static int play_side(void *context, size_t who, struct error *err)
 {
     const struct stretch *stretch = context;
 
-    return entrant_play(&stretch->turns->entrants[who], stretch->turns->position, stretch->requests,
-                        NULL, err);
+    return instance_play(&stretch->turns->instances[who], stretch->turns->position,
+                         stretch->requests, NULL, err);
 }
 
 /* Nothing is compared yet, so the sides need not take turns. */
@@ -36,7 +36,7 @@ static int play_side_by_side(struct turns *turns, size_t requests, struct error 
     while (requests > 0) {
         struct stretch stretch = {turns, MIN_OF(requests, STRETCH_TURNS * turns->turn_requests)};
 
-        if (pipeline_run_errands(turns->count, play_side, &stretch, err) < 0)
+        if (pipeline_run_tasks(turns->count, play_side, &stretch, err) < 0)
             return -1;
         turns->position += stretch.requests;
         requests -= stretch.requests;
@@ -44,10 +44,10 @@ static int play_side_by_side(struct turns *turns, size_t requests, struct error 
     return 0;
 }
 
-static int rehearse(struct turns *turns, struct error *err)
+static int prime(struct turns *turns, struct error *err)
 {
     for (size_t i = 0; i < turns->count; i++)
-        if (entrant_rehearse(&turns->entrants[i], err) < 0)
+        if (instance_prime(&turns->instances[i], err) < 0)
             return -1;
     return 0;
 }
@@ -58,24 +58,24 @@ int warmup_repeat(struct turns *turns, size_t requests, struct error *err)
 
     if (requests == 0)
         return 0;
-    if (play_side_by_side(turns, early, err) < 0 || rehearse(turns, err) < 0)
+    if (play_side_by_side(turns, early, err) < 0 || prime(turns, err) < 0)
         return -1;
     return play_side_by_side(turns, requests - early, err);
 }
 
-/* Gives each entrant's CPU per request over the block. */
+/* Gives each instance's CPU per request over the block. */
 static int play_block(struct turns *turns, size_t requests, double costs_ns[SIDE_COUNT],
                       struct error *err)
 {
     int64_t before_ns[SIDE_COUNT] = {0};
 
     for (size_t i = 0; i < turns->count; i++)
-        before_ns[i] = service_cpu_ns(turns->entrants[i].service);
+        before_ns[i] = service_cpu_ns(turns->instances[i].service);
     if (play_side_by_side(turns, requests, err) < 0)
         return -1;
     for (size_t i = 0; i < turns->count; i++)
         costs_ns[i] =
-            (double)(service_cpu_ns(turns->entrants[i].service) - before_ns[i]) / (double)requests;
+            (double)(service_cpu_ns(turns->instances[i].service) - before_ns[i]) / (double)requests;
     return 0;
 }
 
@@ -126,7 +126,7 @@ int warmup_find(struct turns *turns, struct warmup *warmup, struct error *err)
         played += block;
         note_block(&warmth, costs_ns, turns->count, warmup->least_requests);
         if (!has_rehearsed && played >= warmth.needed_requests / REHEARSAL_PART) {
-            if (rehearse(turns, err) < 0)
+            if (prime(turns, err) < 0)
                 return -1;
             has_rehearsed = true;
         }

@@ -1,10 +1,10 @@
 /* Brings fresh processes to the cost per request that they will keep. */
 #pragma once
 
-#include "replay/pacing.h"
+#include "replay/budget.h"
 #include "replay/turns.h"
 
-/* Plays so many requests to each entrant, with the profiler's rehearsal among them. */
+/* Plays so many requests to each instance, with the profiler's rehearsal among them. */
 int warmup_repeat(struct turns *turns, size_t requests, struct error *err);
 /* Plays until CPU per request is flat on every side, and notes how many requests that took. */
 int warmup_find(struct turns *turns, struct warmup *warmup, struct error *err);

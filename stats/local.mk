@@ -52,6 +52,7 @@ libstats_a_SOURCES += \
 	stats/trial.h \
 	stats/view.c \
 	stats/view.h
+
 check_PROGRAMS += tests/unit/distribution_test
 check_PROGRAMS += tests/unit/judge_test
 check_PROGRAMS += tests/unit/simulation_test

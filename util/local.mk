@@ -14,6 +14,8 @@ libutil_a_SOURCES += \
 	util/embed.h \
 	util/error.c \
 	util/error.h \
+	util/escape.c \
+	util/escape.h \
 	util/file.c \
 	util/file.h \
 	util/http.c \
@@ -24,6 +26,8 @@ libutil_a_SOURCES += \
 	util/intern.h \
 	util/json.c \
 	util/json.h \
+	util/log.c \
+	util/log.h \
 	util/macros.h \
 	util/options.c \
 	util/options.h \

@@ -123,17 +123,17 @@ int pipeline_run(const struct pipeline *pipeline, struct error *err)
     return run.end < pipeline->job_count ? -1 : 0;
 }
 
-struct errands {
-    pipeline_errand errand;
+struct tasks {
+    pipeline_task task;
     void *context;
 };
 
-static int run_errand(void *context, size_t job, void **result, struct error *err)
+static int run_task(void *context, size_t job, void **result, struct error *err)
 {
-    const struct errands *errands = context;
+    const struct tasks *tasks = context;
 
     *result = context;
-    return errands->errand(errands->context, job, err);
+    return tasks->task(tasks->context, job, err);
 }
 
 static int finish_nothing(UNUSED void *context, UNUSED size_t job, UNUSED void *result,
@@ -146,9 +146,9 @@ static void discard_nothing(UNUSED void *result)
 {
 }
 
-int pipeline_run_errands(size_t count, pipeline_errand errand, void *context, struct error *err)
+int pipeline_run_tasks(size_t count, pipeline_task task, void *context, struct error *err)
 {
-    return pipeline_run(&(struct pipeline){count, &(struct errands){errand, context}, run_errand,
+    return pipeline_run(&(struct pipeline){count, &(struct tasks){task, context}, run_task,
                                            finish_nothing, discard_nothing},
                         err);
 }

@@ -22,5 +22,5 @@ struct pipeline {
 int pipeline_run(const struct pipeline *pipeline, struct error *err);
 
 /* The same for jobs that have no result to finish. */
-typedef int (*pipeline_errand)(void *context, size_t job, struct error *err);
-int pipeline_run_errands(size_t count, pipeline_errand errand, void *context, struct error *err);
+typedef int (*pipeline_task)(void *context, size_t job, struct error *err);
+int pipeline_run_tasks(size_t count, pipeline_task task, void *context, struct error *err);

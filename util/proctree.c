@@ -9,7 +9,7 @@
 #include "util/procfs.h"
 #include "util/units.h"
 
-struct kinship {
+struct parent_link {
     pid_t pid;
     pid_t parent;
 };
@@ -52,7 +52,7 @@ void pid_list_release(struct pid_list *list)
 
 void proctree_add_descendants(struct pid_list *list)
 {
-    AUTO_FREE struct kinship *all = NULL;
+    AUTO_FREE struct parent_link *all = NULL;
     size_t count = 0;
     size_t capacity = 0;
     /* Not every kernel is built with /proc/PID/task/TID/children. */
@@ -65,7 +65,7 @@ void proctree_add_descendants(struct pid_list *list)
         struct procfs_stat stat;
 
         if (pid > 0 && procfs_read_stat(&stat, pid))
-            *ARRAY_PUSH(all, count, capacity) = (struct kinship){pid, stat.parent};
+            *ARRAY_PUSH(all, count, capacity) = (struct parent_link){pid, stat.parent};
     }
     closedir(proc);
     for (size_t known = 0; known < list->count; known++)

@@ -11,18 +11,18 @@
 #include "util/file.h"
 
 /* The pipe closes only if we die. The pause lets supervisors kill whatever still writes there. */
-#define JANITOR_SCRIPT "read -r line; sleep 0.5; chmod -R u+rwX -- \"$0\"; rm -rf -- \"$0\""
+#define CLEANUP_SCRIPT "read -r line; sleep 0.5; chmod -R u+rwX -- \"$0\"; rm -rf -- \"$0\""
 
 struct scratch {
     char *path;
-    pid_t janitor;
+    pid_t cleanup;
     int lifeline;
 };
 
-/* Without a janitor only the clean-up after SIGKILL is lost, so a failure here is no error. */
-static void start_janitor(struct scratch *scratch)
+/* Without a cleanup only the clean-up after SIGKILL is lost, so a failure here is no error. */
+static void start_cleanup(struct scratch *scratch)
 {
-    char *argv[] = {(char[]){"sh"}, (char[]){"-c"}, (char[]){JANITOR_SCRIPT}, scratch->path, NULL};
+    char *argv[] = {(char[]){"sh"}, (char[]){"-c"}, (char[]){CLEANUP_SCRIPT}, scratch->path, NULL};
     char *environment[] = {(char[]){"PATH=/usr/bin:/bin"}, NULL};
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
@@ -36,8 +36,8 @@ static void start_janitor(struct scratch *scratch)
     posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    if (posix_spawn(&scratch->janitor, "/bin/sh", &files, &attributes, argv, environment) != 0)
-        scratch->janitor = 0;
+    if (posix_spawn(&scratch->cleanup, "/bin/sh", &files, &attributes, argv, environment) != 0)
+        scratch->cleanup = 0;
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     close(ends[0]);
@@ -57,7 +57,7 @@ int scratch_new(struct scratch **out, struct error *err)
     }
     *out = xmalloc(sizeof(**out));
     **out = (struct scratch){.path = path, .lifeline = -1};
-    start_janitor(*out);
+    start_cleanup(*out);
     return 0;
 }
 
@@ -73,9 +73,9 @@ void scratch_free(struct scratch *scratch)
     if (!scratch)
         return;
     folder_remove(scratch->path, &ignored);
-    if (scratch->janitor > 0) {
-        kill(scratch->janitor, SIGKILL);
-        while (waitpid(scratch->janitor, NULL, 0) < 0 && errno == EINTR)
+    if (scratch->cleanup > 0) {
+        kill(scratch->cleanup, SIGKILL);
+        while (waitpid(scratch->cleanup, NULL, 0) < 0 && errno == EINTR)
             continue;
     }
     if (scratch->lifeline >= 0)

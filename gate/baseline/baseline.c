@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gate/baseline/layout.h"
+#include "gate/baseline/file_name.h"
 #include "gate/baseline/store.h"
 #include "util/clock.h"
 #include "util/file.h"

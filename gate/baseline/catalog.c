@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gate/baseline/layout.h"
-#include "gate/baseline/window.h"
+#include "gate/baseline/file_name.h"
+#include "gate/baseline/series_query.h"
 #include "profile/format/format.h"
 #include "util/clock.h"
 #include "util/text.h"

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "gate/baseline/layout.h"
+#include "gate/baseline/file_name.h"
 #include "util/file.h"
 #include "util/text.h"
 

@@ -5,16 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gate/baseline/layout.h"
-#include "gate/baseline/shelf.h"
+#include "gate/baseline/file_name.h"
+#include "gate/baseline/git_refs.h"
 #include "util/scratch.h"
 #include "util/secret.h"
 #include "util/text.h"
 
-enum { LOCAL, REMOTE, SHELF_COUNT };
+enum { LOCAL, REMOTE, GIT_REFS_COUNT };
 
 struct git_store {
-    struct shelf shelves[SHELF_COUNT];
+    struct git_refs shelves[GIT_REFS_COUNT];
     struct remote remote;
     struct scratch *scratch; /* for the repository behind a git+URL */
     struct named_ids blobs;  /* of the commit that was listed last */
@@ -65,7 +65,7 @@ static void close_git(struct store *store)
 {
     struct git_store *git = store->state;
 
-    for (size_t i = 0; i < SHELF_COUNT; i++)
+    for (size_t i = 0; i < GIT_REFS_COUNT; i++)
         named_ids_release(&git->shelves[i].refs);
     named_ids_release(&git->blobs);
     repo_free(git->shelves[REMOTE].repo);
@@ -90,10 +90,10 @@ static int refresh(struct store *store, struct error *err)
 
     if (git->is_fresh)
         return 0;
-    if (git->shelves[LOCAL].repo && shelf_refresh(&git->shelves[LOCAL], err) < 0)
+    if (git->shelves[LOCAL].repo && git_refs_refresh(&git->shelves[LOCAL], err) < 0)
         return -1;
     store->is_incomplete =
-        git->shelves[REMOTE].repo && shelf_refresh(&git->shelves[REMOTE], err) < 0;
+        git->shelves[REMOTE].repo && git_refs_refresh(&git->shelves[REMOTE], err) < 0;
     if (store->is_incomplete) {
         explain_remote_failure(store, err);
         if (git->shelves[LOCAL].refs.count == 0 || err->kind == ERROR_INTERRUPTED)
@@ -114,10 +114,11 @@ static int list_commits(struct store *store, struct strlist *commits, struct err
 
     if (refresh(store, err) < 0)
         return -1;
-    for (const struct shelf *shelf = git->shelves; shelf < git->shelves + SHELF_COUNT; shelf++)
-        for (size_t i = 0; i < shelf->refs.count; i++)
-            if (text_starts_with(shelf->refs.items[i].name, store->root))
-                strlist_add(commits, text_after(shelf->refs.items[i].name, store->root));
+    for (const struct git_refs *git_refs = git->shelves; git_refs < git->shelves + GIT_REFS_COUNT;
+         git_refs++)
+        for (size_t i = 0; i < git_refs->refs.count; i++)
+            if (text_starts_with(git_refs->refs.items[i].name, store->root))
+                strlist_add(commits, text_after(git_refs->refs.items[i].name, store->root));
     return 0;
 }
 
@@ -125,7 +126,7 @@ static int prefetch(struct store *store, const struct strlist *commits, struct e
 {
     struct git_store *git = store->state;
 
-    return refresh(store, err) < 0 ? -1 : shelf_fetch(&git->shelves[REMOTE], commits, err);
+    return refresh(store, err) < 0 ? -1 : git_refs_fetch(&git->shelves[REMOTE], commits, err);
 }
 
 /* The remote's repository sees the clone's objects too. */
@@ -141,8 +142,8 @@ static int read_trees(struct store *store, const char *commit, struct error *err
     named_ids_release(&git->blobs);
     if (refresh(store, err) < 0)
         return -1;
-    for (size_t i = 0; i < SHELF_COUNT; i++)
-        if (shelf_read(&git->shelves[i], commit, &git->blobs, err) < 0)
+    for (size_t i = 0; i < GIT_REFS_COUNT; i++)
+        if (git_refs_read(&git->shelves[i], commit, &git->blobs, err) < 0)
             return -1;
     return 0;
 }
@@ -175,17 +176,17 @@ static int read_file(struct store *store, const char *commit, const char *name, 
     return repo_read_object(reader_of(git), "blob", blob, out, err);
 }
 
-static int apply(struct store *store, const char *commit, const struct shelf_edit *edit,
+static int apply(struct store *store, const char *commit, const struct git_refs_edit *edit,
                  struct error *err)
 {
     struct git_store *git = store->state;
-    struct shelf *local = &git->shelves[LOCAL];
-    struct shelf *remote = &git->shelves[REMOTE];
+    struct git_refs *local = &git->shelves[LOCAL];
+    struct git_refs *remote = &git->shelves[REMOTE];
 
     git->is_fresh = false;
-    if (local->repo && shelf_apply(local, commit, edit, err) < 0)
+    if (local->repo && git_refs_apply(local, commit, edit, err) < 0)
         return -1;
-    if (!remote->repo || shelf_apply(remote, commit, edit, err) == 0)
+    if (!remote->repo || git_refs_apply(remote, commit, edit, err) == 0)
         return 0;
     if (local->repo && edit->added) {
         error_wrap(err, "the profiles are in this clone, but did not reach '%s'", git->remote.name);
@@ -198,13 +199,13 @@ static int apply(struct store *store, const char *commit, const struct shelf_edi
 static int write_files(struct store *store, const char *commit, const struct store_file *files,
                        size_t count, struct error *err)
 {
-    return apply(store, commit, &(struct shelf_edit){.added = files, .added_count = count}, err);
+    return apply(store, commit, &(struct git_refs_edit){.added = files, .added_count = count}, err);
 }
 
 static int remove_files(struct store *store, const char *commit, const struct strlist *names,
                         struct error *err)
 {
-    return apply(store, commit, &(struct shelf_edit){.removed = names}, err);
+    return apply(store, commit, &(struct git_refs_edit){.removed = names}, err);
 }
 
 const struct store_backend git_backend = {

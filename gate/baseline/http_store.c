@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "gate/baseline/layout.h"
-#include "gate/baseline/web.h"
+#include "gate/baseline/file_name.h"
+#include "gate/baseline/http_common.h"
 #include "util/clock.h"
 #include "util/random.h"
 #include "util/text.h"

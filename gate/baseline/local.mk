@@ -2,36 +2,27 @@ libgate_a_SOURCES += \
 	gate/baseline/backend.h \
 	gate/baseline/baseline.c \
 	gate/baseline/baseline.h \
-	gate/baseline/baseline_command.c \
 	gate/baseline/catalog.c \
 	gate/baseline/catalog.h \
+	gate/baseline/file_name.c \
+	gate/baseline/file_name.h \
 	gate/baseline/folder_store.c \
-	gate/baseline/get_command.c \
+	gate/baseline/git_refs.c \
+	gate/baseline/git_refs.h \
 	gate/baseline/git_store.c \
+	gate/baseline/http_common.c \
+	gate/baseline/http_common.h \
 	gate/baseline/http_store.c \
-	gate/baseline/inventory.c \
-	gate/baseline/inventory.h \
-	gate/baseline/layout.c \
-	gate/baseline/layout.h \
-	gate/baseline/list_command.c \
 	gate/baseline/listing.c \
 	gate/baseline/listing.h \
 	gate/baseline/parca_store.c \
-	gate/baseline/prune_command.c \
-	gate/baseline/put_command.c \
 	gate/baseline/pyroscope_store.c \
 	gate/baseline/s3_store.c \
 	gate/baseline/series.c \
 	gate/baseline/series.h \
-	gate/baseline/session.c \
-	gate/baseline/session.h \
+	gate/baseline/series_query.c \
+	gate/baseline/series_query.h \
 	gate/baseline/settings.c \
 	gate/baseline/settings.h \
-	gate/baseline/shelf.c \
-	gate/baseline/shelf.h \
 	gate/baseline/store.c \
-	gate/baseline/store.h \
-	gate/baseline/web.c \
-	gate/baseline/web.h \
-	gate/baseline/window.c \
-	gate/baseline/window.h
+	gate/baseline/store.h

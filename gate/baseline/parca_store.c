@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gate/baseline/http_common.h"
 #include "gate/baseline/series.h"
-#include "gate/baseline/web.h"
 #include "profile/format/format.h"
 #include "replay/traffic/encoding.h"
 #include "replay/traffic/timestamp.h"

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gate/baseline/layout.h"
+#include "gate/baseline/file_name.h"
+#include "gate/baseline/http_common.h"
 #include "gate/baseline/listing.h"
-#include "gate/baseline/web.h"
 #include "util/digest.h"
 #include "util/secret.h"
 #include "util/text.h"

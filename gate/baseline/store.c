@@ -6,7 +6,7 @@
 
 #include "gate/baseline/backend.h"
 #include "gate/baseline/catalog.h"
-#include "gate/baseline/layout.h"
+#include "gate/baseline/file_name.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/secret.h"

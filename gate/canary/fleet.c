@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "gate/canary/counter.h"
-#include "profile/record/recorder.h"
-#include "profile/record/runtime/runtime.h"
+#include "record/recorder.h"
+#include "record/runtime/runtime.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/scratch.h"

@@ -1,17 +1,10 @@
 libgate_a_SOURCES += \
-	gate/canary/canary_command.c \
-	gate/canary/collect.c \
-	gate/canary/collect.h \
 	gate/canary/counter.c \
 	gate/canary/counter.h \
 	gate/canary/fleet.c \
 	gate/canary/fleet.h \
 	gate/canary/instances.c \
-	gate/canary/instances.h \
-	gate/canary/live_sides.c \
-	gate/canary/sides.c \
-	gate/canary/sides.h \
-	gate/canary/stored_sides.c
+	gate/canary/instances.h
 
 check_PROGRAMS += tests/unit/counter_test tests/unit/instances_test
 

@@ -2,16 +2,16 @@
 
 #include <math.h>
 
+#include "gate/analysis/annotate.h"
+#include "gate/check/alignment_hint.h"
 #include "gate/check/calibration.h"
 #include "gate/check/latencies.h"
-#include "gate/check/layout.h"
 #include "gate/check/measures.h"
-#include "gate/cli/console.h"
-#include "gate/report/annotate.h"
 #include "profile/format/format.h"
-#include "replay/pacing.h"
+#include "replay/budget.h"
 #include "stats/schedule.h"
 #include "util/file.h"
+#include "util/log.h"
 #include "util/text.h"
 
 enum { MOST_MEASUREMENTS = 8 };
@@ -226,12 +226,12 @@ static void apply_doubts(json_t *result, const struct hearing *hearing)
 {
     double rounds = json_get_number(json_object_get(result, "run"), "rounds");
 
-    if (design_of(hearing->recordings) != DESIGN_ACROSS && rounds < PACING_LEAST_ROUNDS) {
+    if (design_of(hearing->recordings) != DESIGN_ACROSS && rounds < BUDGET_LEAST_ROUNDS) {
         AUTO_FREE char *reason = xasprintf("the budget held %.0f pairs of processes, and it takes "
                                            "%d to tell a change from their own differences",
-                                           rounds, PACING_LEAST_ROUNDS);
+                                           rounds, BUDGET_LEAST_ROUNDS);
 
-        verdict_withhold(result, reason, (PACING_LEAST_ROUNDS + 1) / fmax(rounds, 1));
+        verdict_withhold(result, reason, (BUDGET_LEAST_ROUNDS + 1) / fmax(rounds, 1));
     }
     for (size_t i = 0; i < hearing->count; i++) {
         const char *doubt = json_get_text(hearing->recordings[i].manifest, "doubt");
@@ -280,7 +280,7 @@ int hearing_conclude(const struct hearing *hearing, json_t **out, struct error *
             calibration_add(result);
         if (hearing->change && annotate_result(result, hearing->change, brief.measurements,
                                                brief.request.measurement_count, err) < 0)
-            console_warn("the report lacks the annotated diff: %s", err->message);
+            log_warn("the report lacks the annotated diff: %s", err->message);
         layout_add_advice(result);
         *out = result;
     } else {

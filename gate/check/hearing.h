@@ -2,8 +2,8 @@
 #pragma once
 
 #include "gate/check/recording.h"
+#include "gate/config/policy_settings.h"
 #include "gate/git/change.h"
-#include "gate/verdict/settings.h"
 
 struct hearing {
     const struct recording *recordings; /* of one change; their rounds are pooled */

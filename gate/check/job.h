@@ -4,7 +4,6 @@
 #include "gate/check/recording.h"
 #include "gate/config/config.h"
 #include "gate/git/change.h"
-#include "gate/report/report.h"
 #include "util/scratch.h"
 
 enum policy_source { POLICY_FROM_BASE, POLICY_FROM_CANDIDATE };
@@ -30,7 +29,6 @@ struct check_options {
     bool shard;
     bool from;
     struct policy_options policy;
-    struct report_options report;
 };
 
 struct job_side {

@@ -10,15 +10,17 @@ static const struct {
     const char *key;
 } quantiles[] = {{"median", "median_ns"}, {"tail", "tail_ns"}};
 
-void latencies_add_round(struct recording *recording, const struct outcome outcomes[SIDE_COUNT])
+void latencies_add_round(struct recording *recording,
+                         const struct round_result outcomes[SIDE_COUNT])
 {
     json_t *round = json_object();
 
     for (int side = 0; side < SIDE_COUNT; side++) {
         json_t *entry = json_ensure_object(round, side_names[side]);
 
-        if (outcomes[side].tally)
-            json_object_set_new(entry, "routes", tally_summarize_routes(outcomes[side].tally));
+        if (outcomes[side].response_log)
+            json_object_set_new(entry, "routes",
+                                response_log_summarize_routes(outcomes[side].response_log));
         if (outcomes[side].peak_resident_bytes)
             json_put_number(entry, PEAK_RESIDENT, (double)outcomes[side].peak_resident_bytes);
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gate/check/recording.h"
-#include "replay/entrant.h"
+#include "replay/instance.h"
 #include "stats/design.h"
 
 struct series_set {
@@ -12,6 +12,7 @@ struct series_set {
     struct arena arena;
 };
 
-void latencies_add_round(struct recording *recording, const struct outcome outcomes[SIDE_COUNT]);
+void latencies_add_round(struct recording *recording,
+                         const struct round_result outcomes[SIDE_COUNT]);
 void latencies_collect(struct series_set *set, const struct recording *recordings, size_t count);
 void series_set_release(struct series_set *set);

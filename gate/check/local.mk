@@ -1,30 +1,27 @@
 libgate_a_SOURCES += \
+	gate/check/alignment_hint.c \
+	gate/check/alignment_hint.h \
 	gate/check/calibration.c \
 	gate/check/calibration.h \
-	gate/check/check_command.c \
+	gate/check/checkout.c \
+	gate/check/commits.c \
+	gate/check/experiment.c \
+	gate/check/experiment.h \
 	gate/check/hearing.c \
 	gate/check/hearing.h \
+	gate/check/identical_builds.c \
+	gate/check/identical_builds.h \
 	gate/check/job.h \
 	gate/check/latencies.c \
 	gate/check/latencies.h \
-	gate/check/layout.c \
-	gate/check/layout.h \
 	gate/check/measure.c \
+	gate/check/measure_run.c \
+	gate/check/measure_run.h \
 	gate/check/measures.c \
 	gate/check/measures.h \
 	gate/check/merge.c \
 	gate/check/production.c \
 	gate/check/recording.c \
 	gate/check/recording.h \
-	gate/check/same_files.c \
-	gate/check/same_files.h \
-	gate/check/settings.c \
-	gate/check/settings.h \
 	gate/check/soak.c \
-	gate/check/soak.h \
-	gate/check/sources.c \
-	gate/check/survey_run.c \
-	gate/check/survey_run.h \
-	gate/check/trees.c \
-	gate/check/venue.c \
-	gate/check/venue.h
+	gate/check/soak.h

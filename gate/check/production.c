@@ -2,9 +2,9 @@
  */
 #include "gate/baseline/baseline.h"
 #include "gate/check/job.h"
-#include "gate/cli/console.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/log.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -49,7 +49,7 @@ static void describe(struct job *job, const struct baseline *baseline)
         json_put_number(production, "age_seconds", clock_seconds(age_ns - age_ns % NS_PER_SECOND));
         buffer_printf(&note, ", %s old", units_duration((double)age_ns).text);
     }
-    console_note("%s", buffer_text(&note));
+    log_note("%s", buffer_text(&note));
 }
 
 static int go_without(struct job *job, struct error *err)

@@ -5,6 +5,7 @@
 #include "gate/check/measures.h"
 #include "gate/report/report.h"
 #include "profile/format/format.h"
+#include "profile/load/dataset_load.h"
 #include "util/file.h"
 
 #define MANIFEST "run.json"

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "gate/cli/console.h"
 #include "stats/trend.h"
 #include "util/clock.h"
+#include "util/log.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -53,39 +53,40 @@ static int save_snapshots(const struct recording *recording, const struct survey
     return 0;
 }
 
-static int soak(struct venue *venue, const struct survey *survey, struct suspicion suspicion,
-                struct error *err)
+static int soak(struct experiment *experiment, const struct survey *survey,
+                struct suspicion suspicion, struct error *err)
 {
-    int64_t length_ns = MAX_OF(venue_budget_ns(venue) / SOAKS_IN_BUDGET, SHORTEST_SOAK_NS);
-    struct outcome outcomes[SIDE_COUNT] = {0};
+    int64_t length_ns =
+        MAX_OF(experiment_budget_ns(experiment) / SOAKS_IN_BUDGET, SHORTEST_SOAK_NS);
+    struct round_result outcomes[SIDE_COUNT] = {0};
     struct round_spec spec;
-    struct pacing pacing;
+    struct budget budget;
     struct survey coarser = *survey;
 
     if (survey->sample_bytes)
         coarser.sample_bytes = (int)CLAMP(suspicion.least_growth * REQUESTS_PER_SAMPLE,
                                           survey->sample_bytes, MOST_SAMPLE_BYTES);
     /* It is the first round of a survey that has the fewest, and so the longest. */
-    venue_plan(venue, &coarser, length_ns * PACING_LEAST_ROUNDS, &spec, &pacing);
-    pacing.most_rounds = PACING_LEAST_ROUNDS;
-    pacing.windows = TREND_LOOKS;
+    experiment_plan(experiment, &coarser, length_ns * BUDGET_LEAST_ROUNDS, &spec, &budget);
+    budget.most_rounds = BUDGET_LEAST_ROUNDS;
+    budget.windows = TREND_LOOKS;
     if (!suspicion.needs_base)
         spec.recipes[SIDE_BASELINE] = NULL;
-    console_note("The %s profile grows; watching for %s whether it levels off", survey->type,
-                 units_duration((double)length_ns).text);
+    log_note("The %s profile grows; watching for %s whether it levels off", survey->type,
+             units_duration((double)length_ns).text);
 
-    int status = round_run(&spec, &pacing, outcomes, err);
+    int status = round_run(&spec, &budget, outcomes, err);
 
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         if (status == 0)
-            status =
-                save_snapshots(&venue->job->recording, survey, side, &outcomes[side].windows, err);
-        outcome_release(&outcomes[side]);
+            status = save_snapshots(&experiment->job->recording, survey, side,
+                                    &outcomes[side].windows, err);
+        round_result_release(&outcomes[side]);
     }
     return status;
 }
 
-int soak_leaks(struct venue *venue, const json_t *result, struct error *err)
+int soak_leaks(struct experiment *experiment, const json_t *result, struct error *err)
 {
     for (const struct survey *survey = surveys; survey->measure; survey++) {
         if (!survey->growth_part)
@@ -93,7 +94,7 @@ int soak_leaks(struct venue *venue, const json_t *result, struct error *err)
 
         struct suspicion suspicion = find_suspicion(result, survey->growth_part);
 
-        if (suspicion.is_raised && soak(venue, survey, suspicion, err) < 0)
+        if (suspicion.is_raised && soak(experiment, survey, suspicion, err) < 0)
             return error_wrap(err, "cannot confirm a leak");
     }
     return 0;

@@ -7,10 +7,10 @@
 #include <stddef.h>
 
 #include "gate/baseline/settings.h"
-#include "gate/check/settings.h"
-#include "gate/forge/settings.h"
-#include "gate/traffic/settings.h"
-#include "gate/verdict/settings.h"
+#include "gate/config/check_settings.h"
+#include "gate/config/forge_settings.h"
+#include "gate/config/policy_settings.h"
+#include "replay/load/settings.h"
 #include "util/arena.h"
 #include "util/json.h"
 

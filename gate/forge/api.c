@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gate/cli/console.h"
 #include "gate/forge/driver.h"
 #include "util/clock.h"
 #include "util/http.h"
+#include "util/log.h"
 #include "util/secret.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -102,7 +102,7 @@ static int wait_for_limit(struct api *api, int64_t pause_ns, int attempt, struct
         return error_hint(err, "raise rate_limit_wait, or run 'profduel post' later");
     }
     api->patience_ns -= pause_ns;
-    console_note("Waiting %s for %s's rate limit", units_duration((double)pause_ns).text, title);
+    log_note("Waiting %s for %s's rate limit", units_duration((double)pause_ns).text, title);
     return clock_sleep(pause_ns, err);
 }
 

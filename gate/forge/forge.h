@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "gate/forge/settings.h"
+#include "gate/config/forge_settings.h"
 #include "gate/git/repo.h"
 #include "util/json.h"
 

@@ -1,6 +1,8 @@
 libgate_a_SOURCES += \
 	gate/forge/actions_run.c \
 	gate/forge/actions_run.h \
+	gate/forge/annotations.c \
+	gate/forge/annotations.h \
 	gate/forge/api.c \
 	gate/forge/api.h \
 	gate/forge/base.c \
@@ -13,11 +15,6 @@ libgate_a_SOURCES += \
 	gate/forge/forge.h \
 	gate/forge/github.c \
 	gate/forge/gitlab.c \
-	gate/forge/marks.c \
-	gate/forge/marks.h \
 	gate/forge/post.c \
-	gate/forge/post_command.c \
-	gate/forge/settings.c \
-	gate/forge/settings.h \
 	gate/forge/step.c \
 	gate/forge/step.h

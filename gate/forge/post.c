@@ -2,16 +2,16 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "gate/cli/command.h"
-#include "gate/cli/console.h"
-#include "gate/cli/output.h"
+#include "gate/forge/annotations.h"
 #include "gate/forge/comment.h"
 #include "gate/forge/driver.h"
 #include "gate/forge/forge.h"
-#include "gate/forge/marks.h"
 #include "gate/forge/step.h"
 #include "gate/report/report.h"
+#include "gate/result/exit_code.h"
 #include "util/clock.h"
+#include "util/escape.h"
+#include "util/log.h"
 #include "util/text.h"
 
 /* In bytes, which meets GitHub's limits in characters too. */
@@ -27,7 +27,7 @@ struct message {
 
 static void warn_of(const char *what, const struct error *problem)
 {
-    console_warn("cannot %s: %s", what, problem->message);
+    log_warn("cannot %s: %s", what, problem->message);
 }
 
 /* One line of at most `limit` bytes, without secrets, and cut between characters. */
@@ -36,7 +36,7 @@ static const char *shorten(struct ci_run *run, const char *text, size_t limit)
     static const char ellipsis[] = "...";
     AUTO_BUFFER line = {0};
 
-    output_add_text(&line, text);
+    escape_add_line(&line, text);
     if (line.length > limit) {
         size_t length = limit - strlen(ellipsis);
         uint32_t code;
@@ -91,13 +91,13 @@ static int post_comment(struct api *api, const struct comment *comment,
     };
 
     if (!api->run->pull_request) {
-        console_note("No open pull request ends in this commit, so there is no comment");
+        log_note("No open pull request ends in this commit, so there is no comment");
         return 0;
     }
     if (comment_publish(api, comment, outcome, err) < 0)
         return error_wrap(err, "cannot comment on pull request %lld",
                           (long long)api->run->pull_request);
-    console_note("%s on pull request %lld", notes[*outcome], (long long)api->run->pull_request);
+    log_note("%s on pull request %lld", notes[*outcome], (long long)api->run->pull_request);
     return 0;
 }
 
@@ -177,9 +177,7 @@ static void post_to_job(const struct ci_run *run, const json_t *result,
         warn_of("write the job summary", &problem);
     if (annotation_mode(run, settings) == ANNOTATIONS_LOG)
         marks_add_workflow_commands(&commands, result);
-    /* The runner reads both streams, and standard output belongs to the report. */
-    console_end_progress();
-    fputs(buffer_text(&commands), stderr);
+    log_message(LOG_CI_COMMANDS, "%s", buffer_text(&commands));
 }
 
 /* As the exit code has it, so that warn-only and --inconclusive hold for the status too. */

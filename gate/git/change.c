@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gate/git/function_range.h"
 #include "gate/git/internal.h"
-#include "gate/git/outline.h"
 #include "gate/git/patch.h"
 #include "gate/git/program.h"
 #include "gate/git/source_path.h"

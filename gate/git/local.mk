@@ -2,12 +2,12 @@ libgate_a_SOURCES += \
 	gate/git/change.c \
 	gate/git/change.h \
 	gate/git/checkout.c \
+	gate/git/function_range.c \
+	gate/git/function_range.h \
 	gate/git/history.c \
 	gate/git/internal.h \
 	gate/git/objects.c \
 	gate/git/objects.h \
-	gate/git/outline.c \
-	gate/git/outline.h \
 	gate/git/patch.c \
 	gate/git/patch.h \
 	gate/git/program.c \

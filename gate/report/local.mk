@@ -1,13 +1,9 @@
 libgate_a_SOURCES += \
-	gate/report/annotate.c \
-	gate/report/annotate.h \
 	gate/report/claim.c \
 	gate/report/flame.c \
 	gate/report/flame.h \
 	gate/report/html.c \
 	gate/report/junit.c \
-	gate/report/line_costs.c \
-	gate/report/line_costs.h \
 	gate/report/markdown.c \
 	gate/report/markup.c \
 	gate/report/markup.h \
@@ -18,7 +14,6 @@ libgate_a_SOURCES += \
 	gate/report/renderers.h \
 	gate/report/report.c \
 	gate/report/report.h \
-	gate/report/report_command.c \
 	gate/report/result.c \
 	gate/report/scanning.c \
 	gate/report/story.c \

@@ -7,22 +7,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "util/buffer.h"
 #include "util/json.h"
-#include "util/options.h"
 
 #define RESULT_FILE_NAME "result.json"
-
-enum report_color { REPORT_COLOR_AUTO, REPORT_COLOR_ALWAYS, REPORT_COLOR_NEVER };
-
-/* The flags that the commands which print a result share. */
-struct report_options {
-    const char *format; /* NULL: text */
-    enum report_color color;
-    int64_t width;      /* 0: the terminal's */
-    int64_t size_limit; /* 0: none */
-};
-
-extern const struct option report_flags[];
 
 struct report_style {
     bool color;
@@ -32,11 +20,10 @@ struct report_style {
 
 /* The formats, from 0 on; NULL after the last. */
 const char *report_format_name(size_t index);
+int report_check_format(const char *name, struct error *err);
 /* Appends the report. `format` is "text", "markdown", "json", "html" and so on. */
 int report_render(const json_t *result, const char *format, const struct report_style *style,
                   struct buffer *out, struct error *err);
-/* Renders to stdout. */
-int report_print(const json_t *result, const struct report_options *options, struct error *err);
 /* Writes result.json and every report into the folder, which is made if need be. */
 int report_save(const json_t *result, const char *folder, struct error *err);
 /* Deletes the files that report_save() writes, so that a failed run leaves no stale verdict. */

@@ -1,10 +1,10 @@
 /* The formats of code scanners, which pin each problem to a line: Code Quality and SARIF. */
 #include <string.h>
 
-#include "gate/cli/output.h"
 #include "gate/config/config.h"
 #include "gate/report/renderers.h"
 #include "gate/report/wording.h"
+#include "util/escape.h"
 #include "util/text.h"
 
 #define SARIF_VERSION "2.1.0"
@@ -88,7 +88,7 @@ void codequality_render(struct story *story, UNUSED const struct report_style *s
 {
     json_t *problems = list_problems(story, describe_for_codequality);
 
-    output_add_json(out, problems);
+    escape_add_json(out, problems);
     json_decref(problems);
 }
 
@@ -128,6 +128,6 @@ void sarif_render(struct story *story, UNUSED const struct report_style *style, 
     json_t *log =
         json_pack("{ss ss s[o]}", "$schema", SARIF_SCHEMA, "version", SARIF_VERSION, "runs", run);
 
-    output_add_json(out, log);
+    escape_add_json(out, log);
     json_decref(log);
 }

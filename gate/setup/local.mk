@@ -1,17 +1,10 @@
 libgate_a_SOURCES += \
 	gate/setup/capture_search.c \
-	gate/setup/checkup.c \
-	gate/setup/checkup.h \
-	gate/setup/checkup_recording.c \
-	gate/setup/doctor_command.c \
-	gate/setup/hook_command.c \
-	gate/setup/init_command.c \
-	gate/setup/pipeline.c \
-	gate/setup/pipeline.h \
+	gate/setup/diagnose_recording.c \
+	gate/setup/diagnostics.c \
+	gate/setup/diagnostics.h \
 	gate/setup/project.c \
 	gate/setup/project.h \
-	gate/setup/setup.c \
-	gate/setup/setup.h \
 	gate/setup/templates.c \
 	gate/setup/templates.h
 

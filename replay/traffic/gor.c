@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "replay/traffic/backlog.h"
 #include "replay/traffic/formats.h"
 #include "replay/traffic/http1.h"
+#include "replay/traffic/pending.h"
 #include "util/intern.h"
 
 enum { LOOK_AHEAD = 1024, EARLY_STATUS_SLOTS = 1024 };
@@ -21,7 +21,7 @@ struct meta {
 struct gor_reader {
     struct input *input;
     struct reading *reading;
-    struct backlog backlog;
+    struct pending pending;
     /* Records are written as they complete, so a response may come before its request. */
     struct {
         uint64_t id;
@@ -160,14 +160,14 @@ static void take_request(struct gor_reader *reader, const struct meta *meta, str
         return;
     }
     message->request.time_ns = meta->time_ns;
-    backlog_add(&reader->backlog, &message->request, meta->id);
+    pending_add(&reader->pending, &message->request, meta->id);
     if (reader->early[slot].id == meta->id)
-        reader->backlog.newest->status = reader->early[slot].status;
+        reader->pending.newest->status = reader->early[slot].status;
 }
 
 static void take_status(struct gor_reader *reader, uint64_t id, int status)
 {
-    struct waiting_request *request = backlog_find(&reader->backlog, id);
+    struct waiting_request *request = pending_find(&reader->pending, id);
 
     if (request) {
         request->status = status;
@@ -193,7 +193,7 @@ static int read_record(struct gor_reader *reader, const char *start, struct erro
     else if (meta.type == GOR_RESPONSE && record.event == HTTP1_RESPONSE)
         take_status(reader, meta.id, record.message.status);
     http1_release(&record.message);
-    return status < 0 ? -1 : backlog_offer_ready(&reader->backlog, reader->reading, err);
+    return status < 0 ? -1 : pending_offer_ready(&reader->pending, reader->reading, err);
 }
 
 static int read_records(struct gor_reader *reader, struct error *err)
@@ -205,7 +205,7 @@ static int read_records(struct gor_reader *reader, struct error *err)
         if (input_peek(reader->input, LOOK_AHEAD, &bytes, &size, err) < 0)
             return -1;
         if (size == 0)
-            return backlog_offer_all(&reader->backlog, reader->reading, err);
+            return pending_offer_all(&reader->pending, reader->reading, err);
 
         size_t blank = strspn(bytes, " \t\r\n");
 
@@ -223,6 +223,6 @@ int gor_read(struct input *input, struct reading *reading, struct error *err)
     struct gor_reader reader = {.input = input, .reading = reading};
     int status = read_records(&reader, err);
 
-    backlog_release(&reader.backlog);
+    pending_release(&reader.pending);
     return status;
 }

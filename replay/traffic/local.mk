@@ -1,27 +1,8 @@
 libreplay_a_SOURCES += \
-	replay/http2_quirks.c \
-	replay/http2_quirks.h \
-	replay/login.c \
-	replay/login.h \
-	replay/player.c \
-	replay/playlist.c \
-	replay/playlist.h \
-	replay/route.c \
-	replay/route.h \
-	replay/tally.c \
-	replay/tally_check.c \
-	replay/target.c \
-	replay/target.h \
 	replay/traffic/access_log.c \
 	replay/traffic/access_log.h \
-	replay/traffic/backlog.c \
-	replay/traffic/backlog.h \
 	replay/traffic/capture.c \
 	replay/traffic/capture.h \
-	replay/traffic/conversation.c \
-	replay/traffic/conversation.h \
-	replay/traffic/dump.c \
-	replay/traffic/dump.h \
 	replay/traffic/encoding.c \
 	replay/traffic/encoding.h \
 	replay/traffic/filter.c \
@@ -34,17 +15,25 @@ libreplay_a_SOURCES += \
 	replay/traffic/har_body.c \
 	replay/traffic/http1.c \
 	replay/traffic/http1.h \
+	replay/traffic/http1_connection.c \
+	replay/traffic/http1_connection.h \
 	replay/traffic/log_json.c \
 	replay/traffic/log_text.c \
 	replay/traffic/packets.c \
+	replay/traffic/pending.c \
+	replay/traffic/pending.h \
 	replay/traffic/proxy.c \
 	replay/traffic/proxy.h \
 	replay/traffic/raw_json.c \
 	replay/traffic/raw_json.h \
 	replay/traffic/reading.c \
 	replay/traffic/reading.h \
+	replay/traffic/record_write.c \
+	replay/traffic/record_write.h \
 	replay/traffic/request.c \
 	replay/traffic/request.h \
+	replay/traffic/route.c \
+	replay/traffic/route.h \
 	replay/traffic/sample.c \
 	replay/traffic/sample.h \
 	replay/traffic/scrub.c \
@@ -53,6 +42,8 @@ libreplay_a_SOURCES += \
 	replay/traffic/scrub_text.h \
 	replay/traffic/sensitive.c \
 	replay/traffic/sensitive.h \
+	replay/traffic/target.c \
+	replay/traffic/target.h \
 	replay/traffic/tcp.c \
 	replay/traffic/tcp.h \
 	replay/traffic/timestamp.c \
@@ -61,6 +52,6 @@ libreplay_a_SOURCES += \
 	replay/traffic/writer.h
 
 check_PROGRAMS += \
-	tests/unit/playlist_test \
+	tests/unit/request_list_test \
 	tests/unit/scrub_test \
-	tests/unit/tally_test
+	tests/unit/response_log_test

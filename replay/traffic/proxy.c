@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "replay/traffic/conversation.h"
+#include "replay/traffic/http1_connection.h"
 #include "util/clock.h"
 
 enum { CLIENT, SERVER };
@@ -28,7 +28,7 @@ struct link {
     struct link_end ends[PEER_COUNT];
     const struct addrinfo *connecting_to; /* NULL once connected */
     bool is_over;
-    struct conversation conversation;
+    struct http1_connection http1_connection;
 };
 
 struct proxy {
@@ -111,7 +111,7 @@ static void free_link(struct link *link)
 {
     for (int side = 0; side < PEER_COUNT; side++)
         close_descriptor(&link->ends[side].fd);
-    conversation_release(&link->conversation);
+    http1_connection_release(&link->http1_connection);
     free(link);
 }
 
@@ -197,8 +197,8 @@ static void accept_clients(struct proxy *proxy)
         switch_on(fd, IPPROTO_TCP, TCP_NODELAY);
         link->ends[CLIENT].fd = fd;
         link->ends[SERVER].fd = -1;
-        link->conversation.reading = proxy->reading;
-        link->conversation.sides[CLIENT].carries_requests = true;
+        link->http1_connection.reading = proxy->reading;
+        link->http1_connection.sides[CLIENT].carries_requests = true;
         proxy->links[proxy->link_count++] = link;
         connect_link(proxy, link, proxy->upstream_addresses, 0);
     }
@@ -226,8 +226,8 @@ static int receive(struct link *link, int side, struct error *err)
         return 0;
     end->sent = 0;
     end->size = (size_t)size;
-    return conversation_feed(&link->conversation, side, end->bytes, end->size, clock_wall_ns(),
-                             err);
+    return http1_connection_feed(&link->http1_connection, side, end->bytes, end->size,
+                                 clock_wall_ns(), err);
 }
 
 static void pass_on(struct link *link, int side)
@@ -282,7 +282,7 @@ static int remove_finished_links(struct proxy *proxy, struct error *err)
 
         if (!link->is_over)
             continue;
-        if (conversation_end(&link->conversation, err) < 0)
+        if (http1_connection_end(&link->http1_connection, err) < 0)
             return -1;
         free_link(link);
         proxy->links[i] = proxy->links[--proxy->link_count];
@@ -310,14 +310,14 @@ int proxy_step(struct proxy *proxy, struct error *err)
 
 static bool is_between_requests(const struct link *link)
 {
-    const struct conversation *conversation = &link->conversation;
+    const struct http1_connection *http1_connection = &link->http1_connection;
 
     if (has_unsent(&link->ends[CLIENT]) || has_unsent(&link->ends[SERVER]))
         return false;
-    return conversation->has_left_http1 || link->ends[SERVER].has_ended ||
-           (!link->connecting_to && conversation->unanswered.count == 0 &&
-            !http1_is_inside_request(&conversation->sides[CLIENT]) &&
-            conversation->sides[SERVER].state == HTTP1_AT_START);
+    return http1_connection->has_left_http1 || link->ends[SERVER].has_ended ||
+           (!link->connecting_to && http1_connection->unanswered.count == 0 &&
+            !http1_is_inside_request(&http1_connection->sides[CLIENT]) &&
+            http1_connection->sides[SERVER].state == HTTP1_AT_START);
 }
 
 int proxy_drain(struct proxy *proxy, int64_t grace_ns, struct error *err)

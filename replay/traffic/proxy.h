@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "replay/target.h"
 #include "replay/traffic/reading.h"
+#include "replay/traffic/target.h"
 
 struct proxy;
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "replay/route.h"
+#include "replay/traffic/route.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/random.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/queue.h>
 
-#include "replay/traffic/conversation.h"
+#include "replay/traffic/http1_connection.h"
 #include "util/clock.h"
 #include "util/intern.h"
 
@@ -34,7 +34,7 @@ struct flow {
 struct connection {
     struct tcp_address ends[PEER_COUNT]; /* the lower one first */
     struct flow flows[PEER_COUNT];
-    struct conversation conversation;
+    struct http1_connection http1_connection;
     size_t counted_size;
     LIST_ENTRY(connection) in_bucket;
     TAILQ_ENTRY(connection) by_age;
@@ -74,7 +74,7 @@ static void remove_connection(struct tcp_table *table, struct connection *connec
     for (int side = 0; side < PEER_COUNT; side++)
         while (connection->flows[side].early)
             drop_first_early(&connection->flows[side]);
-    conversation_release(&connection->conversation);
+    http1_connection_release(&connection->http1_connection);
     free(connection);
 }
 
@@ -95,23 +95,23 @@ static int64_t distance(uint32_t a, uint32_t b)
 static int deliver(struct connection *connection, int side, const struct tcp_segment *segment,
                    struct error *err)
 {
-    struct conversation *conversation = &connection->conversation;
+    struct http1_connection *http1_connection = &connection->http1_connection;
     struct flow *flow = &connection->flows[side];
     int64_t gap = distance(segment->sequence, flow->next_sequence);
     size_t known = (size_t)MAX_OF(-gap, 0);
     size_t available = MAX_OF(known, segment->captured_size);
 
-    if (gap > 0 && conversation_skip(conversation, side, (uint64_t)gap, err) < 0)
+    if (gap > 0 && http1_connection_skip(http1_connection, side, (uint64_t)gap, err) < 0)
         return -1;
     if (known > segment->size)
         return 0;
     flow->next_sequence = segment->sequence + (uint32_t)segment->size;
     flow->has_ended |= segment->has_fin;
-    if (available > known && conversation_feed(conversation, side, segment->data + known,
-                                               available - known, segment->time_ns, err) < 0)
+    if (available > known && http1_connection_feed(http1_connection, side, segment->data + known,
+                                                   available - known, segment->time_ns, err) < 0)
         return -1;
     if (segment->size > available)
-        return conversation_skip(conversation, side, segment->size - available, err);
+        return http1_connection_skip(http1_connection, side, segment->size - available, err);
     return 0;
 }
 
@@ -148,11 +148,11 @@ static void keep_early(struct flow *flow, const struct tcp_segment *segment)
 static int close_connection(struct tcp_table *table, struct connection *connection,
                             struct error *err)
 {
-    int client = connection->conversation.sides[1].carries_requests;
+    int client = connection->http1_connection.sides[1].carries_requests;
 
     if (catch_up(connection, client, INT64_MAX, err) < 0 ||
         catch_up(connection, !client, INT64_MAX, err) < 0 ||
-        conversation_end(&connection->conversation, err) < 0)
+        http1_connection_end(&connection->http1_connection, err) < 0)
         return -1;
     remove_connection(table, connection);
     return 0;
@@ -174,7 +174,7 @@ static int take_segment(struct connection *connection, int side, struct tcp_segm
         *flow = (struct flow){.has_begun = true,
                               .first_sequence = segment.sequence,
                               .next_sequence = segment.sequence};
-        connection->conversation.sides[side].state =
+        connection->http1_connection.sides[side].state =
             segment.has_syn ? HTTP1_AT_START : HTTP1_SEEKING;
     }
     if (segment.size == 0 && !segment.has_fin)
@@ -204,7 +204,7 @@ static struct connection *find_connection(struct tcp_table *table,
     }
     connection = xcalloc(1, sizeof(*connection));
     memcpy(connection->ends, ends, sizeof(ends));
-    connection->conversation.reading = table->reading;
+    connection->http1_connection.reading = table->reading;
     LIST_INSERT_HEAD(bucket, connection, in_bucket);
     TAILQ_INSERT_TAIL(&table->by_age, connection, by_age);
     return connection;
@@ -213,19 +213,21 @@ static struct connection *find_connection(struct tcp_table *table,
 /* An ended connection keeps only its sequence numbers, by which late duplicates are known. */
 static int settle(struct connection *connection, struct error *err)
 {
-    struct conversation *conversation = &connection->conversation;
+    struct http1_connection *http1_connection = &connection->http1_connection;
 
-    if (conversation_end(conversation, err) < 0)
+    if (http1_connection_end(http1_connection, err) < 0)
         return -1;
-    conversation_release(conversation);
-    *conversation = (struct conversation){.reading = conversation->reading, .has_left_http1 = true};
+    http1_connection_release(http1_connection);
+    *http1_connection =
+        (struct http1_connection){.reading = http1_connection->reading, .has_left_http1 = true};
     return 0;
 }
 
 static void account_for(struct tcp_table *table, struct connection *connection)
 {
     table->size -= connection->counted_size;
-    connection->counted_size = sizeof(*connection) + conversation_size(&connection->conversation) +
+    connection->counted_size = sizeof(*connection) +
+                               http1_connection_size(&connection->http1_connection) +
                                connection->flows[0].early_bytes + connection->flows[1].early_bytes;
     table->size += connection->counted_size;
     TAILQ_REMOVE(&table->by_age, connection, by_age);

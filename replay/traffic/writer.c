@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "replay/traffic/dump.h"
+#include "replay/traffic/record_write.h"
 #include "util/compression.h"
 #include "util/file.h"
 #include "util/text.h"

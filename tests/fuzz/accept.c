@@ -1,4 +1,4 @@
-#include "gate/verdict/accept.h"
+#include "gate/analysis/accept.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* Every capture reader, and the scrubber and the writers on whatever they accept. */
 #include "replay/traffic/capture.h"
 
-#include "replay/traffic/dump.h"
+#include "replay/traffic/record_write.h"
 #include "replay/traffic/scrub.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

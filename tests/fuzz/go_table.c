@@ -1,4 +1,4 @@
-#include "profile/record/symbols/go_table.h"
+#include "record/elf/go_table.h"
 
 #include <stdint.h>
 

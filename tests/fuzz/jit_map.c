@@ -1,4 +1,4 @@
-#include "profile/record/symbols/jit_map.h"
+#include "record/symbols/jit_map.h"
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-#include "gate/baseline/layout.h"
+#include "gate/baseline/file_name.h"
 
 #include <stdint.h>
 

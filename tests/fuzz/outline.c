@@ -1,4 +1,4 @@
-#include "gate/git/outline.h"
+#include "gate/git/function_range.h"
 
 #include <stdint.h>
 #include <string.h>

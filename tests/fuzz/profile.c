@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "profile/format/format.h"
-#include "profile/sample_count.h"
+#include "profile/load/sample_count.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,4 +1,4 @@
-#include "gate/verdict/accept.h"
+#include "gate/analysis/accept.h"
 #include "tests/unit/check.h"
 #include "util/text.h"
 

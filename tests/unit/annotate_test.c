@@ -1,7 +1,7 @@
 /* A real repository, and profiles whose cost on each line is known. */
 #include "tests/unit/check.h"
 
-#include "gate/report/annotate.h"
+#include "gate/analysis/annotate.h"
 #include "profile/format/format.h"
 #include "util/process.h"
 #include "util/scratch.h"

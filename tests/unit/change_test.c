@@ -1,5 +1,5 @@
 /* Diffs, source paths and function ranges, on text alone. repo_test.c has the real repositories. */
-#include "gate/git/outline.h"
+#include "gate/git/function_range.h"
 #include "gate/git/patch.h"
 #include "gate/git/source_path.h"
 #include "tests/unit/check.h"

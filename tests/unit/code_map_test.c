@@ -1,9 +1,9 @@
-#include "profile/record/symbols/code_map.h"
+#include "record/symbols/code_map.h"
 
 #include <unistd.h>
 
-#include "profile/record/symbolizer.h"
-#include "profile/record/symbols/jit_map.h"
+#include "record/stack/symbolizer.h"
+#include "record/symbols/jit_map.h"
 #include "tests/unit/check.h"
 #include "util/text.h"
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "profile/format/format.h"
+#include "profile/load/dataset_load.h"
 #include "tests/unit/check.h"
 #include "util/scratch.h"
 

@@ -1,6 +1,6 @@
 #include "tests/unit/check.h"
 
-#include "profile/record/memory/growth.h"
+#include "record/memory/growth.h"
 
 static struct profile *snapshot_of(double bytes)
 {

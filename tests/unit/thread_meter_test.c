@@ -1,4 +1,4 @@
-#include "profile/record/thread_meter.h"
+#include "record/sampler/thread_meter.h"
 
 #include <sys/prctl.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
-#include "profile/record/unwind/unwind.h"
+#include "record/stack/unwind.h"
 
-#include "profile/record/cpu_total.h"
-#include "profile/record/stack_tally.h"
+#include "record/sampler/cpu_total.h"
+#include "record/stack/stack_counts.h"
 #include "tests/unit/check.h"
 
 enum { PID = INT32_MAX, CODE = 0x1000, CODE_END = 0x2000, STACK = 0x8000, WORD = 8 };
@@ -61,21 +61,21 @@ static void a_stack_is_followed_as_far_as_it_is_known(UNUSED void **state)
 static struct profile *sampled_profile(void)
 {
     struct code_map *code = generated_code();
-    struct stack_tally *tally = stack_tally_new();
+    struct stack_counts *tally = stack_counts_new();
     struct raw_stack stack = {.frames = {address_space_find(code_map_space(code, PID), CODE)},
                               .depth = 1};
 
-    stack_tally_add(tally, &stack, false, 1);
-    stack_tally_repeat(tally, stack_tally_find(tally, &stack, false), 1);
+    stack_counts_add(tally, &stack, false, 1);
+    stack_counts_repeat(tally, stack_counts_find(tally, &stack, false), 1);
     stack.frames[0].address++;
-    stack_tally_add(tally, &stack, false, 1);
+    stack_counts_add(tally, &stack, false, 1);
     stack.end = STACK_CUT;
-    stack_tally_add(tally, &stack, false, 1);
+    stack_counts_add(tally, &stack, false, 1);
 
     struct profile *profile =
-        stack_tally_to_profile(tally, code, &(struct tally_terms){"cpu", 10, 10});
+        stack_counts_to_profile(tally, code, &(struct counts_terms){"cpu", 10, 10});
 
-    stack_tally_free(tally);
+    stack_counts_free(tally);
     code_map_free(code);
     return profile;
 }

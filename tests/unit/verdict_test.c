@@ -1,6 +1,6 @@
 /* Whole verdicts on pprof files: several measurements, production, and confirmation. */
-#include "gate/check/layout.h"
-#include "gate/verdict/verdict.h"
+#include "gate/analysis/verdict.h"
+#include "gate/check/alignment_hint.h"
 #include "profile/format/format.h"
 #include "tests/unit/synthetic.h"
 #include "util/clock.h"

@@ -1,4 +1,4 @@
-#include "profile/record/ptrace/waits.h"
+#include "record/ptrace/waits.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>

@@ -1,0 +1,6 @@
+/* `baseline collect`, the production side of a baseline. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const struct command baseline_collect_command;

@@ -1,0 +1,2 @@
+libcli_a_SOURCES += \
+	cli/check/check_command.c

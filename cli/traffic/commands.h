@@ -1,0 +1,19 @@
+/* The subcommands of `traffic`, and the flags that several of them have. */
+#pragma once
+
+#include "cli/command.h"
+#include "replay/traffic/scrub.h"
+#include "util/json.h"
+
+extern const struct command traffic_list_command;
+extern const struct command traffic_capture_command;
+extern const struct command traffic_scrub_command;
+extern const struct command traffic_replay_command;
+
+/* For OPTION_GROUP rows, whose field is of the type beside each. */
+extern const struct option filter_flags[]; /* struct filter */
+extern const struct option scrub_flags[];  /* struct scrub_rules */
+extern const struct option route_flags[];  /* struct strlist */
+
+/* Tells what went into a written capture, and what was taken out of it. */
+void traffic_note_written(json_t *counts, size_t written, const struct scrubber *scrubber);

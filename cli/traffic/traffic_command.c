@@ -1,0 +1,87 @@
+#include "cli/console.h"
+#include "cli/traffic/commands.h"
+#include "replay/load/counts.h"
+#include "replay/load/settings.h"
+#include "util/text.h"
+#include "util/units.h"
+
+const struct option filter_flags[] = {
+    {.name = "only-host",
+     .type = OPTION_LIST,
+     .offset = offsetof(struct filter, hosts),
+     .placeholder = "PATTERN",
+     .help = "Keep only what was captured for this host",
+     .example = "api.example.com"},
+    {.name = "method",
+     .type = OPTION_LIST,
+     .offset = offsetof(struct filter, methods),
+     .placeholder = "METHOD",
+     .help = "Keep only this method",
+     .example = "GET"},
+    {.name = "path",
+     .type = OPTION_LIST,
+     .offset = offsetof(struct filter, paths),
+     .check = settings_check_path_pattern,
+     .placeholder = "PATTERN",
+     .help = "Keep only these paths; `*` matches anything",
+     .example = "/api/*"},
+    {.name = "exclude-path",
+     .type = OPTION_LIST,
+     .offset = offsetof(struct filter, excluded_paths),
+     .check = settings_check_path_pattern,
+     .placeholder = "PATTERN",
+     .help = "Leave these paths out",
+     .example = "/health"},
+    {0},
+};
+
+const struct option scrub_flags[] = {
+    {.name = "field",
+     .type = OPTION_LIST,
+     .offset = offsetof(struct scrub_rules, chosen),
+     .placeholder = "NAME",
+     .help = "Also replace this header, or query, form, JSON or XML field; `*` matches anything",
+     .example = "email"},
+    {.name = "keep",
+     .type = OPTION_LIST,
+     .offset = offsetof(struct scrub_rules, kept),
+     .placeholder = "NAME",
+     .help = "Leave this header, cookie or field as it is",
+     .example = "locale"},
+    {0},
+};
+
+const struct option route_flags[] = {
+    {.name = "route",
+     .type = OPTION_LIST,
+     .check = settings_check_path,
+     .placeholder = "PATTERN",
+     .help = "A route whose ids do not look like ids",
+     .example = "/users/{name}"},
+    {0},
+};
+
+void traffic_note_written(json_t *counts, size_t written, const struct scrubber *scrubber)
+{
+    json_put_number(counts, "written", (double)written);
+
+    AUTO_FREE char *account = counts_describe(counts);
+    AUTO_FREE char *places = strlist_join(&scrubber->places, ", ");
+
+    console_note("%s", account);
+    if (scrubber->replaced_count > 0)
+        console_note("%s value%s replaced, such as: %s",
+                     units_count((double)scrubber->replaced_count).text,
+                     text_plural(scrubber->replaced_count), places);
+    if (scrubber->dropped_body_count > 0)
+        console_warn("bodies left out, since their Content-Encoding hides what is in them: %zu",
+                     scrubber->dropped_body_count);
+}
+
+const struct command traffic_command = {
+    .name = "traffic",
+    .summary = "List, record, scrub or replay captured requests",
+    .subcommands =
+        (const struct command *const[]){&traffic_list_command, &traffic_capture_command,
+                                        &traffic_scrub_command, &traffic_replay_command, NULL},
+};

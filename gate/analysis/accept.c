@@ -1,0 +1,97 @@
+#include "gate/analysis/accept.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "util/text.h"
+#include "util/units.h"
+
+#define BLANKS " \t\r\n"
+
+/* Where the route at the start of `text` ends, or NULL: "/items/{id}" or "GET /items/{id}". */
+static char *end_of_route(char *text)
+{
+    char *path = text;
+
+    while (isupper((unsigned char)*path))
+        path++;
+    if (path > text && strspn(path, BLANKS) == 0)
+        return NULL;
+    path += strspn(path, BLANKS);
+    return *path == '/' ? path + strcspn(path, BLANKS) : NULL;
+}
+
+/* Names may hold spaces, so the subject runs up to the first word that is a percentage. */
+static bool split_at_limit(char *text, struct allowance *allowance, struct arena *arena)
+{
+    for (char *gap = text + strcspn(text, BLANKS); *gap;) {
+        char *word = gap + strspn(gap, BLANKS), *end = word + strcspn(word, BLANKS);
+        size_t length = strcspn(word, BLANKS ":,;");
+        struct error unused;
+
+        if (units_parse_percent(arena_strndup(arena, word, length), &allowance->limit, &unused) ==
+            0) {
+            *gap = '\0';
+            allowance->reason = text_trim(end);
+            return allowance->limit >= 0;
+        }
+        gap = end;
+    }
+    return false;
+}
+
+/* People copy names out of Markdown. */
+static char *without_backticks(char *name)
+{
+    size_t length = strlen(name);
+
+    if (length < 3 || name[0] != '`' || name[length - 1] != '`')
+        return name;
+    name[length - 1] = '\0';
+    return name + 1;
+}
+
+static bool parse_one(struct accepts *accepts, const char *value, struct arena *arena)
+{
+    char *text = text_trim(arena_strdup(arena, value));
+    char *route_end = end_of_route(text);
+    struct allowance allowance = {0};
+    bool has_limit = split_at_limit(text, &allowance, arena);
+
+    if (!has_limit && !route_end)
+        return false;
+    if (route_end && *route_end) {
+        *route_end = '\0';
+        allowance.reason = has_limit ? allowance.reason : text_trim(route_end + 1);
+    }
+    if (allowance.reason && !*allowance.reason)
+        allowance.reason = NULL;
+    text = without_backticks(text);
+    allowance.pattern = text_equal(text, "total") ? NULL : text;
+    if (end_of_route(text)) {
+        accepts->routes[accepts->route_count++] = allowance;
+    } else {
+        accepts->texts[accepts->count] = value;
+        accepts->allowances[accepts->count++] = allowance;
+    }
+    return true;
+}
+
+struct accepts accepts_parse(const struct strlist *values, struct arena *arena,
+                             struct strlist *warnings)
+{
+    size_t count = values ? values->count : 0;
+    struct accepts accepts = {
+        .allowances = arena_alloc(arena, count, sizeof(struct allowance)),
+        .texts = arena_alloc(arena, count, sizeof(const char *)),
+        .routes = arena_alloc(arena, count, sizeof(struct allowance)),
+    };
+
+    for (size_t i = 0; i < count; i++)
+        if (!parse_one(&accepts, values->items[i], arena))
+            strlist_addf_once(warnings,
+                              "Ignored 'Profduel-Accept: %s'. Write 'FUNCTION +25%% reason', with "
+                              "'total' or a route in place of the function if need be.",
+                              values->items[i]);
+    return accepts;
+}

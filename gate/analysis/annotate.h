@@ -1,0 +1,14 @@
+/* Adds to a result what only the repository knows. */
+#pragma once
+
+#include "gate/analysis/verdict.h"
+#include "gate/git/change.h"
+
+/*
+ * Makes findings' paths relative to the repository, and gives each finding the changed hunks on
+ * its call path, with every line's cost before and after, and the commit that last touched them.
+ * A finding whose function the change edits moves to the costliest line that it added there.
+ * `measurements` are those that the result was reached from, in the same order.
+ */
+int annotate_result(json_t *result, struct change *change, const struct measurement *measurements,
+                    size_t count, struct error *err);

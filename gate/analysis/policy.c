@@ -1,0 +1,35 @@
+#include "gate/analysis/policy.h"
+
+#include <math.h>
+
+#include "util/units.h"
+
+static double fraction_or(const char *text, double fallback)
+{
+    struct error unused;
+    double fraction;
+
+    return text && units_parse_percent(text, &fraction, &unused) == 0 ? fraction : fallback;
+}
+
+struct policy policy_resolve(const struct policy_settings *settings, enum design design,
+                             struct arena *arena)
+{
+    struct policy policy = policy_default(design);
+    size_t count = settings->tolerances.count / 2;
+    struct allowance *tolerances = arena_alloc(arena, count, sizeof(*tolerances));
+
+    policy.tolerance = fraction_or(settings->tolerance, policy.tolerance);
+    policy.floor = fraction_or(settings->floor, policy.floor);
+    policy.total_tolerance = fraction_or(settings->total_tolerance, policy.total_tolerance);
+    policy.latency_tolerance = fraction_or(settings->latency_tolerance, policy.latency_tolerance);
+    /* A rise that is tolerated must not be one that a pass has to rule out. */
+    policy.resolution =
+        fraction_or(settings->resolution, fmax(policy.resolution, 2 * policy.total_tolerance));
+    for (size_t i = 0; i < count; i++)
+        tolerances[i] = (struct allowance){settings->tolerances.items[2 * i],
+                                           fraction_or(settings->tolerances.items[2 * i + 1], 0)};
+    policy.tolerances = tolerances;
+    policy.tolerance_count = count;
+    return policy;
+}

@@ -1,0 +1,9 @@
+/* From the settings, as people write them, to the policy that the statistics take. */
+#pragma once
+
+#include "gate/config/policy_settings.h"
+#include "stats/judge.h"
+
+/* The settings as numbers, without accepts. What it points to lives in `arena` and `settings`. */
+struct policy policy_resolve(const struct policy_settings *settings, enum design design,
+                             struct arena *arena);

@@ -1,6 +1,0 @@
-/* `baseline collect`, the production side of a baseline. */
-#pragma once
-
-#include "gate/cli/command.h"
-
-extern const struct command baseline_collect_command;

@@ -1,0 +1,45 @@
+#include "gate/config/forge_settings.h"
+
+static const char *const annotation_modes[] = {
+    [ANNOTATIONS_AUTO] = "auto",
+    [ANNOTATIONS_LOG] = "log",
+    [ANNOTATIONS_REVIEW] = "review",
+    [ANNOTATIONS_NONE] = "none",
+    NULL,
+};
+
+const struct option forge_keys[] = {
+    {.name = "comment",
+     .type = OPTION_FLAG,
+     .offset = offsetof(struct forge_settings, comment),
+     .fallback = "true",
+     .help = "Keep one comment with the report on the pull request",
+     .example = "false"},
+    {.name = "quiet_on_pass",
+     .type = OPTION_FLAG,
+     .offset = offsetof(struct forge_settings, quiet_on_pass),
+     .help = "Post no new comment for a pass; an earlier one is still brought up to date",
+     .example = "true"},
+    {.name = "commit_status",
+     .type = OPTION_FLAG,
+     .offset = offsetof(struct forge_settings, commit_status),
+     .fallback = "true",
+     .help = "Set the commit status profduel/SERVICE",
+     .example = "false"},
+    {.name = "annotations",
+     .type = OPTION_CHOICE,
+     .offset = offsetof(struct forge_settings, annotations),
+     .fallback = "auto",
+     .choices = annotation_modes,
+     .help = "How a regression's line is marked: by workflow commands in the log, or by a review "
+             "comment; auto uses the log where GitHub shows it in the diff",
+     .example = "review"},
+    {.name = "rate_limit_wait",
+     .type = OPTION_DURATION,
+     .offset = offsetof(struct forge_settings, rate_limit_wait_ns),
+     .placeholder = "TIME",
+     .fallback = "3m",
+     .help = "How long posting may wait in all for a forge's rate limit to lift",
+     .example = "10m"},
+    {0},
+};

@@ -1,0 +1,311 @@
+#include "gate/git/function_range.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/text.h"
+
+/* Bytes from a function's name to its body. */
+enum { LONGEST_HEADING = 2000 };
+
+struct outline {
+    char *code; /* the source, with comments and strings blanked */
+    bool by_indentation;
+};
+
+static const char *const indented_languages[] = {".py", ".pyx", ".rb", ".ex", ".exs"};
+static const char *const defining_words[] = {"def", "defp",     "func", "fn",
+                                             "fun", "function", "class"};
+static const char *const calling_words[] = {"if",   "while", "for",   "switch", "return", "match",
+                                            "else", "range", "await", "new",    "in",     "case"};
+
+static bool is_word_char(char c)
+{
+    return isalnum((unsigned char)c) || c == '_' || c == '$' || (unsigned char)c >= 0x80;
+}
+
+static const char *past(const char *at, const char *closer)
+{
+    const char *end = strstr(at, closer);
+
+    return end ? end + strlen(closer) : at + strlen(at);
+}
+
+/* A lone quote, such as that of a Rust lifetime, opens nothing. */
+static const char *past_quoted(const char *start, bool has_lifetimes)
+{
+    if (has_lifetimes && *start == '\'' && start[1] != '\\' && (!start[1] || start[2] != '\''))
+        return start;
+    for (const char *at = start + 1; *at && *at != '\n'; at++) {
+        if (*at == *start)
+            return at + 1;
+        at += *at == '\\' && at[1];
+    }
+    return start;
+}
+
+/* The end of the comment or string that starts here, else `at`. */
+static const char *past_non_code(const char *at, bool by_indentation, bool has_lifetimes)
+{
+    if (text_starts_with(at, by_indentation ? "#" : "//"))
+        return at + strcspn(at, "\n");
+    if (!by_indentation && text_starts_with(at, "/*"))
+        return past(at + 2, "*/");
+    if (text_starts_with(at, "\"\"\"") || text_starts_with(at, "'''"))
+        return past(at + 3, *at == '"' ? "\"\"\"" : "'''");
+    if (*at == '`')
+        return past(at + 1, "`");
+    return *at == '"' || *at == '\'' ? past_quoted(at, has_lifetimes) : at;
+}
+
+static struct outline outline_of(const char *path, const char *source)
+{
+    struct outline outline = {.code = xstrdup(source)};
+    bool has_lifetimes = text_ends_with(path, ".rs");
+
+    for (size_t i = 0; i < ARRAY_LEN(indented_languages); i++)
+        outline.by_indentation |= text_ends_with(path, indented_languages[i]);
+    for (const char *at = source; *at;) {
+        const char *end = past_non_code(at, outline.by_indentation, has_lifetimes);
+
+        for (const char *blank = at; blank < end; blank++)
+            if (*blank != '\n')
+                outline.code[blank - source] = ' ';
+        at = end > at ? end : at + 1;
+    }
+    return outline;
+}
+
+/* The parts of a name outside brackets: "pkg.(*T).Run[...].func1" has pkg, T, Run and func1. */
+static void split_name(const char *function, struct strlist *parts)
+{
+    int depth = 0;
+
+    for (const char *at = function; *at;) {
+        bool is_receiver = at - function >= 2 && text_starts_with(at - 2, "(*");
+        size_t length = 0;
+
+        while (is_word_char(at[length]) && at[length] != '$')
+            length++;
+        if (length && depth == is_receiver)
+            strlist_take(parts, xstrndup(at, length));
+        depth += (strchr("(<[{", *at) != NULL) - (depth && strchr(")>]}", *at));
+        at += length ? length : 1;
+    }
+}
+
+/* Parts that a compiler adds for closures and specialised copies. */
+static bool is_generated(const char *part)
+{
+    static const char *const stems[] = {"",     "func", "gowrap", "deferwrap", "constprop", "isra",
+                                        "part", "cold", "const",  "operator",  "anonymous"};
+    size_t length = strlen(part);
+
+    while (length && isdigit((unsigned char)part[length - 1]))
+        length--;
+    for (size_t i = 0; i < ARRAY_LEN(stems); i++)
+        if (strlen(stems[i]) == length && strncmp(part, stems[i], length) == 0)
+            return true;
+    return false;
+}
+
+static const char *line_start(const char *code, const char *at)
+{
+    while (at > code && at[-1] != '\n')
+        at--;
+    return at;
+}
+
+static const char *find_word(const char *from, const char *end, const char *word)
+{
+    size_t length = strlen(word);
+
+    for (const char *at = from; (at = memmem(at, (size_t)(end - at), word, length)); at++)
+        if ((at == from || !is_word_char(at[-1])) && !is_word_char(at[length]))
+            return at;
+    return NULL;
+}
+
+static bool has_any_word(const char *from, const char *end, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (find_word(from, end, words[i]))
+            return true;
+    return false;
+}
+
+static const char *past_group(const char *at)
+{
+    int depth = 0;
+
+    do
+        depth += (strchr("([{", *at) != NULL) - (strchr(")]}", *at) != NULL);
+    while (*++at && depth > 0);
+    return at;
+}
+
+/* The brace that opens the body of what is declared from here on, or NULL. */
+static const char *find_body(const char *start)
+{
+    for (const char *at = start; *at && at - start < LONGEST_HEADING;) {
+        if (strchr(";)]}", *at) || text_starts_with(at, "\n\n"))
+            return NULL;
+        /* Go's "interface{}" is a type. */
+        if (*at == '{' && !(at > start && at[-1] == 'e' && at[1] == '}'))
+            return at;
+        at = strchr("([{", *at) ? past_group(at) : at + 1;
+    }
+    return NULL;
+}
+
+static bool is_assigned_function(const char *after)
+{
+    const char *end = after + strcspn(after, "\n");
+
+    return (*after == '=' || *after == ':') &&
+           (memmem(after, (size_t)(end - after), "=>", 2) || find_word(after, end, "function"));
+}
+
+static bool is_definition(const struct outline *outline, const char *name, size_t length)
+{
+    const char *start = line_start(outline->code, name);
+    const char *after = name + length + strspn(name + length, " \t");
+    size_t before = (size_t)(name - start);
+    int open = 0;
+
+    for (const char *at = start; at < name; at++)
+        open += (strchr("({", *at) != NULL) - (strchr(")}", *at) != NULL);
+    if (open <= 0 && has_any_word(start, name, defining_words, ARRAY_LEN(defining_words)))
+        return *after && strchr(outline->by_indentation ? "(:[\n" : "(<[", *after);
+    if (outline->by_indentation)
+        return false;
+    if (is_assigned_function(after))
+        return true;
+    if (*after != '(' || open > 0 || memchr(start, '=', before) || (before && name[-1] == '.') ||
+        has_any_word(start, name, calling_words, ARRAY_LEN(calling_words)))
+        return false;
+
+    const char *body = find_body(after);
+    const char *closed = past_group(after);
+
+    /* Where statements need no semicolon, a call may be followed by any block. */
+    return body && (body < closed + strcspn(closed, "\n") ||
+                    !has_any_word(closed, body, calling_words, ARRAY_LEN(calling_words)));
+}
+
+static const char *end_by_indentation(const char *code, const char *heading)
+{
+    const char *at = line_start(code, heading);
+    size_t indent = strspn(at, " \t");
+    const char *last = at;
+
+    for (bool is_body = false; *at; at += *at == '\n') {
+        const char *first = at + strspn(at, " \t\r");
+
+        if (*first && *first != '\n' && is_body && (size_t)(first - at) <= indent)
+            break;
+        is_body |= *first != '@';
+        for (at = first; *at && *at != '\n';) {
+            bool is_code = !isspace((unsigned char)*at);
+
+            at = strchr("([{", *at) ? past_group(at) : at + 1;
+            last = is_code ? at - 1 : last;
+        }
+    }
+    return last;
+}
+
+static const char *end_by_braces(const char *heading)
+{
+    const char *body = find_body(heading);
+    const char *on_line = memrchr(heading, '{', strcspn(heading, "\n"));
+
+    /* A closure that is an argument: "app.get('/', (req) => {". */
+    body = body ? body : on_line;
+    return body ? past_group(body) - 1 : heading;
+}
+
+static uint32_t line_of(const char *code, const char *at)
+{
+    uint32_t line = 1;
+
+    for (; code < at; code++)
+        line += *code == '\n';
+    return line;
+}
+
+static struct line_range range_from(const struct outline *outline, const char *heading)
+{
+    const char *end = outline->by_indentation ? end_by_indentation(outline->code, heading)
+                                              : end_by_braces(heading);
+
+    return (struct line_range){line_of(outline->code, heading), line_of(outline->code, end)};
+}
+
+/* Lower is better: nearness to the known line, else to the last mention of its class or type. */
+static size_t rank_of(const char *code, const char *at, const char *owner, uint32_t start_line)
+{
+    size_t rank = SIZE_MAX - 1;
+
+    if (start_line)
+        return (size_t)labs((long)line_of(code, at) - (long)start_line);
+    for (const char *mention = code; owner && (mention = find_word(mention, at, owner));) {
+        rank = (size_t)(at - mention);
+        mention += strlen(owner);
+    }
+    return rank;
+}
+
+static const char *find_definition(const struct outline *outline, const char *name,
+                                   const char *owner, uint32_t start_line)
+{
+    const char *end = outline->code + strlen(outline->code);
+    const char *best = NULL;
+    size_t best_rank = SIZE_MAX;
+
+    for (const char *at = outline->code; (at = find_word(at, end, name)); at += strlen(name)) {
+        size_t rank = is_definition(outline, at, strlen(name))
+                          ? rank_of(outline->code, at, owner, start_line)
+                          : SIZE_MAX;
+
+        if (rank < best_rank) {
+            best = at;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+static const char *find_line(const char *code, uint32_t line)
+{
+    for (; *code && line > 1; code++)
+        line -= *code == '\n';
+    return *code ? code : NULL;
+}
+
+bool outline_find(const char *path, const char *source, const char *function, uint32_t start_line,
+                  struct line_range *range)
+{
+    struct outline outline = outline_of(path, source);
+    AUTO_STRLIST parts = {0};
+    const char *heading = NULL;
+
+    split_name(function, &parts);
+
+    size_t count = parts.count;
+
+    while (!start_line && count > 1 && is_generated(parts.items[count - 1]))
+        count--;
+    if (count)
+        heading = find_definition(&outline, parts.items[count - 1],
+                                  count > 1 ? parts.items[count - 2] : NULL, start_line);
+    /* A file that never mentions the name only shares its own name with the function's file. */
+    if (!heading && start_line &&
+        (!count || is_generated(parts.items[count - 1]) || strstr(source, parts.items[count - 1])))
+        heading = find_line(outline.code, start_line);
+    if (heading)
+        *range = range_from(&outline, heading);
+    free(outline.code);
+    return heading != NULL;
+}

@@ -1,2 +1,0 @@
-libgate_a_SOURCES += \
-	gate/record/record_command.c

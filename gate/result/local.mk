@@ -1,0 +1,2 @@
+libgate_a_SOURCES += \
+	gate/result/exit_code.h

@@ -1,0 +1,335 @@
+#include "profile/load/dataset_read.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "profile/format/format.h"
+#include "profile/load/profile_files.h"
+#include "profile/load/sample_count.h"
+#include "util/file.h"
+#include "util/pipeline.h"
+#include "util/text.h"
+#include "util/units.h"
+
+#define MAX_NODES 8000000
+#define MAX_SYMBOL_BYTES ((size_t)250 << 20)
+#define NO_SYMBOL UINT32_MAX
+#define LABELS_REJECTED UINT32_MAX
+
+struct gathering {
+    struct gathered *gathered;
+    struct dataset *dataset;
+    struct arena *arena;
+    const struct selection *selection;
+    const char *wanted_type;
+    struct strlist paths;
+    size_t *replicate_of_path;
+    size_t path_capacity;
+    /* By side, for files of another type. */
+    size_t skipped_count[SIDE_COUNT];
+    struct error first_skipped[SIDE_COUNT];
+    bool has_usable_file[SIDE_COUNT];
+};
+
+/* One file on its way into the tree. */
+struct intake {
+    const struct profile *profile;
+    const char *path;
+    struct gathered_replicate *target;
+    struct measure measure;
+    uint32_t (*symbol_of_function)[2]; /* called, and inlined */
+    uint32_t *label_of_set;
+};
+
+static int list_files(struct gathering *job, const struct strlist replicates[SIDE_COUNT],
+                      struct error *err)
+{
+    struct gathered *gathered = job->gathered;
+
+    gathered->replicates =
+        xcalloc(replicates[0].count + replicates[1].count, sizeof(*gathered->replicates));
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        struct replicate *all = arena_alloc(job->arena, replicates[side].count, sizeof(*all));
+
+        job->dataset->replicates[side] = all;
+        job->dataset->replicate_count[side] = replicates[side].count;
+        for (size_t r = 0; r < replicates[side].count; r++) {
+            size_t first = job->paths.count;
+
+            all[r].name = arena_strdup(job->arena, replicates[side].items[r]);
+            if (profile_list_files(all[r].name, &job->paths, err) < 0)
+                return -1;
+            job->replicate_of_path = array_reserve(job->replicate_of_path, &job->path_capacity,
+                                                   job->paths.count, sizeof(size_t));
+            for (size_t p = first; p < job->paths.count; p++)
+                job->replicate_of_path[p] = gathered->replicate_count;
+            gathered->replicates[gathered->replicate_count++] =
+                (struct gathered_replicate){.replicate = &all[r], .side = side};
+        }
+    }
+    return 0;
+}
+
+/* A folder may hold CPU and heap profiles side by side. */
+static bool has_wanted_type(struct gathering *job, struct intake *intake)
+{
+    enum side side = intake->target->side;
+    struct error err = {0};
+
+    if (!job->wanted_type)
+        job->wanted_type = arena_strdup(job->arena, measure_default_type(intake->profile));
+    if (measure_find(&intake->measure, intake->profile, job->wanted_type, &err) == 0)
+        return job->has_usable_file[side] = true;
+    error_record_attempt(&err, "cannot use '%s'", intake->path);
+    if (job->skipped_count[side]++ == 0)
+        job->first_skipped[side] = err;
+    return false;
+}
+
+static int adopt_measure(struct gathering *job, struct intake *intake, struct error *err)
+{
+    const struct profile *profile = intake->profile;
+    struct measure *measure = &intake->measure;
+    struct gathered_replicate *target = intake->target;
+
+    if (job->selection->is_raw)
+        measure_keep_raw(measure, profile);
+    if (!job->dataset->type) {
+        job->gathered->family = measure->family;
+        job->dataset->type =
+            arena_strdup(job->arena, job->selection->is_raw ? measure->type : job->wanted_type);
+    }
+    if (measure->is_wall_for_cpu)
+        strlist_addf_once(&job->dataset->warnings, "some profiles hold no CPU time, so their "
+                                                   "wall-clock time stands in for it");
+    if (target->unit && !text_equal(target->unit, measure->unit))
+        return error_set(err, "cannot add '%s', in %s, to the files beside it, in %s", intake->path,
+                         measure->unit, target->unit);
+    target->unit = arena_strdup(job->arena, measure->unit);
+    return 0;
+}
+
+static bool has_label(const struct profile_label *labels, size_t count, const char *name,
+                      const char *pattern)
+{
+    for (size_t i = 0; i < count; i++)
+        if (text_equal(labels[i].name, name) && text_matches(pattern, labels[i].value))
+            return true;
+    return false;
+}
+
+static uint32_t select_labels(struct gathering *job, const struct profile *profile, uint32_t set)
+{
+    const struct strlist *where = &job->selection->where;
+    size_t count = 0;
+    const struct profile_label *labels = profile_labels(profile, set, &count);
+
+    for (size_t i = 0; i + 1 < where->count; i += 2)
+        if (!has_label(labels, count, where->items[i], where->items[i + 1]))
+            return LABELS_REJECTED;
+    for (size_t i = 0; i < count; i++)
+        if (text_equal(labels[i].name, job->selection->by_label))
+            return intern_add_text(&job->gathered->label_values, labels[i].value);
+    return 0;
+}
+
+static uint32_t add_symbol(struct gathering *job, const struct intake *intake,
+                           const struct profile_function *function, bool is_inlined)
+{
+    return symbol_table_add(&job->gathered->symbols, function, intake->target->side, is_inlined);
+}
+
+static uint32_t symbol_of_frame(struct gathering *job, struct intake *intake, uint32_t frame)
+{
+    uint32_t function = intake->profile->frames[frame].function;
+    bool is_inlined = intake->profile->frames[frame].is_inlined;
+    uint32_t *symbol = &intake->symbol_of_function[function][is_inlined];
+
+    if (*symbol == NO_SYMBOL)
+        *symbol = add_symbol(job, intake, &intake->profile->functions[function], is_inlined);
+    return *symbol;
+}
+
+static uint32_t add_stack(struct gathering *job, struct intake *intake,
+                          const struct profile_sample *sample)
+{
+    static const struct profile_function cut = {PROFILE_CUT_FRAME, "", ""};
+    size_t depth = MIN_OF(sample->depth, DATASET_MAX_DEPTH);
+    const uint32_t *frames = sample->frames + (sample->depth - depth);
+    uint32_t symbols[DATASET_MAX_DEPTH];
+
+    for (size_t i = 0; i < depth; i++)
+        symbols[i] = symbol_of_frame(job, intake, frames[i]);
+    if (depth < sample->depth)
+        symbols[0] = add_symbol(job, intake, &cut, false);
+    return call_tree_stack(&job->gathered->tree, symbols, depth);
+}
+
+static int check_limits(const struct gathered *gathered, struct error *err)
+{
+    if (gathered->tree.count <= MAX_NODES &&
+        symbol_table_memory_size(&gathered->symbols) <= MAX_SYMBOL_BYTES)
+        return 0;
+    error_set(err, "the profiles together are past the limit of %s call paths or %s of names",
+              units_count(MAX_NODES).text, units_size(MAX_SYMBOL_BYTES).text);
+    return error_hint(err, "use fewer files");
+}
+
+static int add_costs(struct gathering *job, struct intake *intake, struct error *err)
+{
+    const struct profile *profile = intake->profile;
+    struct gathered_replicate *target = intake->target;
+    struct replicate *replicate = target->replicate;
+    size_t room = replicate->cost_count + profile->sample_count;
+    struct sample_counter counter;
+
+    sample_counter_init(&counter, profile, &intake->measure);
+    replicate->costs = xreallocarray(replicate->costs, room, sizeof(*replicate->costs));
+    target->sample_counts = xreallocarray(target->sample_counts, room, sizeof(float));
+    for (size_t s = 0; s < profile->sample_count; s++) {
+        double value = measure_value(&intake->measure, profile, s);
+        uint32_t label = intake->label_of_set[profile->samples[s].labels];
+
+        job->gathered->has_any_values |= value != 0;
+        if (value == 0 || label == LABELS_REJECTED)
+            continue;
+        target->sample_counts[replicate->cost_count] = (float)sample_counter_count(&counter, s);
+        replicate->costs[replicate->cost_count++] =
+            (struct dataset_cost){add_stack(job, intake, &profile->samples[s]), label, value};
+        if (job->gathered->tree.count > MAX_NODES)
+            break;
+    }
+    return check_limits(job->gathered, err);
+}
+
+/* A sum over windows is known only if each window's part is. */
+static void add_description(struct gathering *job, const struct intake *intake)
+{
+    const struct profile *profile = intake->profile;
+    struct replicate *replicate = intake->target->replicate;
+    bool is_first = intake->target->file_count++ == 0;
+    bool knows_requests = profile->origin.requests > 0 && (is_first || replicate->requests > 0);
+    bool knows_duration = profile->duration_ns > 0 && (is_first || replicate->duration_ns > 0) &&
+                          profile->duration_ns <= INT64_MAX - replicate->duration_ns;
+
+    replicate->requests = knows_requests ? replicate->requests + profile->origin.requests : 0;
+    replicate->duration_ns = knows_duration ? replicate->duration_ns + profile->duration_ns : 0;
+    if (!replicate->instance)
+        replicate->instance = arena_strdup(job->arena, profile->origin.instance);
+    if (!replicate->sampler)
+        replicate->sampler = arena_strdup(job->arena, profile->origin.sampler);
+    for (size_t i = 0; i < profile->warnings.count; i++)
+        strlist_addf_once(&job->dataset->warnings, "%s: %s", path_name(intake->path),
+                          profile->warnings.items[i]);
+}
+
+static int take_file(void *context, size_t number, void *result, struct error *err)
+{
+    struct gathering *job = context;
+    const struct profile *profile = result;
+    AUTO_FREE uint32_t(*symbols)[2] =
+        xreallocarray(NULL, profile->function_count, sizeof(*symbols));
+    AUTO_FREE uint32_t *labels = xreallocarray(NULL, profile->label_sets.count, sizeof(uint32_t));
+    struct intake intake = {
+        .profile = profile,
+        .path = job->paths.items[number],
+
+        .target = &job->gathered->replicates[job->replicate_of_path[number]],
+        .symbol_of_function = symbols,
+        .label_of_set = labels,
+    };
+
+    if (profile->type_count > 0 && !has_wanted_type(job, &intake))
+        return 0;
+    add_description(job, &intake);
+    if (profile->type_count == 0)
+        return 0;
+    for (size_t f = 0; f < profile->function_count; f++)
+        symbols[f][false] = symbols[f][true] = NO_SYMBOL;
+    for (uint32_t set = 0; set < profile->label_sets.count; set++)
+        labels[set] = select_labels(job, profile, set);
+    symbol_table_start_profile(&job->gathered->symbols);
+    return adopt_measure(job, &intake, err) < 0 ? -1 : add_costs(job, &intake, err);
+}
+
+static int read_file(void *context, size_t number, void **result, struct error *err)
+{
+    const struct gathering *job = context;
+    struct profile *profile = NULL;
+
+    if (profile_load(&profile, job->paths.items[number], err) < 0)
+        return -1;
+    *result = profile;
+    return 0;
+}
+
+static void discard_file(void *result)
+{
+    profile_free(result);
+}
+
+static int drop_skipped_replicates(struct gathering *job, struct error *err)
+{
+    struct gathered *gathered = job->gathered;
+    struct dataset *dataset = job->dataset;
+    size_t kept = 0;
+
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        if (job->skipped_count[side] > 0 && !job->has_usable_file[side]) {
+            *err = job->first_skipped[side];
+            return -1;
+        }
+        if (job->skipped_count[side] > 0)
+            strlist_addf(&dataset->warnings, "left out %zu file%s of another type; %s",
+                         job->skipped_count[side], text_plural(job->skipped_count[side]),
+                         job->first_skipped[side].message);
+    }
+    dataset->replicate_count[SIDE_BASELINE] = dataset->replicate_count[SIDE_CANDIDATE] = 0;
+    for (size_t r = 0; r < gathered->replicate_count; r++) {
+        struct gathered_replicate next = gathered->replicates[r];
+
+        if (next.file_count == 0)
+            continue;
+
+        struct replicate *place =
+            &dataset->replicates[next.side][dataset->replicate_count[next.side]++];
+
+        *place = *next.replicate;
+        next.replicate = place;
+        gathered->replicates[kept++] = next;
+    }
+    gathered->replicate_count = kept;
+    return 0;
+}
+
+int gather(struct gathered *gathered, struct dataset *dataset, struct arena *arena,
+           const struct strlist replicates[SIDE_COUNT], const struct selection *selection,
+           struct error *err)
+{
+    struct gathering job = {gathered, dataset, arena, selection, selection->type};
+    int status = list_files(&job, replicates, err);
+    struct pipeline pipeline = {job.paths.count, &job, read_file, take_file, discard_file};
+
+    call_tree_init(&gathered->tree);
+    intern_add_text(&gathered->label_values, "");
+    if (status == 0)
+        status = pipeline_run(&pipeline, err);
+    if (status == 0)
+        status = drop_skipped_replicates(&job, err);
+    call_tree_seal(&gathered->tree);
+    if (!dataset->type)
+        dataset->type = arena_strdup(arena, selection->type ? selection->type : "cpu");
+    strlist_release(&job.paths);
+    free(job.replicate_of_path);
+    return status;
+}
+
+void gathered_release(struct gathered *gathered)
+{
+    for (size_t r = 0; r < gathered->replicate_count; r++)
+        free(gathered->replicates[r].sample_counts);
+    free(gathered->replicates);
+    call_tree_release(&gathered->tree);
+    symbol_table_release(&gathered->symbols);
+    intern_release(&gathered->label_values);
+}

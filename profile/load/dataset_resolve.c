@@ -1,0 +1,240 @@
+#include "profile/load/dataset_resolve.h"
+
+#include <stdlib.h>
+
+#include "profile/function_pattern.h"
+#include "profile/identity/inlining.h"
+#include "profile/identity/match.h"
+#include "profile/identity/role.h"
+#include "profile/identity/scopes.h"
+#include "util/text.h"
+
+/* What a function does to the stacks through it, and so what a stack has met on its way. */
+enum { IS_FOCUSED = 1, IS_DROPPED = 2, HAS_ENDED = 4 };
+
+struct rewriter {
+    struct dataset *dataset;
+    struct gathered *gathered;
+    uint32_t *function_of_symbol;
+    bool *is_hidden;        /* by symbol */
+    enum frame_role *roles; /* by function */
+    uint8_t *effects;       /* by function */
+    uint32_t *new_nodes;    /* by gathered node */
+    uint8_t *states;        /* by gathered node */
+};
+
+static void apply_renames(struct parsed_name *names, size_t count, const struct strlist *rules,
+                          struct dataset *dataset, struct arena *scratch)
+{
+    for (size_t i = 0; i + 1 < rules->count; i += 2) {
+        bool was_used = false;
+
+        for (size_t s = 0; s < count; s++) {
+            const char *name = function_pattern_rename(rules->items[i], rules->items[i + 1],
+                                                       names[s].name, scratch);
+
+            /* Without its details it joins every function of the new name. */
+            if (name)
+                names[s] = (struct parsed_name){.name = name, .file = ""};
+            was_used |= name != NULL;
+        }
+        if (!was_used)
+            strlist_addf_once(&dataset->warnings, "no function matches the rename rule '%s'",
+                              rules->items[i]);
+    }
+}
+
+/* A profile that has the kernel as one frame compares only with others that do. */
+static void level_kernel_frames(struct parsed_name *names, size_t count)
+{
+    bool has_plain_kernel = false;
+
+    for (size_t s = 0; s < count; s++)
+        has_plain_kernel |= names[s].kind == FUNCTION_KERNEL;
+    for (size_t s = 0; has_plain_kernel && s < count; s++)
+        if (names[s].is_in_kernel && frame_role(names[s].name, FAMILY_CPU) != ROLE_IDLE)
+            names[s] = (struct parsed_name){
+                .name = PROFILE_KERNEL_FRAME, .file = "", .kind = FUNCTION_KERNEL};
+}
+
+/* Pyroscope puts "other" for the small subtrees that it cuts, and gives it no file. */
+static void mark_store_cuts(const struct symbol_table *symbols, struct parsed_name *names)
+{
+    bool knows_files[SIDE_COUNT] = {false};
+
+    for (size_t s = 0; s < symbols->count; s++)
+        knows_files[symbols->items[s].side] |= *names[s].file != '\0';
+    for (size_t s = 0; s < symbols->count; s++)
+        if (knows_files[symbols->items[s].side] && !*names[s].file &&
+            text_equal(names[s].name, "other"))
+            names[s].kind = FUNCTION_CUT;
+}
+
+static void level_inlining(struct rewriter *rewriter, const struct matching *matching)
+{
+    const struct symbol_table *symbols = &rewriter->gathered->symbols;
+
+    rewriter->is_hidden = xcalloc(symbols->count, sizeof(bool));
+    if (!inlining_is_one_sided(symbols, matching))
+        return;
+    for (size_t s = 0; s < symbols->count; s++)
+        rewriter->is_hidden[s] = symbols->items[s].is_inlined;
+    strlist_add(&rewriter->dataset->warnings,
+                "only one side shows inlined functions, so their cost counts as their callers'");
+}
+
+static void identify_functions(struct rewriter *rewriter, const struct selection *selection,
+                               struct arena *arena)
+{
+    const struct symbol_table *symbols = &rewriter->gathered->symbols;
+    AUTO_FREE struct parsed_name *names = xcalloc(symbols->count, sizeof(*names));
+    struct arena scratch = {0};
+
+    for (size_t s = 0; s < symbols->count; s++)
+        names[s] = selection->is_raw ? name_verbatim(&symbols->items[s].raw)
+                                     : name_parse(&symbols->items[s].raw, &scratch);
+    level_kernel_frames(names, symbols->count);
+    mark_store_cuts(symbols, names);
+    scopes_complete(symbols, names);
+    apply_renames(names, symbols->count, &selection->renames, rewriter->dataset, &scratch);
+
+    struct matching matching = match_symbols(symbols, names, arena);
+
+    rewriter->dataset->functions = matching.functions;
+    rewriter->dataset->function_count = matching.function_count;
+    rewriter->function_of_symbol = matching.function_of_symbol;
+    level_inlining(rewriter, &matching);
+    arena_release(&scratch);
+}
+
+static void mark_patterns(struct rewriter *rewriter, const struct strlist *patterns, uint8_t effect,
+                          const char *flag)
+{
+    struct dataset *dataset = rewriter->dataset;
+    AUTO_FREE bool *matches = xcalloc(dataset->function_count, sizeof(bool));
+
+    for (size_t i = 0; i < patterns->count; i++)
+        if (!function_pattern_mark(patterns->items[i], dataset->functions, dataset->function_count,
+                                   matches))
+            strlist_addf_once(&dataset->warnings, "no function matches %s '%s'", flag,
+                              patterns->items[i]);
+    for (size_t f = 0; f < dataset->function_count; f++)
+        if (matches[f])
+            rewriter->effects[f] |= effect;
+}
+
+static void assign_roles(struct rewriter *rewriter, const struct selection *selection)
+{
+    const struct dataset *dataset = rewriter->dataset;
+
+    rewriter->roles = xcalloc(dataset->function_count, sizeof(*rewriter->roles));
+    rewriter->effects = xcalloc(dataset->function_count, sizeof(*rewriter->effects));
+    for (size_t f = 0; f < dataset->function_count && !selection->is_raw; f++) {
+        rewriter->roles[f] = frame_role(dataset->functions[f].name, rewriter->gathered->family);
+        if (rewriter->roles[f] == ROLE_IDLE)
+            rewriter->effects[f] = IS_DROPPED;
+        else if (rewriter->roles[f] == ROLE_TOOL)
+            rewriter->effects[f] = HAS_ENDED;
+    }
+    mark_patterns(rewriter, &selection->focus, IS_FOCUSED, "--focus");
+    mark_patterns(rewriter, &selection->ignore, IS_DROPPED, "--ignore");
+}
+
+/* Folded perf output starts each stack with the process's name, which other profilers lack. */
+static void find_process_names(struct rewriter *rewriter)
+{
+    const struct dataset_node *nodes = rewriter->gathered->tree.nodes;
+
+    for (size_t n = 1; n < rewriter->gathered->tree.count; n++) {
+        uint32_t caller = nodes[n].parent;
+
+        if (rewriter->roles[rewriter->function_of_symbol[nodes[n].function]] != ROLE_THREAD_ENTRY ||
+            nodes[nodes[caller].parent].parent != 0)
+            continue;
+        for (; caller != 0; caller = nodes[caller].parent) {
+            uint32_t function = rewriter->function_of_symbol[nodes[caller].function];
+
+            if (rewriter->roles[function] == ROLE_PROGRAM &&
+                rewriter->dataset->functions[function].kind == FUNCTION_NAMED)
+                rewriter->roles[function] = ROLE_ROOT_LABEL;
+        }
+    }
+}
+
+static bool keeps_frame(const struct rewriter *rewriter, const struct call_tree *tree,
+                        uint32_t caller, uint32_t function)
+{
+    enum frame_role role = rewriter->roles[function];
+
+    if (role == ROLE_GLUE || (role == ROLE_ROOT_LABEL && caller == 0))
+        return false;
+    /* A run of frames without names tells no more than one. */
+    return rewriter->dataset->functions[function].kind == FUNCTION_NAMED || caller == 0 ||
+           tree->nodes[caller].function != function;
+}
+
+static void rewrite_tree(struct rewriter *rewriter)
+{
+    const struct call_tree *old = &rewriter->gathered->tree;
+    struct call_tree tree;
+
+    call_tree_init(&tree);
+    rewriter->new_nodes = xcalloc(old->count, sizeof(*rewriter->new_nodes));
+    rewriter->states = xcalloc(old->count, sizeof(*rewriter->states));
+    for (size_t n = 1; n < old->count; n++) {
+        uint32_t function = rewriter->function_of_symbol[old->nodes[n].function];
+        uint32_t node = rewriter->new_nodes[old->nodes[n].parent];
+        uint8_t state = rewriter->states[old->nodes[n].parent] | rewriter->effects[function];
+
+        if (!(state & (IS_DROPPED | HAS_ENDED)) && !rewriter->is_hidden[old->nodes[n].function] &&
+            keeps_frame(rewriter, &tree, node, function))
+            node = call_tree_child(&tree, node, function);
+        rewriter->new_nodes[n] = node;
+        rewriter->states[n] = state;
+    }
+    call_tree_seal(&tree);
+    rewriter->dataset->nodes = tree.nodes;
+    rewriter->dataset->stack_count = tree.count;
+}
+
+static void rewrite_costs(const struct rewriter *rewriter, const struct gathered_replicate *source,
+                          bool needs_focus)
+{
+    struct replicate *replicate = source->replicate;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < replicate->cost_count; i++) {
+        struct dataset_cost cost = replicate->costs[i];
+        uint8_t state = rewriter->states[cost.stack];
+
+        if ((state & IS_DROPPED) || (needs_focus && !(state & IS_FOCUSED)))
+            continue;
+        cost.stack = rewriter->new_nodes[cost.stack];
+        replicate->costs[kept++] = cost;
+        replicate->total += cost.value;
+        replicate->samples += source->sample_counts[i];
+        if (source->sample_counts[i] == 0)
+            replicate->unsampled += cost.value;
+    }
+    replicate->cost_count = kept;
+}
+
+void rewrite_gathered(struct dataset *dataset, struct arena *arena, struct gathered *gathered,
+                      const struct selection *selection)
+{
+    struct rewriter rewriter = {dataset, gathered};
+
+    identify_functions(&rewriter, selection, arena);
+    symbol_table_release(&gathered->symbols);
+    assign_roles(&rewriter, selection);
+    find_process_names(&rewriter);
+    rewrite_tree(&rewriter);
+    for (size_t r = 0; r < gathered->replicate_count; r++)
+        rewrite_costs(&rewriter, &gathered->replicates[r], selection->focus.count > 0);
+    free(rewriter.function_of_symbol);
+    free(rewriter.is_hidden);
+    free(rewriter.roles);
+    free(rewriter.effects);
+    free(rewriter.new_nodes);
+    free(rewriter.states);
+}

@@ -1,0 +1,16 @@
+/*
+ * The samplers of machine code. They need pids, and nothing in the service's environment. `end`
+ * gives the window's profile, and names generated code from the /tmp/perf-PID.map of that moment.
+ */
+#pragma once
+
+#include "record/sampler/sampler.h"
+
+/* CPU time by perf_event_open, in all threads and children. */
+extern const struct sampler perf_sampler;
+/* The same without any privilege, by stopping threads for a moment. */
+extern const struct sampler ptrace_sampler;
+/* Time off the CPU, without waits for work. Its types are samples/count and waiting/nanoseconds. */
+extern const struct sampler switch_sampler;
+/* The same without any privilege, by looking at /proc. */
+extern const struct sampler waiting_sampler;

@@ -1,0 +1,66 @@
+#include "record/sampler/thread_meter.h"
+
+#include <stdlib.h>
+
+#include "record/sampler/kernel.h"
+#include "util/patterns.h"
+#include "util/procfs.h"
+
+static void read_thread_file(pid_t pid, pid_t id, const char *name, struct buffer *text)
+{
+    AUTO_FREE char *path = xasprintf("task/%d/%s", id, name);
+
+    buffer_set_length(text, 0);
+    procfs_read(pid, path, text);
+}
+
+static void add_threads(struct thread_meter *meter, pid_t pid)
+{
+    AUTO_PID_LIST ids = {0};
+    AUTO_BUFFER text = {0};
+
+    kernel_list_threads(pid, &ids);
+    for (size_t i = 0; i < ids.count; i++) {
+        read_thread_file(pid, ids.pids[i], "comm", &text);
+        if (!patterns_match(meter->names, buffer_text(&text)))
+            continue;
+        read_thread_file(pid, ids.pids[i], "schedstat", &text);
+        *ARRAY_PUSH(meter->at_start, meter->count, meter->capacity) =
+            (struct thread_time){ids.pids[i], strtoll(buffer_text(&text), NULL, 10)};
+    }
+}
+
+void thread_meter_start(struct thread_meter *meter, const char *const *names,
+                        const struct pid_list *family)
+{
+    meter->names = names;
+    meter->count = 0;
+    for (size_t i = 0; names && i < family->count; i++)
+        add_threads(meter, family->pids[i]);
+}
+
+static int64_t run_at_start_ns(const struct thread_meter *meter, pid_t id)
+{
+    for (size_t i = 0; i < meter->count; i++)
+        if (meter->at_start[i].id == id)
+            return meter->at_start[i].run_ns;
+    return 0;
+}
+
+int64_t thread_meter_read_ns(const struct thread_meter *meter, const struct pid_list *family)
+{
+    struct thread_meter now = {0};
+    int64_t used_ns = 0;
+
+    thread_meter_start(&now, meter->names, family);
+    for (size_t i = 0; i < now.count; i++)
+        used_ns += MAX_OF(now.at_start[i].run_ns - run_at_start_ns(meter, now.at_start[i].id), 0);
+    thread_meter_release(&now);
+    return used_ns;
+}
+
+void thread_meter_release(struct thread_meter *meter)
+{
+    free(meter->at_start);
+    *meter = (struct thread_meter){0};
+}

@@ -1,0 +1,27 @@
+/* Opens the files that processes have mapped, each once. Threads may share a cache. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "record/symbols/image.h"
+
+/* Executable memory, as /proc/PID/maps or a perf event tells of it. */
+struct mapped_code {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    uint64_t inode;
+    const char *path; /* in the process's own mount namespace; "" or "//anon" for no file */
+};
+
+struct symbol_cache;
+
+struct symbol_cache *symbol_cache_new(void);
+void symbol_cache_free(struct symbol_cache *cache);
+
+/*
+ * The very file that is mapped, which lives as long as the cache. NULL if it cannot be read, or if
+ * another file has taken its place.
+ */
+struct image *symbol_cache_open(struct symbol_cache *cache, pid_t pid,
+                                const struct mapped_code *code);

@@ -1,0 +1,32 @@
+/*
+ * One executable or library: its names, lines and unwind rules, each read when first needed.
+ * Addresses are the file's own, as `objdump` shows them. Threads may share an image.
+ */
+#pragma once
+
+#include "record/elf/place.h"
+#include "record/unwind/rules.h"
+
+struct image;
+
+struct image_facts {
+    bool has_names; /* beyond those that it exports */
+    bool has_lines;
+    const char *refused_debug_file; /* of another build; or NULL */
+};
+
+/* Takes over `binary`. Its debug file is looked for as if it were at `path` under `root`. */
+struct image *image_new(struct elf_file binary, const char *root, const char *path);
+void image_free(struct image *image);
+
+/* "" if it has none. */
+const char *image_build_id(const struct image *image);
+/* The build id, or else a digest of the contents. */
+const char *image_identity(struct image *image);
+struct image_facts image_facts(struct image *image);
+
+/* What to add to an offset in the file to get an address, for code mapped from `offset` on. */
+uint64_t image_address_shift(const struct image *image, uint64_t offset, uint64_t size);
+const struct unwind_rule *image_unwind_rule(struct image *image, uint64_t address);
+/* At least one place, as in `struct places`. They live as long as the image. */
+const struct place *image_places(struct image *image, uint64_t address, size_t *count);

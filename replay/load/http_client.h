@@ -1,0 +1,45 @@
+/*
+ * Sends a request list's requests to one target, and to nothing else: no redirect, proxy variable
+ * or captured host changes where they go. Connections stay open from one turn to the next.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "replay/load/login.h"
+#include "replay/load/request_list.h"
+#include "replay/load/response_log.h"
+#include "replay/traffic/target.h"
+#include "util/error.h"
+
+struct http_client_options {
+    int64_t connections;
+    double speed; /* 0: as fast as the answers come; 1: the captured pace; 2: twice that */
+    struct target_options target;
+    struct strlist headers; /* name, value, name, value...: sent with every request */
+    struct login login;
+};
+
+struct http_client;
+
+/* `url` is scheme, host and port. Borrows the request list and the options. */
+int http_client_new(struct http_client **http_client, const struct request_list *request_list,
+                    const char *url, const struct http_client_options *options, struct error *err);
+void http_client_free(struct http_client *http_client);
+
+/* Runs the login step, if there is one. What it yields stays with this http client. */
+int http_client_log_in(struct http_client *http_client, struct error *err);
+
+/*
+ * Sends `count` requests from position `first`, wrapping at the end, and returns when all are
+ * answered. Any status is an answer; a time-out, a reset or a stop signal is an error. `response
+ * log` may be NULL. A request's position decides its connection. The pace starts afresh with each
+ * call.
+ */
+int http_client_send(struct http_client *http_client, size_t first, size_t count,
+                     struct response_log *response_log, struct error *err);
+
+/* One GET under the same rules, for readiness. No connection is ERROR_UNREACHABLE. */
+int http_client_probe(const char *url, const char *path, const struct http_client_options *options,
+                      int *status, struct error *err);

@@ -1,0 +1,22 @@
+libreplay_a_SOURCES += \
+	replay/load/counts.c \
+	replay/load/counts.h \
+	replay/load/credentials.c \
+	replay/load/credentials.h \
+	replay/load/equal_work.c \
+	replay/load/http2_quirks.c \
+	replay/load/http2_quirks.h \
+	replay/load/http_client.c \
+	replay/load/http_client.h \
+	replay/load/login.c \
+	replay/load/login.h \
+	replay/load/request_list.c \
+	replay/load/request_list.h \
+	replay/load/request_selection.c \
+	replay/load/request_selection.h \
+	replay/load/response_log.c \
+	replay/load/response_log.h \
+	replay/load/settings.c \
+	replay/load/settings.h \
+	replay/load/workload.c \
+	replay/load/workload.h

@@ -1,0 +1,33 @@
+/* Captures read, filtered and put in order, with an account of where each request went. */
+#pragma once
+
+#include "replay/load/counts.h"
+#include "replay/traffic/filter.h"
+#include "replay/traffic/sample.h"
+#include "replay/traffic/scrub.h"
+#include "util/json.h"
+
+struct request_selection_rules {
+    const struct filter *filter;
+    const struct strlist *route_patterns;
+    size_t most_requests;       /* 0: all */
+    size_t most_bytes;          /* 0: any */
+    struct scrubber *inspector; /* looks for secrets, in filtered requests too; may be NULL */
+    bool only_replayable;       /* leaves out cache hits and lost bodies */
+    bool only_reads;
+};
+
+struct request_selection {
+    struct sample *sample;
+    size_t count;
+    json_t *counts;
+    struct strlist warnings;
+};
+
+/* Release the request selection in either case. */
+int request_selection_load(struct request_selection *request_selection,
+                           const struct strlist *captures,
+                           const struct request_selection_rules *rules, struct error *err);
+void request_selection_release(struct request_selection *request_selection);
+/* The error for a request selection that is empty. Returns -1. */
+int request_selection_refuse_empty(const json_t *counts, struct error *err);

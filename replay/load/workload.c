@@ -1,0 +1,147 @@
+#include "replay/load/workload.h"
+
+#include <string.h>
+
+#include "replay/load/credentials.h"
+#include "replay/load/request_selection.h"
+#include "replay/traffic/scrub.h"
+#include "util/text.h"
+
+enum { MOST_NAMED_HOSTS = 4 };
+
+#define LARGEST_REQUEST_LIST ((size_t)96 << 20)
+
+static void note_host(struct strlist *hosts, const char *host)
+{
+    if (host && hosts->count <= MOST_NAMED_HOSTS)
+        strlist_addf_once(hosts, "%s", host);
+}
+
+static void warn_about_hosts(struct strlist *hosts, struct strlist *warnings)
+{
+    if (hosts->count < 2)
+        return;
+
+    AUTO_FREE char *names = strlist_join(hosts, ", ");
+
+    strlist_addf(warnings,
+                 "the capture has requests for several hosts (%s%s), and all go to the one "
+                 "service; choose with 'hosts'",
+                 names, hosts->count > MOST_NAMED_HOSTS ? ", ..." : "");
+}
+
+static void warn_about_secrets(const struct scrubber *scrubber, struct strlist *warnings)
+{
+    if (scrubber->replaced_count == 0)
+        return;
+
+    AUTO_FREE char *places = strlist_join(&scrubber->places, ", ");
+
+    strlist_addf(warnings,
+                 "the capture holds what looks like a secret (%s); 'profduel traffic scrub' writes "
+                 "a copy that is fit to commit",
+                 places);
+}
+
+static int fill_request_list(struct workload *workload, const struct traffic_settings *settings,
+                             struct request_selection *request_selection, struct error *err)
+{
+    AUTO_STRLIST hosts = {0};
+    struct request request;
+
+    for (size_t i = 0; i < request_selection->count; i++) {
+        if (sample_get(request_selection->sample, i, &request, err) < 0)
+            return -1;
+        note_host(&hosts, request.host);
+        request_list_add(workload->request_list, &request);
+    }
+    request_list_close(workload->request_list);
+    if (settings->filter.hosts.count == 0)
+        warn_about_hosts(&hosts, &workload->warnings);
+    return 0;
+}
+
+static int settle_counts(struct workload *workload,
+                         const struct request_selection *request_selection, struct error *err)
+{
+    size_t sent = request_list_length(workload->request_list);
+
+    workload->counts = json_incref(request_selection->counts);
+    counts_add(workload->counts, "filtered", "accepted route", request_selection->count - sent);
+    if (sent == 0)
+        return request_selection_refuse_empty(workload->counts, err);
+    json_put_number(workload->counts, "sent", (double)sent);
+    strlist_add_all(&workload->warnings, &request_selection->warnings);
+    /* Filters are the user's choice, but a gate that sends a minority may miss what matters. */
+    if (json_get_number(workload->counts, "skipped") > 0 ||
+        json_get_number(workload->counts, "filtered") > (double)sent) {
+        AUTO_FREE char *account = counts_describe(workload->counts);
+
+        strlist_addf(&workload->warnings, "part of the capture is not replayed: %s", account);
+    }
+    return 0;
+}
+
+static struct http_client_options http_client_options_of(const struct traffic_settings *settings)
+{
+    bool is_paced = text_equal(settings->pace, PACE_AS_CAPTURED);
+
+    return (struct http_client_options){
+        .connections = settings->connections,
+        .speed = settings->speed > 0 ? settings->speed : is_paced,
+        .target.http_version = text_equal(settings->http, "2") ? HTTP_VERSION_2 : HTTP_VERSION_1_1,
+        .target.timeout_ns = settings->timeout_ns,
+    };
+}
+
+int workload_load(struct workload *workload, const struct traffic_settings *settings,
+                  const struct strlist *captures, const struct strlist *omitted_routes,
+                  struct error *err)
+{
+    AUTO_STRLIST replaced_headers = {0};
+    struct request_selection request_selection = {0};
+    struct scrubber scrubber = {0};
+    const struct request_selection_rules rules = {
+        .filter = &settings->filter,
+        .route_patterns = &settings->routes,
+        .most_requests = (size_t)settings->max_requests,
+        .most_bytes = LARGEST_REQUEST_LIST,
+        .inspector = &scrubber,
+        .only_replayable = true,
+        .only_reads = !settings->writes,
+    };
+
+    *workload = (struct workload){.http_client = http_client_options_of(settings)};
+    if (credentials_prepare(&workload->http_client, settings, &replaced_headers, &workload->arena,
+                            err) < 0)
+        return -1;
+    workload->request_list = request_list_new(&(struct request_list_options){
+        .keeps_host = text_equal(settings->host, HOST_AS_CAPTURED),
+        .keeps_conditions = settings->conditional_requests,
+        .overlaps_writes = settings->overlap_writes,
+        .replaced_headers = &replaced_headers,
+        .route_patterns = &settings->routes,
+        .omitted_routes = omitted_routes,
+    });
+
+    int status = request_selection_load(&request_selection, captures, &rules, err);
+
+    if (status == 0)
+        status = fill_request_list(workload, settings, &request_selection, err);
+    if (status == 0)
+        status = settle_counts(workload, &request_selection, err);
+    warn_about_secrets(&scrubber, &workload->warnings);
+    scrubber_release(&scrubber);
+    request_selection_release(&request_selection);
+    return status;
+}
+
+void workload_release(struct workload *workload)
+{
+    request_list_free(workload->request_list);
+    credentials_release(&workload->http_client);
+    json_decref(workload->counts);
+    strlist_release(&workload->warnings);
+    arena_release(&workload->arena);
+    *workload = (struct workload){0};
+}

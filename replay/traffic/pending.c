@@ -1,0 +1,83 @@
+#include "replay/traffic/pending.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_WAITING = 1000 };
+
+#define MOST_WAITING_BYTES (2 * LARGEST_BODY)
+
+void pending_add(struct pending *pending, const struct request *request, uint64_t id)
+{
+    struct waiting_request *waiting = xcalloc(1, sizeof(*waiting));
+
+    waiting->id = id;
+    waiting->is_head = strcmp(request->method, "HEAD") == 0;
+    waiting->is_connect = strcmp(request->method, "CONNECT") == 0;
+    request_pack(request, &waiting->packed);
+    if (pending->oldest)
+        pending->newest->next = waiting;
+    else
+        pending->oldest = waiting;
+    pending->newest = waiting;
+    pending->count++;
+    pending->bytes += waiting->packed.length;
+}
+
+struct waiting_request *pending_find(struct pending *pending, uint64_t id)
+{
+    struct waiting_request *waiting = pending->oldest;
+
+    while (waiting && (waiting->id != id || waiting->status))
+        waiting = waiting->next;
+    return waiting;
+}
+
+static void drop_oldest(struct pending *pending)
+{
+    struct waiting_request *oldest = pending->oldest;
+
+    pending->oldest = oldest->next;
+    pending->count--;
+    pending->bytes -= oldest->packed.length;
+    buffer_release(&oldest->packed);
+    free(oldest);
+}
+
+static int offer_oldest(struct pending *pending, struct reading *reading, struct error *err)
+{
+    struct arena arena = {0};
+    struct request request;
+
+    request_unpack(&request, pending->oldest->packed.data, &arena);
+    request.status = pending->oldest->status;
+
+    int status = reading_offer(reading, &request, &arena, err);
+
+    arena_release(&arena);
+    drop_oldest(pending);
+    return status;
+}
+
+int pending_offer_ready(struct pending *pending, struct reading *reading, struct error *err)
+{
+    while (pending->oldest && (pending->oldest->status || pending->count > MOST_WAITING ||
+                               pending->bytes > MOST_WAITING_BYTES))
+        if (offer_oldest(pending, reading, err) < 0)
+            return -1;
+    return 0;
+}
+
+int pending_offer_all(struct pending *pending, struct reading *reading, struct error *err)
+{
+    while (pending->oldest)
+        if (offer_oldest(pending, reading, err) < 0)
+            return -1;
+    return 0;
+}
+
+void pending_release(struct pending *pending)
+{
+    while (pending->oldest)
+        drop_oldest(pending);
+}

@@ -1,0 +1,31 @@
+/*
+ * Requests that wait for their response's status before they are offered, in the order in which
+ * they came. When too many wait, the oldest go without one. A zeroed pending is ready.
+ */
+#pragma once
+
+#include "replay/traffic/reading.h"
+
+struct waiting_request {
+    struct waiting_request *next;
+    uint64_t id;
+    int status; /* 0 until the caller learns it */
+    bool is_head;
+    bool is_connect;
+    struct buffer packed;
+};
+
+struct pending {
+    struct waiting_request *oldest;
+    struct waiting_request *newest;
+    size_t count;
+    size_t bytes;
+};
+
+void pending_add(struct pending *pending, const struct request *request, uint64_t id);
+/* The oldest request of that id that has no status; or NULL. */
+struct waiting_request *pending_find(struct pending *pending, uint64_t id);
+/* Offers those that need wait no longer. */
+int pending_offer_ready(struct pending *pending, struct reading *reading, struct error *err);
+int pending_offer_all(struct pending *pending, struct reading *reading, struct error *err);
+void pending_release(struct pending *pending);

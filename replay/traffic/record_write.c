@@ -1,0 +1,148 @@
+#include "replay/traffic/record_write.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "replay/traffic/encoding.h"
+#include "replay/traffic/gor.h"
+#include "replay/traffic/har.h"
+#include "replay/traffic/timestamp.h"
+#include "util/text.h"
+
+/* Host first, and the framing made to fit the body as it is now. */
+static struct request with_wire_headers(const struct request *request, struct arena *arena)
+{
+    struct request copy = *request;
+    bool is_framed = request->body_size > 0 || request->body_is_lost;
+
+    copy.header_count = 0;
+    if (request->host)
+        request_add_header(&copy, "Host", request->host, arena);
+    for (size_t i = 0; i < request->header_count; i++) {
+        const struct header *header = &request->headers[i];
+
+        if (http_list_has("Content-Length, Transfer-Encoding", header->name))
+            is_framed = true;
+        else
+            request_add_header(&copy, header->name, header->value, arena);
+    }
+
+    /* To any reader, a length without the bytes says that the body is lost. */
+    int64_t size = request->body_is_lost ? MAX_OF(request_declared_size(request), 1)
+                                         : (int64_t)request->body_size;
+
+    if (is_framed)
+        request_add_header(&copy, "Content-Length", arena_printf(arena, "%" PRId64, size), arena);
+    return copy;
+}
+
+static void add_member(struct buffer *out, const char *key, const char *text)
+{
+    buffer_printf(out, "\"%s\":", key);
+    raw_add_string(out, text, strlen(text));
+}
+
+static bool is_plain_text(const struct request *request)
+{
+    enum { REPLACEMENT = 0xFFFD };
+
+    for (size_t i = 0; i < request->body_size;) {
+        uint32_t code = 0;
+        size_t length = text_decode_utf8(request->body + i, request->body_size - i, &code);
+
+        if (length == 0 || code == 0 || code == REPLACEMENT)
+            return false;
+        i += length;
+    }
+    return true;
+}
+
+static void add_post_data(struct buffer *out, const struct request *request)
+{
+    const char *type = request_header(request, "Content-Type");
+
+    buffer_add_text(out, ",\"postData\":{");
+    add_member(out, "mimeType", type ? type : "");
+    if (is_plain_text(request)) {
+        buffer_add_text(out, ",\"text\":");
+        raw_add_string(out, request->body, request->body_size);
+    } else {
+        buffer_add_text(out, ",\"encoding\":\"base64\",\"text\":\"");
+        base64_encode(out, request->body, request->body_size);
+        buffer_add_char(out, '"');
+    }
+    buffer_add_char(out, '}');
+}
+
+static void add_har_request(struct buffer *out, const struct request *request, struct arena *arena)
+{
+    bool fits_url = request->host && !strpbrk(request->host, "/?#@");
+
+    add_member(out, "method", request->method);
+    buffer_add_char(out, ',');
+    add_member(out, "url",
+               arena_printf(arena, "http://%s%s", fits_url ? request->host : HAR_UNKNOWN_HOST,
+                            request->target));
+    if (strchr(request->target, '#')) {
+        buffer_add_char(out, ',');
+        add_member(out, HAR_EXACT_TARGET, request->target);
+    }
+    buffer_add_text(out, ",\"httpVersion\":\"HTTP/1.1\",\"headers\":[");
+    for (size_t i = 0; i < request->header_count; i++) {
+        buffer_add_text(out, i > 0 ? ",{" : "{");
+        add_member(out, "name", request->headers[i].name);
+        buffer_add_char(out, ',');
+        add_member(out, "value", request->headers[i].value);
+        buffer_add_char(out, '}');
+    }
+    buffer_printf(out,
+                  "],\"queryString\":[],\"cookies\":[],\"headersSize\":-1,\"bodySize\":%" PRId64,
+                  request->body_is_lost ? -1 : (int64_t)request->body_size);
+    if (request->body_size > 0)
+        add_post_data(out, request);
+}
+
+void dump_har(struct buffer *out, const struct request *request, size_t index)
+{
+    struct arena arena = {0};
+    struct request sent = with_wire_headers(request, &arena);
+
+    buffer_printf(out, "%s\n{\"startedDateTime\":\"", index > 0 ? "," : "");
+    timestamp_add_iso(out, request->time_ns);
+    buffer_add_text(out, "\",\"request\":{");
+    add_har_request(out, &sent, &arena);
+    buffer_printf(out,
+                  "},\"response\":{\"status\":%d,\"statusText\":\"\",\"httpVersion\":\"HTTP/1.1\","
+                  "\"headers\":[],\"cookies\":[],\"content\":{\"size\":0,\"mimeType\":\"\"},"
+                  "\"redirectURL\":\"\",\"headersSize\":-1,\"bodySize\":-1},\"cache\":{},"
+                  "\"time\":0,\"timings\":{\"send\":0,\"wait\":0,\"receive\":0}%s}",
+                  request->status, request->is_cache_hit ? ",\"_fromCache\":\"memory\"" : "");
+    arena_release(&arena);
+}
+
+static void add_gor_meta(struct buffer *out, enum gor_type type, const struct request *request,
+                         size_t index)
+{
+    buffer_printf(out, "%c %016" PRIx64 "%08zx %" PRId64 " 0\n", type, (uint64_t)request->time_ns,
+                  index, request->time_ns);
+}
+
+void dump_gor(struct buffer *out, const struct request *request, size_t index)
+{
+    struct arena arena = {0};
+    struct request sent = with_wire_headers(request, &arena);
+
+    add_gor_meta(out, GOR_REQUEST, request, index);
+    buffer_printf(out, "%s %s HTTP/1.1\r\n", request->method, request->target);
+    for (size_t i = 0; i < sent.header_count; i++)
+        buffer_printf(out, "%s: %s\r\n", sent.headers[i].name, sent.headers[i].value);
+    buffer_add_text(out, "\r\n");
+    buffer_add(out, request->body, request->body_size);
+    buffer_add_text(out, GOR_SEPARATOR);
+    if (request->status) {
+        add_gor_meta(out, GOR_RESPONSE, request, index);
+        buffer_printf(out, "HTTP/1.1 %d \r\nContent-Length: 0\r\n\r\n" GOR_SEPARATOR,
+                      request->status);
+    }
+    arena_release(&arena);
+}
