@@ -70,6 +70,11 @@ include replay/local.mk
 include replay/load/local.mk
 include replay/traffic/local.mk
 include stats/local.mk
+include stats/align/local.mk
+include stats/attribute/local.mk
+include stats/decide/local.mk
+include stats/model/local.mk
+include stats/test/local.mk
 include util/local.mk
 include ci-templates/local.mk
 include tests/fuzz/local.mk

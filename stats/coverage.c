@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "stats/study.h"
+#include "stats/align/model.h"
 #include "util/alloc.h"
 
 /* The replay misses a function if it has under this part of the samples that it should have. */
@@ -19,17 +19,17 @@ static int by_falling_share(const void *a, const void *b)
 
 /* From the stacks as they are, so that a function which the replay's sampler misnames keeps its
  * share. */
-static void measure_shares(struct coverage *coverage, const struct study *study)
+static void measure_shares(struct coverage *coverage, const struct model *model)
 {
-    size_t count = study->dataset->function_count;
+    size_t count = model->dataset->function_count;
     struct calltree tree;
 
-    calltree_init(&tree, study->dataset, NULL);
+    calltree_init(&tree, model->dataset, NULL);
 
     AUTO_FREE struct node_costs *costs = xcalloc(tree.count, sizeof(*costs));
     AUTO_FREE struct costs(*sums)[FUNCTION_MEASURES] = xcalloc(count, sizeof(*sums));
 
-    ledger_pool(&tree, &study->totals, (struct filter){0}, costs);
+    pool_costs(&tree, &model->totals, (struct sample_filter){0}, costs);
     calltree_sum(&tree, costs, sums);
     coverage->shares = xcalloc(count, sizeof(*coverage->shares));
     for (size_t function = 0; function < count; function++)
@@ -38,13 +38,13 @@ static void measure_shares(struct coverage *coverage, const struct study *study)
     calltree_release(&tree);
 }
 
-static bool is_missed(const struct study *study, uint32_t function)
+static bool is_missed(const struct model *model, uint32_t function)
 {
-    const double *mean = study->ledger[function][MEASURE_INCLUSIVE].mean.side;
+    const double *mean = model->by_function[function][MEASURE_INCLUSIVE].mean.side;
 
-    return study->dataset->functions[function].kind == FUNCTION_NAMED &&
+    return model->dataset->functions[function].kind == FUNCTION_NAMED &&
            mean[SIDE_CANDIDATE] < TRACE * mean[SIDE_BASELINE] &&
-           scale_samples(study->scale, SIDE_CANDIDATE, mean[SIDE_BASELINE]) >= FEWEST_EXPECTED;
+           scale_samples(model->scale, SIDE_CANDIDATE, mean[SIDE_BASELINE]) >= FEWEST_EXPECTED;
 }
 
 static size_t list_gaps(const double *shares, size_t count, struct gap **gaps)
@@ -59,18 +59,19 @@ static size_t list_gaps(const double *shares, size_t count, struct gap **gaps)
     return found;
 }
 
-static void find_gaps(struct coverage *coverage, const struct study *study)
+static void find_gaps(struct coverage *coverage, const struct model *model)
 {
-    const struct calltree *tree = &study->tree;
+    const struct calltree *tree = &model->tree;
     AUTO_FREE struct node_costs *subtrees = xcalloc(tree->count, sizeof(*subtrees));
     AUTO_FREE bool *is_in_gap = xcalloc(tree->count, sizeof(*is_in_gap));
     AUTO_FREE double *outermost = xcalloc(tree->function_count, sizeof(*outermost));
     AUTO_FREE double *missed = xcalloc(tree->function_count, sizeof(*missed));
 
     for (uint32_t function = 0; function < tree->function_count; function++)
-        if (is_missed(study, function))
-            missed[function] = study->ledger[function][MEASURE_INCLUSIVE].mean.side[SIDE_BASELINE];
-    ledger_pool(tree, &study->totals, (struct filter){0}, subtrees);
+        if (is_missed(model, function))
+            missed[function] =
+                model->by_function[function][MEASURE_INCLUSIVE].mean.side[SIDE_BASELINE];
+    pool_costs(tree, &model->totals, (struct sample_filter){0}, subtrees);
     calltree_accumulate(tree, subtrees);
     coverage->covered = 1;
     for (uint32_t node = 1; node < tree->count; node++) {
@@ -90,18 +91,18 @@ static void find_gaps(struct coverage *coverage, const struct study *study)
 int coverage_measure(struct coverage *coverage, const struct dataset *dataset, struct error *err)
 {
     struct policy policy = policy_default(DESIGN_ACROSS);
-    struct question question = {
+    struct comparison_input input = {
         .design = DESIGN_ACROSS, .dataset = dataset, .policy = &policy, .is_same_code = true};
     AUTO_STRLIST warnings = {0};
-    struct study study;
-    int status = study_init(&study, &question, &warnings, err);
+    struct model model;
+    int status = model_init(&model, &input, &warnings, err);
 
     *coverage = (struct coverage){0};
     if (status == 0) {
-        measure_shares(coverage, &study);
-        find_gaps(coverage, &study);
+        measure_shares(coverage, &model);
+        find_gaps(coverage, &model);
     }
-    study_release(&study);
+    model_release(&model);
     return status;
 }
 

@@ -1,7 +1,7 @@
 /* What production runs and the replay does not. The dataset's baseline side is production. */
 #pragma once
 
-#include "stats/judge.h"
+#include "stats/model/comparison.h"
 
 struct gap {
     uint32_t function;

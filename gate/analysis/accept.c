@@ -22,7 +22,7 @@ static char *end_of_route(char *text)
 }
 
 /* Names may hold spaces, so the subject runs up to the first word that is a percentage. */
-static bool split_at_limit(char *text, struct allowance *allowance, struct arena *arena)
+static bool split_at_limit(char *text, struct limit *allowance, struct arena *arena)
 {
     for (char *gap = text + strcspn(text, BLANKS); *gap;) {
         char *word = gap + strspn(gap, BLANKS), *end = word + strcspn(word, BLANKS);
@@ -55,7 +55,7 @@ static bool parse_one(struct accepts *accepts, const char *value, struct arena *
 {
     char *text = text_trim(arena_strdup(arena, value));
     char *route_end = end_of_route(text);
-    struct allowance allowance = {0};
+    struct limit allowance = {0};
     bool has_limit = split_at_limit(text, &allowance, arena);
 
     if (!has_limit && !route_end)
@@ -72,7 +72,7 @@ static bool parse_one(struct accepts *accepts, const char *value, struct arena *
         accepts->routes[accepts->route_count++] = allowance;
     } else {
         accepts->texts[accepts->count] = value;
-        accepts->allowances[accepts->count++] = allowance;
+        accepts->limits[accepts->count++] = allowance;
     }
     return true;
 }
@@ -82,9 +82,9 @@ struct accepts accepts_parse(const struct strlist *values, struct arena *arena,
 {
     size_t count = values ? values->count : 0;
     struct accepts accepts = {
-        .allowances = arena_alloc(arena, count, sizeof(struct allowance)),
+        .limits = arena_alloc(arena, count, sizeof(struct limit)),
         .texts = arena_alloc(arena, count, sizeof(const char *)),
-        .routes = arena_alloc(arena, count, sizeof(struct allowance)),
+        .routes = arena_alloc(arena, count, sizeof(struct limit)),
     };
 
     for (size_t i = 0; i < count; i++)

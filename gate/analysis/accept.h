@@ -2,13 +2,13 @@
  */
 #pragma once
 
-#include "stats/judge.h"
+#include "stats/model/comparison.h"
 
 struct accepts {
-    struct allowance *allowances; /* for functions and the total */
-    const char **texts;           /* of each, as written */
+    struct limit *limits; /* for functions and the total */
+    const char **texts;   /* of each, as written */
     size_t count;
-    struct allowance *routes; /* the pattern is the route */
+    struct limit *routes; /* the pattern is the route */
     size_t route_count;
 };
 

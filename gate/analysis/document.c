@@ -38,14 +38,14 @@ static json_t *append_object(json_t *array)
     return object;
 }
 
-json_t *document_total(const struct judgement *judgement)
+json_t *document_total(const struct comparison *comparison)
 {
-    if (!judgement->has_total)
+    if (!comparison->has_total)
         return json_null();
 
     json_t *total = json_object();
 
-    put_change(total, judgement->total);
+    put_change(total, comparison->total);
     return total;
 }
 
@@ -55,18 +55,18 @@ json_t *document_sides(double baseline, double candidate)
                      json_from_number(candidate));
 }
 
-json_t *document_measure(const struct dataset *dataset, const struct judgement *judgement)
+json_t *document_measure(const struct dataset *dataset, const struct comparison *comparison)
 {
     json_t *measure = json_object();
 
     json_put_text(measure, "type", dataset->type);
     json_put_text(measure, "unit", dataset->unit);
-    json_put_text(measure, "per", judgement->per);
-    json_object_set_new(measure, "total", document_total(judgement));
+    json_put_text(measure, "per", comparison->per);
+    json_object_set_new(measure, "total", document_total(comparison));
     json_object_set_new(
         measure, "cost",
-        document_sides(judgement->cost[SIDE_BASELINE], judgement->cost[SIDE_CANDIDATE]));
-    json_put_number(measure, "detectable", judgement->detectable);
+        document_sides(comparison->cost[SIDE_BASELINE], comparison->cost[SIDE_CANDIDATE]));
+    json_put_number(measure, "detectable", comparison->detectable);
     return measure;
 }
 
@@ -90,7 +90,7 @@ static void put_rounds(json_t *object, const double *const values[SIDE_COUNT],
 }
 
 static void put_evidence(json_t *object, const struct dataset *dataset,
-                         const struct judgement *judgement, const struct finding *finding)
+                         const struct comparison *comparison, const struct finding *finding)
 {
     json_t *path = json_ensure_array(object, "path"),
            *callees = json_ensure_array(object, "callees");
@@ -101,15 +101,16 @@ static void put_evidence(json_t *object, const struct dataset *dataset,
         json_t *callee = append_object(callees);
 
         json_put_text(callee, "function", dataset->functions[finding->callees[i].function].name);
-        json_put_number(callee, "share", finding->callees[i].rise / judgement->cost[SIDE_BASELINE]);
+        json_put_number(callee, "share",
+                        finding->callees[i].rise / comparison->cost[SIDE_BASELINE]);
     }
-    for (size_t i = 0; i < finding->payer_count; i++) {
-        json_t *payer = append_object(json_ensure_array(object, "labels"));
+    for (size_t i = 0; i < finding->label_cost_count; i++) {
+        json_t *label_cost = append_object(json_ensure_array(object, "labels"));
 
-        json_put_text(payer, "value", dataset->label_values[finding->payers[i].label]);
-        put_estimate(payer, finding->payers[i].estimate);
+        json_put_text(label_cost, "value", dataset->label_values[finding->label_costs[i].label]);
+        put_estimate(label_cost, finding->label_costs[i].estimate);
     }
-    put_rounds(object, finding->rounds, judgement->replicates);
+    put_rounds(object, finding->rounds, comparison->replicates);
 }
 
 /* The members that every finding has, in the order in which people read them. */
@@ -126,19 +127,19 @@ static json_t *new_finding(enum finding_kind kind, const char *type, const char 
     return object;
 }
 
-json_t *document_finding(const struct question *question, const struct judgement *judgement,
+json_t *document_finding(const struct comparison_input *input, const struct comparison *comparison,
                          const struct finding *finding)
 {
-    const struct dataset *dataset = question->dataset;
+    const struct dataset *dataset = input->dataset;
     struct estimate estimate = finding->estimate;
-    double service = judgement->cost[SIDE_BASELINE];
+    double service = comparison->cost[SIDE_BASELINE];
     json_t *object =
         new_finding(finding->kind, dataset->type, cost_measure_names[finding->subject.measure],
                     finding->label ? dataset->label_values[finding->label] : NULL);
 
     put_function(object, dataset, finding->subject.function);
     json_put_text(object, "unit", dataset->unit);
-    json_put_text(object, "per", judgement->per);
+    json_put_text(object, "per", comparison->per);
     put_estimate(object, estimate);
     json_put_number(object, "rise_low", estimate.rise_low);
     json_put_number(object, "rise_high", estimate.rise_high);
@@ -151,21 +152,21 @@ json_t *document_finding(const struct question *question, const struct judgement
         finding->moved_from == NO_FUNCTION ? NULL : dataset->functions[finding->moved_from].name);
     json_put_text(object, "reason", finding->reason);
     json_object_set_new(object, "touched",
-                        question->touches && finding->subject.function != NO_FUNCTION
-                            ? json_boolean(finding->is_touched)
+                        input->touches && finding->subject.function != NO_FUNCTION
+                            ? json_boolean(finding->is_edited)
                             : json_null());
     if (finding->kind == FINDING_SUSPECT)
         json_put_flag(object, "confirmable", finding->wants_confirming);
-    put_evidence(object, dataset, judgement, finding);
+    put_evidence(object, dataset, comparison, finding);
     return object;
 }
 
-json_t *document_functions(const struct dataset *dataset, const struct judgement *judgement)
+json_t *document_functions(const struct dataset *dataset, const struct comparison *comparison)
 {
     json_t *rows = json_array();
 
-    for (size_t i = 0; i < judgement->function_count; i++) {
-        const struct function_row *row = &judgement->functions[i];
+    for (size_t i = 0; i < comparison->function_count; i++) {
+        const struct function_row *row = &comparison->functions[i];
         json_t *object = append_object(rows);
 
         put_function(object, dataset, row->function);
@@ -179,13 +180,13 @@ json_t *document_functions(const struct dataset *dataset, const struct judgement
     return rows;
 }
 
-json_t *document_flame(const struct dataset *dataset, const struct judgement *judgement)
+json_t *document_flame(const struct dataset *dataset, const struct comparison *comparison)
 {
     json_t *names = json_array(), *nodes = json_array();
     AUTO_FREE size_t *name_of = xcalloc(dataset->function_count, sizeof(*name_of)); /* from 1 */
 
-    for (size_t i = 0; i < judgement->flame_count; i++) {
-        const struct flame_node *node = &judgement->flame[i];
+    for (size_t i = 0; i < comparison->flame_count; i++) {
+        const struct flame_entry *node = &comparison->flame[i];
 
         if (!name_of[node->function]) {
             json_array_append_new(names, json_from_text(dataset->functions[node->function].name));
@@ -200,7 +201,7 @@ json_t *document_flame(const struct dataset *dataset, const struct judgement *ju
     return json_pack("{so so}", "names", names, "nodes", nodes);
 }
 
-json_t *document_series(const struct series *series, const struct series_outcome *outcome)
+json_t *document_series(const struct metric *series, const struct metric_result *outcome)
 {
     json_t *object = json_object();
 
@@ -214,7 +215,7 @@ json_t *document_series(const struct series *series, const struct series_outcome
     return object;
 }
 
-json_t *document_series_finding(const struct series *series, const struct series_outcome *outcome)
+json_t *document_series_finding(const struct metric *series, const struct metric_result *outcome)
 {
     bool is_certain = outcome->q <= FALSE_ALARM_RATE;
     json_t *object = new_finding(is_certain ? FINDING_REGRESSION : FINDING_SUSPECT, series->type,
@@ -238,7 +239,7 @@ json_t *document_series_finding(const struct series *series, const struct series
     return object;
 }
 
-json_t *document_accepted_route(const struct allowance *route)
+json_t *document_accepted_route(const struct limit *route)
 {
     json_t *object = new_finding(FINDING_ACCEPTED, "latency", "total", route->pattern);
 

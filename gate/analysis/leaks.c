@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "stats/traits.h"
-#include "stats/trend.h"
+#include "stats/model/measure_type.h"
+#include "stats/test/leak_trend.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -43,19 +43,19 @@ static enum trend follow(const struct dataset *soak, const char *function, doubl
 }
 
 /* False if the finding is to be dropped. */
-static bool settle(struct judgement *judgement, struct finding *finding,
+static bool settle(struct comparison *comparison, struct finding *finding,
                    const struct dataset *growth, const struct dataset *soak)
 {
     uint32_t number = finding->subject.function;
     const char *function = number == NO_FUNCTION ? NULL : growth->functions[number].name;
     double rise = finding->estimate.candidate - finding->estimate.baseline;
-    enum trend trend = follow(soak, function, fmax(rise, traits_of(growth)->least_rise));
+    enum trend trend = follow(soak, function, fmax(rise, measure_type_of(growth)->least_rise));
     struct short_text requests =
         units_count(TREND_LOOKS * soak->replicates[SIDE_CANDIDATE]->requests);
 
     if (trend == TREND_LEVELS_OFF) {
         if (finding->kind == FINDING_REGRESSION)
-            strlist_addf_once(&judgement->warnings,
+            strlist_addf_once(&comparison->warnings,
                               "What %s holds grew at first, but levelled off within %s requests, "
                               "as a cache does: that is no leak.",
                               function ? function : "the service", requests.text);
@@ -65,14 +65,14 @@ static bool settle(struct judgement *judgement, struct finding *finding,
         finding->kind = FINDING_REGRESSION;
     finding->wants_confirming = false;
     finding->reason = arena_printf(
-        &judgement->arena, "%s%s after %s requests to one process",
-        finding->reason ? arena_printf(&judgement->arena, "%s; ", finding->reason) : "",
+        &comparison->arena, "%s%s after %s requests to one process",
+        finding->reason ? arena_printf(&comparison->arena, "%s; ", finding->reason) : "",
         finding->kind == FINDING_REGRESSION ? "still growing" : "growing too unevenly to be sure",
         requests.text);
     return true;
 }
 
-int leaks_settle(struct judgement *judgement, const struct dataset *growth,
+int leaks_settle(struct comparison *comparison, const struct dataset *growth,
                  const struct dataset *soak, struct error *err)
 {
     size_t base_looks = soak->replicate_count[SIDE_BASELINE];
@@ -82,15 +82,15 @@ int leaks_settle(struct judgement *judgement, const struct dataset *growth,
         (base_looks && base_looks != TREND_LOOKS))
         return error_set(err, "the soak for '%s' lacks some of its %d snapshots", growth->type,
                          TREND_LOOKS);
-    for (size_t i = 0; i < judgement->finding_count; i++) {
-        struct finding *finding = &judgement->findings[i];
+    for (size_t i = 0; i < comparison->finding_count; i++) {
+        struct finding *finding = &comparison->findings[i];
 
         if (finding->wants_confirming)
             finding->reason = NULL;
         if ((finding->kind != FINDING_REGRESSION && !finding->wants_confirming) ||
-            settle(judgement, finding, growth, soak))
-            judgement->findings[kept++] = *finding;
+            settle(comparison, finding, growth, soak))
+            comparison->findings[kept++] = *finding;
     }
-    judgement->finding_count = kept;
+    comparison->finding_count = kept;
     return 0;
 }

@@ -77,7 +77,7 @@ static uint32_t add_entry(struct line_costs *costs, struct line_key key)
     return entry;
 }
 
-static struct frame_facts *study_frames(struct line_costs *costs, enum side side,
+static struct frame_facts *model_frames(struct line_costs *costs, enum side side,
                                         const struct profile *profile)
 {
     struct function_facts {
@@ -134,7 +134,7 @@ static int add_file(struct line_costs *costs, enum side side, const char *path, 
         return -1;
     /* The verdict has passed over a file of another type too, and warned of it. */
     if (measure_find(&measure, profile, type, &(struct error){0}) == 0) {
-        AUTO_FREE struct frame_facts *frames = study_frames(costs, side, profile);
+        AUTO_FREE struct frame_facts *frames = model_frames(costs, side, profile);
 
         costs->requests[side] +=
             profile->origin.requests > 0 ? profile->origin.requests : (double)NAN;

@@ -17,7 +17,7 @@ struct policy policy_resolve(const struct policy_settings *settings, enum design
 {
     struct policy policy = policy_default(design);
     size_t count = settings->tolerances.count / 2;
-    struct allowance *tolerances = arena_alloc(arena, count, sizeof(*tolerances));
+    struct limit *tolerances = arena_alloc(arena, count, sizeof(*tolerances));
 
     policy.tolerance = fraction_or(settings->tolerance, policy.tolerance);
     policy.floor = fraction_or(settings->floor, policy.floor);
@@ -27,8 +27,8 @@ struct policy policy_resolve(const struct policy_settings *settings, enum design
     policy.resolution =
         fraction_or(settings->resolution, fmax(policy.resolution, 2 * policy.total_tolerance));
     for (size_t i = 0; i < count; i++)
-        tolerances[i] = (struct allowance){settings->tolerances.items[2 * i],
-                                           fraction_or(settings->tolerances.items[2 * i + 1], 0)};
+        tolerances[i] = (struct limit){settings->tolerances.items[2 * i],
+                                       fraction_or(settings->tolerances.items[2 * i + 1], 0)};
     policy.tolerances = tolerances;
     policy.tolerance_count = count;
     return policy;

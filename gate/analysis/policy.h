@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gate/config/policy_settings.h"
-#include "stats/judge.h"
+#include "stats/model/comparison.h"
 
 /* The settings as numbers, without accepts. What it points to lives in `arena` and `settings`. */
 struct policy policy_resolve(const struct policy_settings *settings, enum design design,

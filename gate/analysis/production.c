@@ -1,4 +1,5 @@
 #include "gate/analysis/production.h"
+#include "stats/compare.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -170,45 +171,46 @@ static void describe_coverage(const struct production *production,
             units_percent(coverage->covered).text);
 }
 
-static void describe_drift(struct question question, json_t *member)
+static void describe_drift(struct comparison_input input, json_t *member)
 {
     json_t *drift = json_ensure_array(member, "drift");
-    struct judgement judgement;
+    struct comparison comparison;
     struct error unused;
-    size_t count = judge(&question, &judgement, &unused) == 0 ? judgement.finding_count : 0;
+    size_t count =
+        compare_dataset(&input, &comparison, &unused) == 0 ? comparison.finding_count : 0;
 
-    for (const struct finding *finding = judgement.findings; count--; finding++) {
+    for (const struct finding *finding = comparison.findings; count--; finding++) {
         bool is_gap = finding->estimate.candidate == 0;
 
         if ((finding->kind == FINDING_REGRESSION || finding->kind == FINDING_IMPROVEMENT) &&
             !is_gap)
             json_array_append_new(
-                drift, json_pack("{so so}", "function",
-                                 json_from_text(
-                                     question.dataset->functions[finding->subject.function].name),
-                                 "change", json_from_number(finding->estimate.change)));
+                drift,
+                json_pack("{so so}", "function",
+                          json_from_text(input.dataset->functions[finding->subject.function].name),
+                          "change", json_from_number(finding->estimate.change)));
     }
-    judgement_release(&judgement);
+    comparison_release(&comparison);
 }
 
-static int describe_across(struct question question, json_t *member, struct error *err)
+static int describe_across(struct comparison_input input, json_t *member, struct error *err)
 {
-    struct judgement judgement;
-    int status = judge(&question, &judgement, err);
+    struct comparison comparison;
+    int status = compare_dataset(&input, &comparison, err);
 
     if (status == 0) {
         json_t *across = json_ensure_object(member, "across");
         json_t *findings = json_ensure_array(across, "findings");
 
-        json_put_text(across, "verdict", verdict_names[judgement.verdict]);
-        json_put_text(across, "reason", judgement.reason);
-        json_put_number(across, "detectable", judgement.detectable);
-        for (size_t i = 0; i < judgement.finding_count; i++)
-            if (judgement.findings[i].kind < FINDING_IMPROVEMENT)
+        json_put_text(across, "verdict", verdict_names[comparison.verdict]);
+        json_put_text(across, "reason", comparison.reason);
+        json_put_number(across, "detectable", comparison.detectable);
+        for (size_t i = 0; i < comparison.finding_count; i++)
+            if (comparison.findings[i].kind < FINDING_IMPROVEMENT)
                 json_array_append_new(
-                    findings, document_finding(&question, &judgement, &judgement.findings[i]));
+                    findings, document_finding(&input, &comparison, &comparison.findings[i]));
     }
-    judgement_release(&judgement);
+    comparison_release(&comparison);
     return status;
 }
 
@@ -228,11 +230,12 @@ void production_describe(const struct production *production, const struct verdi
                     (double)production->dataset->replicate_count[SIDE_BASELINE]);
     json_put_number(member, "cores", production->cores);
     describe_coverage(production, request, member, warnings);
-    describe_drift((struct question){DESIGN_ACROSS, production->dataset, &plain, FALSE_ALARM_RATE},
-                   member);
+    describe_drift(
+        (struct comparison_input){DESIGN_ACROSS, production->dataset, &plain, FALSE_ALARM_RATE},
+        member);
     if (load_against(&dataset, request, SIDE_CANDIDATE, selection, &err) < 0 ||
-        describe_across((struct question){DESIGN_ACROSS, dataset, across, FALSE_ALARM_RATE,
-                                          request->touches, request->context},
+        describe_across((struct comparison_input){DESIGN_ACROSS, dataset, across, FALSE_ALARM_RATE,
+                                                  request->touches, request->context},
                         member, &err) < 0)
         strlist_addf_once(warnings, "The candidate was not compared with production: %s",
                           err.message);

@@ -1,4 +1,5 @@
 #include "gate/analysis/verdict.h"
+#include "stats/compare.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,7 +11,7 @@
 #include "gate/analysis/production.h"
 #include "gate/analysis/standing.h"
 #include "profile/load/dataset_load.h"
-#include "stats/traits.h"
+#include "stats/model/measure_type.h"
 #include "util/text.h"
 
 enum { RESULT_SCHEMA = 1 };
@@ -55,7 +56,7 @@ static struct policy policy_for(struct sitting *sitting, enum design design)
 {
     struct policy policy = policy_resolve(sitting->request->policy, design, &sitting->arena);
 
-    policy.accepts = sitting->accepts.allowances;
+    policy.accepts = sitting->accepts.limits;
     policy.accept_count = sitting->accepts.count;
     return policy;
 }
@@ -102,57 +103,57 @@ static double measurement_rate(const struct sitting *sitting, size_t index)
 }
 
 static void add_summary(json_t *result, const struct dataset *dataset,
-                        const struct judgement *judgement)
+                        const struct comparison *comparison)
 {
     json_object_update(result, json_array_get(json_object_get(result, "measures"), 0));
-    standing_set(result, judgement->verdict, judgement->reason, judgement->more_data);
-    json_put_number(result, "resolution", judgement->resolution);
+    standing_set(result, comparison->verdict, comparison->reason, comparison->more_data);
+    json_put_number(result, "resolution", comparison->resolution);
     json_object_set_new(result, "replicates",
-                        document_sides((double)judgement->replicates[SIDE_BASELINE],
-                                       (double)judgement->replicates[SIDE_CANDIDATE]));
+                        document_sides((double)comparison->replicates[SIDE_BASELINE],
+                                       (double)comparison->replicates[SIDE_CANDIDATE]));
     json_object_set_new(result, "samples",
-                        document_sides(round(judgement->samples[SIDE_BASELINE]),
-                                       round(judgement->samples[SIDE_CANDIDATE])));
-    json_object_set_new(result, "functions", document_functions(dataset, judgement));
-    json_object_set_new(result, "flame", document_flame(dataset, judgement));
+                        document_sides(round(comparison->samples[SIDE_BASELINE]),
+                                       round(comparison->samples[SIDE_CANDIDATE])));
+    json_object_set_new(result, "functions", document_functions(dataset, comparison));
+    json_object_set_new(result, "flame", document_flame(dataset, comparison));
 }
 
 static void add_delay(struct delay *delay, const struct dataset *dataset,
-                      const struct judgement *judgement, double cost, bool is_first)
+                      const struct comparison *comparison, double cost, bool is_first)
 {
-    if (!traits_of(dataset)->is_time || cost <= 0)
+    if (!measure_type_of(dataset)->is_time || cost <= 0)
         return;
-    if (text_equal(judgement->per, "request") && text_equal(dataset->unit, "nanoseconds"))
+    if (text_equal(comparison->per, "request") && text_equal(dataset->unit, "nanoseconds"))
         delay->ns += cost;
-    if (is_first && judgement->cost[SIDE_BASELINE] > 0)
-        delay->fraction += cost / judgement->cost[SIDE_BASELINE];
+    if (is_first && comparison->cost[SIDE_BASELINE] > 0)
+        delay->fraction += cost / comparison->cost[SIDE_BASELINE];
 }
 
-static void add_findings(struct sitting *sitting, const struct question *question,
-                         const struct judgement *judgement, bool is_first)
+static void add_findings(struct sitting *sitting, const struct comparison_input *input,
+                         const struct comparison *comparison, bool is_first)
 {
-    for (size_t f = 0; f < judgement->finding_count; f++) {
-        const struct finding *finding = &judgement->findings[f];
+    for (size_t f = 0; f < comparison->finding_count; f++) {
+        const struct finding *finding = &comparison->findings[f];
 
         /* A refactoring moves every kind of cost alike, and is listed once. */
         if (finding->kind == FINDING_MOVED && !is_first)
             continue;
 
-        json_t *object = document_finding(question, judgement, finding), *payer;
+        json_t *object = document_finding(input, comparison, finding), *label_cost;
         size_t i;
 
-        json_array_foreach (json_object_get(object, "labels"), i, payer)
-            json_put_text(payer, "label", sitting->selection.by_label);
+        json_array_foreach (json_object_get(object, "labels"), i, label_cost)
+            json_put_text(label_cost, "label", sitting->selection.by_label);
         if (is_first)
             production_price(&sitting->production, object);
         json_array_append_new(json_object_get(sitting->result, "findings"), object);
         if (finding->kind == FINDING_REGRESSION)
-            add_delay(&sitting->explained, question->dataset, judgement,
-                      finding->estimate.rise_high, is_first);
+            add_delay(&sitting->explained, input->dataset, comparison, finding->estimate.rise_high,
+                      is_first);
     }
-    add_delay(&sitting->accepted, question->dataset, judgement, judgement->allowed, is_first);
+    add_delay(&sitting->accepted, input->dataset, comparison, comparison->allowed, is_first);
     for (size_t i = 0; i < sitting->accepts.count; i++)
-        sitting->accept_used[i] |= judgement->accept_used[i];
+        sitting->accept_used[i] |= comparison->accept_used[i];
 }
 
 static void add_warnings(struct sitting *sitting, const struct strlist *warnings)
@@ -163,10 +164,10 @@ static void add_warnings(struct sitting *sitting, const struct strlist *warnings
 
 /* Too little data on a further measurement fails nothing, but must not seem to be a pass. */
 static void warn_if_blind(struct sitting *sitting, const struct dataset *dataset,
-                          const struct judgement *judgement)
+                          const struct comparison *comparison)
 {
-    if (judgement->verdict == VERDICT_INCONCLUSIVE &&
-        judgement->total.rise_high > BLIND_TO * judgement->total.baseline)
+    if (comparison->verdict == VERDICT_INCONCLUSIVE &&
+        comparison->total.rise_high > BLIND_TO * comparison->total.baseline)
         strlist_addf_once(&sitting->warnings,
                           "There is too little data on '%s' to rule out even a large rise; a "
                           "longer run would tell.",
@@ -174,19 +175,19 @@ static void warn_if_blind(struct sitting *sitting, const struct dataset *dataset
 }
 
 static void doubt_leaks(json_t *result, const struct dataset *dataset,
-                        const struct judgement *judgement)
+                        const struct comparison *comparison)
 {
-    const struct traits *traits = traits_of(dataset);
+    const struct measure_type *type = measure_type_of(dataset);
 
-    for (size_t i = 0; traits->is_derived && i < judgement->finding_count; i++)
-        if (judgement->findings[i].wants_confirming &&
-            judgement->findings[i].estimate.rise_low > traits->least_rise)
+    for (size_t i = 0; type->is_growth && i < comparison->finding_count; i++)
+        if (comparison->findings[i].wants_confirming &&
+            comparison->findings[i].estimate.rise_low > type->least_rise)
             standing_set(result, VERDICT_INCONCLUSIVE, "a leak is likely, but not certain",
                          MORE_DATA_FOR_LEAK);
 }
 
 static int consult_soak(const struct sitting *sitting, const struct measurement *measurement,
-                        const struct dataset *growth, struct judgement *judgement,
+                        const struct dataset *growth, struct comparison *comparison,
                         struct error *err)
 {
     struct selection selection = sitting->selection;
@@ -199,7 +200,7 @@ static int consult_soak(const struct sitting *sitting, const struct measurement 
     if (dataset_load(&soak, measurement->soak, &selection, err) < 0)
         return -1;
 
-    int status = leaks_settle(judgement, growth, soak, err);
+    int status = leaks_settle(comparison, growth, soak, err);
 
     dataset_free(soak);
     return status;
@@ -211,7 +212,7 @@ static int judge_dataset(struct sitting *sitting, const struct dataset *dataset,
     const struct verdict_request *request = sitting->request;
     AUTO_FREE void *shares = index == 0 ? production_shares(&sitting->production, dataset) : NULL;
     AUTO_STRLIST suspects = {0};
-    struct question question = {
+    struct comparison_input input = {
         .design = request->design,
         .dataset = dataset,
         .policy = &sitting->policy,
@@ -223,27 +224,27 @@ static int judge_dataset(struct sitting *sitting, const struct dataset *dataset,
         .only = sitting->earlier ? &suspects : NULL,
         .wants_overview = index == 0 && !sitting->earlier,
     };
-    struct judgement judgement;
+    struct comparison comparison;
 
     standing_list_suspects(sitting->earlier, dataset->type, &suspects);
 
-    int status = judge(&question, &judgement, err);
+    int status = compare_dataset(&input, &comparison, err);
 
     if (status == 0)
-        status = consult_soak(sitting, &request->measurements[index], dataset, &judgement, err);
+        status = consult_soak(sitting, &request->measurements[index], dataset, &comparison, err);
     if (status == 0) {
         json_array_append_new(json_ensure_array(sitting->result, "measures"),
-                              document_measure(dataset, &judgement));
+                              document_measure(dataset, &comparison));
         if (index == 0)
-            add_summary(sitting->result, dataset, &judgement);
+            add_summary(sitting->result, dataset, &comparison);
         else
-            warn_if_blind(sitting, dataset, &judgement);
-        add_findings(sitting, &question, &judgement, index == 0);
-        doubt_leaks(sitting->result, dataset, &judgement);
+            warn_if_blind(sitting, dataset, &comparison);
+        add_findings(sitting, &input, &comparison, index == 0);
+        doubt_leaks(sitting->result, dataset, &comparison);
         add_warnings(sitting, &dataset->warnings);
-        add_warnings(sitting, &judgement.warnings);
+        add_warnings(sitting, &comparison.warnings);
     }
-    judgement_release(&judgement);
+    comparison_release(&comparison);
     return status;
 }
 
@@ -269,7 +270,7 @@ static int judge_measurement(struct sitting *sitting, size_t index, struct error
 static void judge_series(struct sitting *sitting)
 {
     const struct verdict_request *request = sitting->request;
-    struct series_question question = {
+    struct metrics_input input = {
         .series = request->series,
         .count = request->series_count,
         .is_paired = request->design == DESIGN_PAIRED,
@@ -278,16 +279,16 @@ static void judge_series(struct sitting *sitting)
         .accepted = sitting->accepted,
         .explained = sitting->explained,
     };
-    AUTO_FREE struct series_outcome *outcomes = xcalloc(question.count, sizeof(*outcomes));
+    AUTO_FREE struct metric_result *outcomes = xcalloc(input.count, sizeof(*outcomes));
 
-    series_judge(&question, outcomes);
-    for (size_t i = 0; i < question.count; i++) {
+    metrics_test(&input, outcomes);
+    for (size_t i = 0; i < input.count; i++) {
         if (outcomes[i].is_known)
             json_array_append_new(json_ensure_array(sitting->result, "series"),
-                                  document_series(&question.series[i], &outcomes[i]));
+                                  document_series(&input.series[i], &outcomes[i]));
         if (outcomes[i].is_finding)
             json_array_append_new(json_object_get(sitting->result, "findings"),
-                                  document_series_finding(&question.series[i], &outcomes[i]));
+                                  document_series_finding(&input.series[i], &outcomes[i]));
     }
 }
 

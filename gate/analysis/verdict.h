@@ -6,7 +6,7 @@
 
 #include "gate/config/policy_settings.h"
 #include "gate/result/exit_code.h"
-#include "stats/design.h"
+#include "stats/model/design.h"
 #include "util/json.h"
 
 /* The replicates (files, or folders of one process's windows) for one type. */
@@ -24,7 +24,7 @@ struct verdict_request {
     const struct selection *selection;      /* may be NULL; its type is each measurement's */
     const struct measurement *measurements; /* the first gives the result's `total` */
     size_t measurement_count;
-    const struct series *series;
+    const struct metric *series;
     size_t series_count;
     const struct strlist *accepts;    /* the values of Profduel-Accept trailers; may be NULL */
     const struct strlist *production; /* CPU replicates that weigh a paired verdict; may be NULL */
@@ -42,7 +42,8 @@ int verdict_reach(const struct verdict_request *request, json_t **result, struct
 bool verdict_has_suspects(const json_t *result);
 /*
  * Tests the result's suspects, and nothing else, on the rounds of `fresh`, which the result must
- * not have seen. Those that rise again become regressions. stats/schedule.h has the reasoning.
+ * not have seen. Those that rise again become regressions. stats/test/sequential.h has the
+ * reasoning.
  */
 int verdict_confirm(const struct verdict_request *fresh, json_t *result, struct error *err);
 /* Makes the verdict inconclusive, and its regressions suspects. `more_data` may be NaN. */

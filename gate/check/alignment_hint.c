@@ -1,6 +1,6 @@
 #include "gate/check/alignment_hint.h"
 
-#include "stats/judge.h"
+#include "stats/model/comparison.h"
 #include "util/text.h"
 
 static const double LARGEST_LAYOUT_CHANGE = 0.25, MOST_OF_RISE = 0.7;

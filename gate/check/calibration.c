@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "stats/distribution.h"
+#include "stats/model/distribution.h"
 
 /* Proposed resolutions are multiples of this. */
 #define RESOLUTION_STEP 0.005

@@ -7,7 +7,7 @@
 #include "replay/load/workload.h"
 #include "replay/pilot.h"
 #include "replay/round.h"
-#include "stats/design.h"
+#include "stats/model/design.h"
 
 struct experiment {
     struct job *job;

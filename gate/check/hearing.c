@@ -9,7 +9,7 @@
 #include "gate/check/measures.h"
 #include "profile/format/format.h"
 #include "replay/budget.h"
-#include "stats/schedule.h"
+#include "stats/test/sequential.h"
 #include "util/file.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -20,7 +20,7 @@ enum { MOST_MEASUREMENTS = 8 };
 struct brief {
     struct verdict_request request;
     struct measurement measurements[MOST_MEASUREMENTS];
-    struct series_set series;
+    struct metric_set series;
     struct strlist accepts;
     struct strlist edited_names;
     struct strlist production;

@@ -29,7 +29,7 @@ void latencies_add_round(struct recording *recording,
 
 /* Takes `key` from each round's entry for the series' route, or for the whole side if it has none.
  */
-static void add_series(struct series_set *set, const json_t *rounds, struct series series,
+static void add_series(struct metric_set *set, const json_t *rounds, struct metric series,
                        const char *key)
 {
     size_t count = json_array_size(rounds);
@@ -74,7 +74,7 @@ static double count_requests(const json_t *rounds, json_t *counts)
     return total;
 }
 
-void latencies_collect(struct series_set *set, const struct recording *recordings, size_t count)
+void latencies_collect(struct metric_set *set, const struct recording *recordings, size_t count)
 {
     json_t *rounds = json_array();
     json_t *counts = json_object();
@@ -87,7 +87,7 @@ void latencies_collect(struct series_set *set, const struct recording *recording
     double total = count_requests(rounds, counts);
 
     json_object_foreach (counts, route, requests) {
-        struct series latency = {
+        struct metric latency = {
             .type = "latency",
             .unit = "nanoseconds",
             .route = arena_strdup(&set->arena, route),
@@ -100,15 +100,15 @@ void latencies_collect(struct series_set *set, const struct recording *recording
         }
     }
     add_series(set, rounds,
-               (struct series){.type = "resident", .unit = "bytes", .measure = "peak", .share = 1},
+               (struct metric){.type = "resident", .unit = "bytes", .measure = "peak", .share = 1},
                PEAK_RESIDENT);
     json_decref(counts);
     json_decref(rounds);
 }
 
-void series_set_release(struct series_set *set)
+void series_set_release(struct metric_set *set)
 {
     free(set->items);
     arena_release(&set->arena);
-    *set = (struct series_set){0};
+    *set = (struct metric_set){0};
 }

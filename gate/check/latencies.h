@@ -3,10 +3,10 @@
 
 #include "gate/check/recording.h"
 #include "replay/instance.h"
-#include "stats/design.h"
+#include "stats/model/design.h"
 
-struct series_set {
-    struct series *items;
+struct metric_set {
+    struct metric *items;
     size_t count;
     size_t capacity;
     struct arena arena;
@@ -14,5 +14,5 @@ struct series_set {
 
 void latencies_add_round(struct recording *recording,
                          const struct round_result outcomes[SIDE_COUNT]);
-void latencies_collect(struct series_set *set, const struct recording *recordings, size_t count);
-void series_set_release(struct series_set *set);
+void latencies_collect(struct metric_set *set, const struct recording *recordings, size_t count);
+void series_set_release(struct metric_set *set);

@@ -6,7 +6,7 @@
 #include "gate/check/hearing.h"
 #include "gate/check/measure_run.h"
 #include "gate/check/soak.h"
-#include "stats/schedule.h"
+#include "stats/test/sequential.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/log.h"

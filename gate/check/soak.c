@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "stats/trend.h"
+#include "stats/test/leak_trend.h"
 #include "util/clock.h"
 #include "util/log.h"
 #include "util/text.h"

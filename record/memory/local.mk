@@ -19,5 +19,5 @@ libprofduel_alloc_so_LDFLAGS = -shared -static-libgcc -Wl,--as-needed,-z,now,--e
 libprofduel_alloc_so_LDADD =
 
 check_PROGRAMS += tests/unit/growth_test
-check_PROGRAMS += tests/unit/trend_test
+check_PROGRAMS += tests/unit/leak_trend_test
 check_PROGRAMS += tests/unit/wait_table_test

@@ -38,8 +38,7 @@ static void trailers_are_read_as_people_write_them(UNUSED void **state)
         strlist_add(&values, rows[i].value);
 
         struct accepts accepts = accepts_parse(&values, &arena, &warnings);
-        const struct allowance *read =
-            rows[i].reading == ROUTE ? accepts.routes : accepts.allowances;
+        const struct limit *read = rows[i].reading == ROUTE ? accepts.routes : accepts.limits;
 
         if (accepts.count != (rows[i].reading == FUNCTION) ||
             accepts.route_count != (rows[i].reading == ROUTE) ||

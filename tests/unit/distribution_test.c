@@ -1,9 +1,9 @@
 /* The expected values are SciPy 1.10.1's; each table names the call. */
 #include <math.h>
 
-#include "stats/distribution.h"
-#include "stats/noise.h"
-#include "stats/robust.h"
+#include "stats/model/distribution.h"
+#include "stats/model/robust.h"
+#include "stats/model/variance.h"
 #include "tests/unit/check.h"
 
 static void assert_close(double got, double expected)
@@ -81,7 +81,7 @@ static struct uncertainty test_totals(enum design design, size_t candidates, dou
                 .total = totals[side][i], .samples = totals[side][i], .requests = 1};
     assert_succeeds(scale_init(&scale, design, &dataset, &warnings, &err));
 
-    struct moments moments = ledger_measure_set(NULL, &scale, (struct filter){0}, NULL, NULL);
+    struct moments moments = moments_of_set(NULL, &scale, (struct sample_filter){0}, NULL, NULL);
     struct uncertainty uncertainty = noise_of_total(&scale, &moments, 1);
 
     *rise = moments.mean.side[SIDE_CANDIDATE] - moments.mean.side[SIDE_BASELINE];

@@ -4,7 +4,8 @@
  */
 #include <stdio.h>
 
-#include "stats/schedule.h"
+#include "stats/compare.h"
+#include "stats/test/sequential.h"
 #include "tests/unit/synthetic.h"
 #include "util/units.h"
 
@@ -69,15 +70,15 @@ static void make_service(struct synthetic *made, int functions)
     }
 }
 
-static struct judgement judge_with(const struct synthetic *made, struct question question)
+static struct comparison judge_with(const struct synthetic *made, struct comparison_input input)
 {
-    struct policy policy = policy_default(question.design);
-    struct judgement judgement;
+    struct policy policy = policy_default(input.design);
+    struct comparison comparison;
 
-    question.dataset = &made->dataset;
-    question.policy = &policy;
-    assert_succeeds(judge(&question, &judgement, &err));
-    return judgement;
+    input.dataset = &made->dataset;
+    input.policy = &policy;
+    assert_succeeds(compare_dataset(&input, &comparison, &err));
+    return comparison;
 }
 
 static void harmless_changes_pass_and_intervals_hold(UNUSED void **state)
@@ -94,21 +95,21 @@ static void harmless_changes_pass_and_intervals_hold(UNUSED void **state)
         for (int run = 0; run < runs; run++) {
             synthetic_record(&made, &scenario->conditions, &random);
 
-            struct judgement judgement = judge_with(
-                &made, (struct question){scenario->design, .alarm_rate = FALSE_ALARM_RATE,
-                                         .wants_overview = run % 4 == 0});
+            struct comparison comparison = judge_with(
+                &made, (struct comparison_input){scenario->design, .alarm_rate = FALSE_ALARM_RATE,
+                                                 .wants_overview = run % 4 == 0});
 
-            alarms += judgement.verdict == VERDICT_REGRESSION;
-            for (size_t i = 0; i < judgement.function_count; i++) {
-                struct estimate self = judgement.functions[i].estimates[MEASURE_SELF];
+            alarms += comparison.verdict == VERDICT_REGRESSION;
+            for (size_t i = 0; i < comparison.function_count; i++) {
+                struct estimate self = comparison.functions[i].estimates[MEASURE_SELF];
 
                 /* Smaller functions get into the table by being unusually high. */
-                if (judgement.functions[i].function < ALWAYS_LISTED && self.baseline > 0) {
+                if (comparison.functions[i].function < ALWAYS_LISTED && self.baseline > 0) {
                     intervals++;
                     covered += self.low <= 0 && self.high >= 0;
                 }
             }
-            judgement_release(&judgement);
+            comparison_release(&comparison);
         }
         require(intervals > 0);
         printf("%s: %d false alarms in %d runs; intervals cover %.1f%%\n", scenario->label, alarms,
@@ -121,11 +122,11 @@ static void harmless_changes_pass_and_intervals_hold(UNUSED void **state)
     synthetic_release(&made);
 }
 
-static bool names_first(const struct judgement *judgement, const struct synthetic *made,
+static bool names_first(const struct comparison *comparison, const struct synthetic *made,
                         const char *name)
 {
-    return judgement->verdict == VERDICT_REGRESSION &&
-           judgement->findings->subject.function == intern_find_text(&made->names, name);
+    return comparison->verdict == VERDICT_REGRESSION &&
+           comparison->findings->subject.function == intern_find_text(&made->names, name);
 }
 
 static void a_planted_rise_is_named_first(UNUSED void **state)
@@ -143,11 +144,11 @@ static void a_planted_rise_is_named_first(UNUSED void **state)
         for (int run = 0; run < runs; run++) {
             synthetic_record(&made, &scenario->conditions, &random);
 
-            struct judgement judgement = judge_with(
-                &made, (struct question){scenario->design, .alarm_rate = FALSE_ALARM_RATE});
+            struct comparison comparison = judge_with(
+                &made, (struct comparison_input){scenario->design, .alarm_rate = FALSE_ALARM_RATE});
 
-            named += names_first(&judgement, &made, "hot");
-            judgement_release(&judgement);
+            named += names_first(&comparison, &made, "hot");
+            comparison_release(&comparison);
         }
         printf("%s: +%.0f%% named first in %d of %d runs\n", scenario->label,
                100 * scenario->planted, named, runs);
@@ -162,19 +163,19 @@ static bool look(struct synthetic *made, size_t rounds, double share, const stru
     made->dataset.replicate_count[SIDE_BASELINE] = made->dataset.replicate_count[SIDE_CANDIDATE] =
         rounds;
 
-    struct judgement judgement =
-        judge_with(made, (struct question){DESIGN_PAIRED, .alarm_rate = share * FALSE_ALARM_RATE,
-                                           .only = only});
-    bool fails = judgement.verdict == VERDICT_REGRESSION;
+    struct comparison comparison =
+        judge_with(made, (struct comparison_input){
+                             DESIGN_PAIRED, .alarm_rate = share * FALSE_ALARM_RATE, .only = only});
+    bool fails = comparison.verdict == VERDICT_REGRESSION;
 
-    for (size_t i = 0; suspects && i < judgement.finding_count; i++) {
-        uint32_t function = judgement.findings[i].subject.function;
+    for (size_t i = 0; suspects && i < comparison.finding_count; i++) {
+        uint32_t function = comparison.findings[i].subject.function;
 
-        if (judgement.findings[i].wants_confirming)
+        if (comparison.findings[i].wants_confirming)
             strlist_add(suspects,
                         function == NO_FUNCTION ? "" : made->dataset.functions[function].name);
     }
-    judgement_release(&judgement);
+    comparison_release(&comparison);
     return fails;
 }
 
@@ -237,12 +238,13 @@ static void gross_rises_stop_early_and_slight_ones_get_confirmed(UNUSED void **s
     assert_true(slight[CONFIRMED] > 0);
 }
 
-static struct judgement judge_rounds(struct synthetic *made, size_t rounds)
+static struct comparison judge_rounds(struct synthetic *made, size_t rounds)
 {
     made->dataset.replicate_count[SIDE_BASELINE] = made->dataset.replicate_count[SIDE_CANDIDATE] =
         rounds;
-    return judge_with(made, (struct question){DESIGN_PAIRED, .alarm_rate = SCHEDULE_FINAL_SHARE *
-                                                                           FALSE_ALARM_RATE});
+    return judge_with(made,
+                      (struct comparison_input){DESIGN_PAIRED, .alarm_rate = SCHEDULE_FINAL_SHARE *
+                                                                             FALSE_ALARM_RATE});
 }
 
 struct verdict_counts {
@@ -265,17 +267,17 @@ static struct verdict_counts count_overtime_verdicts(double planted, int runs)
     for (int run = 0; run < runs; run++) {
         synthetic_record(&made, &conditions, &random);
 
-        struct judgement judgement = judge_rounds(&made, ROUNDS);
-        double overtime = schedule_overtime((judgement.total.high - judgement.total.low) / 2,
-                                            judgement.resolution);
+        struct comparison comparison = judge_rounds(&made, ROUNDS);
+        double overtime = schedule_overtime((comparison.total.high - comparison.total.low) / 2,
+                                            comparison.resolution);
 
-        counts.on_time[judgement.verdict]++;
-        if (judgement.verdict != VERDICT_PASS) {
-            judgement_release(&judgement);
-            judgement = judge_rounds(&made, (size_t)lround(ROUNDS * (1 + overtime)));
+        counts.on_time[comparison.verdict]++;
+        if (comparison.verdict != VERDICT_PASS) {
+            comparison_release(&comparison);
+            comparison = judge_rounds(&made, (size_t)lround(ROUNDS * (1 + overtime)));
         }
-        counts.in_the_end[judgement.verdict]++;
-        judgement_release(&judgement);
+        counts.in_the_end[comparison.verdict]++;
+        comparison_release(&comparison);
     }
     printf("overtime, +%.1f%% of %d: passes %d -> %d, regressions %d -> %d\n", 100 * planted, runs,
            counts.on_time[VERDICT_PASS], counts.in_the_end[VERDICT_PASS],

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "stats/judge.h"
+#include "stats/model/comparison.h"
 #include "tests/unit/check.h"
 #include "util/intern.h"
 #include "util/random.h"

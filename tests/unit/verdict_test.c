@@ -289,11 +289,11 @@ static void a_withheld_verdict_blames_nobody(void **state)
     assert_int_equal(verdict_exit_code(stage->result, &stage->policy), EXIT_INCONCLUSIVE);
 }
 
-static bool gets_layout_advice(const char *runtime, bool is_touched, double change)
+static bool gets_layout_advice(const char *runtime, bool is_edited, double change)
 {
     json_t *result =
         json_pack("{s:{s:s}, s:[{s:s, s:s, s:b, s:f}]}", "run", "runtime", runtime, "findings",
-                  "kind", "regression", "type", "cpu", "touched", is_touched, "change", change);
+                  "kind", "regression", "type", "cpu", "touched", is_edited, "change", change);
 
     layout_add_advice(result);
 

@@ -1,0 +1,11 @@
+libstats_a_SOURCES += \
+	stats/align/load_model.c \
+	stats/align/load_model.h \
+	stats/align/model.c \
+	stats/align/model.h \
+	stats/align/moves.c \
+	stats/align/moves.h \
+	stats/align/size_factor.c \
+	stats/align/size_factor.h \
+	stats/align/unmatched.c \
+	stats/align/unmatched.h

@@ -1,0 +1,334 @@
+#include "stats/align/model.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "stats/align/size_factor.h"
+#include "stats/model/library.h"
+#include "util/alloc.h"
+
+enum { MOST_MOVE_PASSES = 6 };
+/* Between environments, and between single profiles, functions differ by 10 to 20%. */
+static const double CROSS_ENVIRONMENT_SPREAD = 0.15;
+/* With one profile a side, the noise assumes a scatter that already holds part of that. */
+static const double SINGLE_SPREAD = 0.1;
+static const double INSTANCE_SPREAD = 0.055;
+static const double INSTANCE_TOTAL_SPREAD = 0.01;
+/* System calls can cost twice as much at one time or place as at another. */
+static const double KERNEL_SPREAD = 0.3;
+/*
+ * For cost that is all exposed to the load, and each e-fold of load: the most that it may rise, and
+ * the deviation. A lightly loaded Go service's total showed up to 0.65.
+ */
+static const double LOAD_EFFECT = 0.8, LOAD_SPREAD = 0.35;
+static const double USUAL_LOAD_PART = 0.4; /* of that most */
+static const double NOTABLE_LOAD_GAP = 0.03;
+static const double LEVEL_ALPHA = 0.005;
+static const double NAMING_GAP = 0.25;
+
+static bool has_unit_totals(const struct scale *scale)
+{
+    for (int side = 0; side < SIDE_COUNT; side++)
+        for (size_t i = 0; i < scale->sides[side].count; i++)
+            if (scale->sides[side].replicates[i].replicate->total <= 0)
+                return false;
+    return true;
+}
+
+struct moments model_total(const struct model *model, const bool *excluded)
+{
+    return moments_of_set(&model->tree, &model->totals, (struct sample_filter){excluded}, NULL,
+                          NULL);
+}
+
+static void fit(struct model *model)
+{
+    struct moments service =
+        moments_of_set(&model->tree, model->scale, (struct sample_filter){0}, NULL, NULL);
+
+    noise_fit(&model->noise, model->scale, service.mean, model->by_function[0],
+              model->dataset->function_count * FUNCTION_MEASURES);
+}
+
+static void measure(struct model *model)
+{
+    moments_of_functions(&model->tree, model->scale, (struct sample_filter){0}, model->by_function);
+    fit(model);
+}
+
+static bool has_kind(const struct dataset *dataset, enum function_kind kind)
+{
+    for (size_t function = 0; function < dataset->function_count; function++)
+        if (dataset->functions[function].kind == kind)
+            return true;
+    return false;
+}
+
+static void find_exposures(struct model *model)
+{
+    const struct dataset *dataset = model->dataset;
+
+    if (model->load_gap == 0 && !has_kind(dataset, FUNCTION_KERNEL))
+        return;
+    if (!model->exposures)
+        model->exposures = xcalloc(dataset->function_count, sizeof(*model->exposures));
+    model->service_exposure =
+        exposure_measure(dataset, &model->tree, model->scale, model->exposures);
+}
+
+static struct size_factor find_level(const struct model *model)
+{
+    size_t count = model->dataset->function_count;
+    AUTO_FREE struct ratio_prior *priors = xcalloc(count, sizeof(*priors));
+
+    for (uint32_t function = 0; function < count; function++) {
+        struct subject self = {function, MEASURE_SELF};
+
+        priors[function] = (struct ratio_prior){USUAL_LOAD_PART * model_load_allowance(model, self),
+                                                model_own_spread(model, self)};
+    }
+    return size_factor_estimate(&model->noise, model->by_function, priors, count);
+}
+
+static void rescale(struct model *model, double baseline, double candidate)
+{
+    scale_release(&model->shares);
+    scale_init_shares(&model->shares, &model->totals, (const double[]){baseline, candidate});
+    model->scale = &model->shares;
+}
+
+/* Whether the typical function's cost per request differs by more than instances' speeds do. */
+static bool is_level_real(const struct model *model, const struct moments *total, double ratio)
+{
+    const double *mean = total->mean.side;
+    double total_ratio = mean[SIDE_CANDIDATE] / mean[SIDE_BASELINE];
+    struct uncertainty uncertainty = noise_of_total(&model->totals, total, total_ratio);
+    double excess = fabs(log(total_ratio * ratio)) - fabs(model_load_allowance(model, SERVICE));
+
+    uncertainty = uncertainty_add(uncertainty, pow(model->total_spread * mean[SIDE_CANDIDATE], 2));
+    return uncertainty_p(uncertainty, excess * mean[SIDE_CANDIDATE]) < LEVEL_ALPHA;
+}
+
+/*
+ * One instance's speed moves all of its functions alike, so they are compared at one level, unless
+ * request counts prove that the level itself has changed.
+ */
+static void measure_unpaired(struct model *model)
+{
+    struct moments total = model_total(model, NULL);
+    double unit = total.mean.side[SIDE_BASELINE];
+
+    rescale(model, unit, unit);
+    measure(model);
+    find_exposures(model);
+
+    struct size_factor level = find_level(model);
+
+    model->spread = level.spread;
+    model->level_error = 0;
+    if (model_has_total(model) && is_level_real(model, &total, level.ratio)) {
+        model->scale = &model->totals;
+        measure(model);
+        return;
+    }
+    model->level_error = sqrt(level.variance);
+    rescale(model, unit, unit / level.ratio);
+    for (size_t function = 0; function < model->dataset->function_count; function++)
+        for (int i = 0; i < FUNCTION_MEASURES; i++)
+            moments_scale_candidate(&model->by_function[function][i], 1 / level.ratio);
+    fit(model);
+}
+
+static void measure_for_design(struct model *model)
+{
+    const struct scaled_side *sides = model->totals.sides;
+    size_t most = MAX_OF(sides[SIDE_BASELINE].count, sides[SIDE_CANDIDATE].count);
+    enum design design = model->input->design;
+
+    model->scale = &model->totals;
+    if (model->totals.is_paired) {
+        model->least_spread = model->total_spread =
+            most < LEAST_PAIRS ? CROSS_ENVIRONMENT_SPREAD / (double)most : 0;
+        measure(model);
+        return;
+    }
+    model->is_cross_environment =
+        design == DESIGN_ACROSS || most == 1 || model->dataset->has_mixed_units;
+    model->least_spread = !model->is_cross_environment ? INSTANCE_SPREAD
+                          : most == 1                  ? SINGLE_SPREAD
+                                                       : CROSS_ENVIRONMENT_SPREAD;
+    model->total_spread = most == 1 ? CROSS_ENVIRONMENT_SPREAD : INSTANCE_TOTAL_SPREAD;
+    model->load_gap = -log(scale_load_ratio(&model->totals));
+    if (fabs(model->load_gap) < NOTABLE_LOAD_GAP)
+        model->load_gap = 0;
+    model->service_exposure.load = 1;
+    if (model->totals.basis == BASIS_SHARE ||
+        (model->type->is_cpu && has_unit_totals(&model->totals)))
+        measure_unpaired(model);
+    else
+        measure(model);
+}
+
+/* How much of the cost is in frames that are no functions. */
+static void measure_unnamed(struct model *model)
+{
+    const struct dataset *dataset = model->dataset;
+
+    if (!has_kind(dataset, FUNCTION_UNNAMED) && !has_kind(dataset, FUNCTION_CUT))
+        return;
+
+    AUTO_FREE struct node_costs *by_stack = xcalloc(dataset->stack_count, sizeof(*by_stack));
+    AUTO_FREE bool *is_cut = xcalloc(dataset->stack_count, sizeof(*is_cut));
+
+    pool_costs(NULL, model->scale, (struct sample_filter){0}, by_stack);
+    for (size_t stack = 1; stack < dataset->stack_count; stack++) {
+        enum function_kind kind = dataset->functions[dataset->nodes[stack].function].kind;
+
+        is_cut[stack] = kind == FUNCTION_CUT || is_cut[dataset->nodes[stack].parent];
+        if (is_cut[stack])
+            costs_add(&model->cut, by_stack[stack]);
+        if (kind == FUNCTION_UNNAMED)
+            costs_add(&model->unnamed, by_stack[stack]);
+    }
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        if (model->noise.service.side[side] > 0) {
+            model->cut.side[side] /= model->noise.service.side[side];
+            model->unnamed.side[side] /= model->noise.service.side[side];
+        }
+    }
+}
+
+static void choose_labels(struct model *model)
+{
+    const struct dataset *dataset = model->dataset;
+
+    if (dataset->label_value_count < 2)
+        return;
+
+    AUTO_FREE double *sums = xcalloc(dataset->label_value_count, sizeof(*sums));
+
+    for (int side = 0; side < SIDE_COUNT; side++)
+        for (size_t r = 0; r < dataset->replicate_count[side]; r++)
+            for (size_t i = 0; i < dataset->replicates[side][r].cost_count; i++)
+                sums[dataset->replicates[side][r].costs[i].label] +=
+                    dataset->replicates[side][r].costs[i].value;
+    sums[0] = 0;
+    while (model->label_count < MOST_LABELS) {
+        uint32_t largest = 0;
+
+        for (uint32_t label = 1; label < dataset->label_value_count; label++)
+            if (sums[label] > sums[largest])
+                largest = label;
+        if (largest == 0)
+            break;
+        model->labels[model->label_count++] = largest;
+        sums[largest] = 0;
+    }
+}
+
+/* Far quicker than measuring anew, and enough to look for more moves. */
+static void update_means(struct model *model)
+{
+    size_t count = model->dataset->function_count;
+    AUTO_FREE struct node_costs *costs = xcalloc(model->tree.count, sizeof(*costs));
+    AUTO_FREE struct costs(*sums)[FUNCTION_MEASURES] = xcalloc(count, sizeof(*sums));
+
+    pool_costs(&model->tree, model->scale, (struct sample_filter){0}, costs);
+    calltree_sum(&model->tree, costs, sums);
+    for (size_t function = 0; function < count; function++)
+        for (int i = 0; i < FUNCTION_MEASURES; i++)
+            model->by_function[function][i].mean = sums[function][i];
+}
+
+/* Says whether there were any, in which case the by function is out of date. */
+static bool undo_moves(struct model *model)
+{
+    for (int pass = 0;
+         pass < MOST_MOVE_PASSES &&
+         moves_find(&model->moves, model->input, &model->tree, &model->noise, model->by_function);
+         pass++) {
+        calltree_release(&model->tree);
+        calltree_init(&model->tree, model->dataset, model->moves.rewrites);
+        update_means(model);
+    }
+    return model->moves.count > 0;
+}
+
+int model_init(struct model *model, const struct comparison_input *input, struct strlist *warnings,
+               struct error *err)
+{
+    const struct dataset *dataset = input->dataset;
+
+    *model = (struct model){input, dataset, measure_type_of(dataset)};
+    if (scale_init(&model->totals, input->design, dataset, warnings, err) < 0)
+        return -1;
+    model->by_function = xcalloc(dataset->function_count + 1, sizeof(*model->by_function));
+    calltree_init(&model->tree, dataset, NULL);
+    measure_for_design(model);
+    if (!model->type->is_growth && undo_moves(model))
+        measure_for_design(model);
+    measure_unnamed(model);
+    choose_labels(model);
+    return 0;
+}
+
+void model_release(struct model *model)
+{
+    scale_release(&model->totals);
+    scale_release(&model->shares);
+    calltree_release(&model->tree);
+    moves_release(&model->moves);
+    free(model->by_function);
+    free(model->exposures);
+}
+
+bool model_has_total(const struct model *model)
+{
+    return model->totals.basis != BASIS_SHARE;
+}
+
+/* Any set of stacks is taken to depend on the load as the whole service does. */
+static struct exposure exposure_of(const struct model *model, struct subject subject)
+{
+    if (subject.function == NO_FUNCTION)
+        return (struct exposure){.load = model->service_exposure.load};
+    return model->exposures ? model->exposures[subject.function][subject.measure]
+                            : (struct exposure){0};
+}
+
+double model_own_spread(const struct model *model, struct subject subject)
+{
+    struct exposure exposure = exposure_of(model, subject);
+
+    return hypot(KERNEL_SPREAD * exposure.kernel, LOAD_SPREAD * model->load_gap * exposure.load);
+}
+
+double model_load_allowance(const struct model *model, struct subject subject)
+{
+    return LOAD_EFFECT * model->load_gap * exposure_of(model, subject).load;
+}
+
+bool model_is_edited(const struct model *model, uint32_t function)
+{
+    const struct comparison_input *input = model->input;
+
+    return input->touches && function != NO_FUNCTION &&
+           model->dataset->functions[function].kind == FUNCTION_NAMED &&
+           input->touches(input->context, &model->dataset->functions[function]);
+}
+
+bool model_is_library(const struct model *model, uint32_t function)
+{
+    return function_is_library(&model->dataset->functions[function]);
+}
+
+bool model_shares_few_functions(const struct model *model)
+{
+    return model->type->is_cpu && model->dataset->shares_few_functions;
+}
+
+bool model_names_differ(const struct model *model)
+{
+    return model->type->is_cpu &&
+           model->unnamed.side[SIDE_BASELINE] - model->unnamed.side[SIDE_CANDIDATE] > NAMING_GAP;
+}

@@ -1,0 +1,5 @@
+libstats_a_SOURCES += \
+	stats/decide/equivalence.c \
+	stats/decide/equivalence.h \
+	stats/decide/policy.c \
+	stats/decide/policy.h

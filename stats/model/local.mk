@@ -1,0 +1,19 @@
+libstats_a_SOURCES += \
+	stats/model/calltree.c \
+	stats/model/calltree.h \
+	stats/model/comparison.h \
+	stats/model/design.h \
+	stats/model/distribution.c \
+	stats/model/distribution.h \
+	stats/model/library.c \
+	stats/model/library.h \
+	stats/model/measure_type.c \
+	stats/model/measure_type.h \
+	stats/model/moments.c \
+	stats/model/moments.h \
+	stats/model/normalize.c \
+	stats/model/normalize.h \
+	stats/model/robust.c \
+	stats/model/robust.h \
+	stats/model/variance.c \
+	stats/model/variance.h

@@ -1,0 +1,104 @@
+#include "stats/test/metrics.h"
+#include "tests/unit/synthetic.h"
+
+enum { ROUTES = 5, MOST_ROUNDS = 30 };
+static const char *const routes[ROUTES] = {"GET /a", "GET /b", "GET /c", "GET /d", "GET /e"};
+
+struct test_family_run {
+    size_t rounds;
+    double noise;         /* of a round's logarithm; one round in ten also stalls */
+    double rises[ROUTES]; /* of the median and the tail alike */
+    double latency_ns;    /* 0: a millisecond */
+    struct delay explained;
+};
+
+/* Gives the regressions as a bit for each route, and insists on one finding for a route. */
+static unsigned judge_run(struct test_family_run run, struct random *random)
+{
+    double values[2 * ROUTES][SIDE_COUNT][MOST_ROUNDS];
+    struct metric series[2 * ROUTES];
+    struct metric_result outcomes[2 * ROUTES];
+    unsigned failed = 0;
+
+    for (size_t i = 0; i < ARRAY_LEN(series); i++) {
+        for (int side = 0; side < SIDE_COUNT; side++)
+            for (size_t round = 0; round < run.rounds; round++)
+                values[i][side][round] = (run.latency_ns > 0 ? run.latency_ns : 1e6) *
+                                         (1 + side * run.rises[i / 2]) *
+                                         draw_factor(random, run.noise) *
+                                         (run.rounds > 10 && random_below(random, 10) == 0 ? 8 : 1);
+        series[i] = (struct metric){"latency",
+                                    "nanoseconds",
+                                    i % 2 ? "tail" : "median",
+                                    routes[i / 2],
+                                    1.0 / ROUTES,
+                                    {values[i][0], values[i][1]},
+                                    {run.rounds, run.rounds}};
+    }
+    metrics_test(&(struct metrics_input){series, ARRAY_LEN(series), true, 0.10, FALSE_ALARM_RATE,
+                                         .explained = run.explained},
+                 outcomes);
+    for (size_t i = 0; i < ARRAY_LEN(series); i++) {
+        if (outcomes[i].is_finding && outcomes[i].q <= FALSE_ALARM_RATE) {
+            assert_false(failed & 1U << i / 2);
+            failed |= 1U << i / 2;
+        }
+    }
+    return failed;
+}
+
+static void noisy_routes_raise_few_alarms(UNUSED void **state)
+{
+    enum { RUNS = 1000 };
+    static const size_t rounds[] = {5, 8, 30};
+    struct random random = {1};
+
+    for (size_t i = 0; i < ARRAY_LEN(rounds); i++) {
+        int alarms = 0;
+
+        for (int run = 0; run < RUNS; run++)
+            alarms += judge_run((struct test_family_run){rounds[i], 0.3}, &random) != 0;
+        assert_true(alarms <= RUNS / 100);
+    }
+}
+
+static void the_slower_route_is_named(UNUSED void **state)
+{
+    static const struct {
+        const char *label;
+        struct test_family_run run;
+        unsigned failed;
+    } rows[] = {
+        {"one route, among stalls", {30, 0.05, {0, 0.5}}, 2},
+        {"two routes", {10, 0.05, {1, 0, 1}}, 5},
+        {"a gross rise in five wild rounds", {5, 0.2, {4.5}}, 1},
+        {"too few rounds", {4, 0.01, {4.5}}, 0},
+        {"within the tolerance", {10, 0.001, {0.08}}, 0},
+        {"a few microseconds", {10, 0.01, {0.3}, 30e3}, 0},
+        {"explained by CPU", {10, 0.05, {0.5}, .explained = {100e3, 0.05}}, 0},
+        {"more than CPU explains", {10, 0.05, {4}, .explained = {100e3, 0.05}}, 1},
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(rows); i++)
+        if (judge_run(rows[i].run, &(struct random){2}) != rows[i].failed)
+            fail_msg("%s", rows[i].label);
+}
+
+static void a_rise_on_every_route_is_one_finding(UNUSED void **state)
+{
+    unsigned failed =
+        judge_run((struct test_family_run){10, 0.05, {1, 1, 1, 1, 1}}, &(struct random){3});
+
+    assert_int_equal(__builtin_popcount(failed), 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(noisy_routes_raise_few_alarms),
+        cmocka_unit_test(the_slower_route_is_named),
+        cmocka_unit_test(a_rise_on_every_route_is_one_finding),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
