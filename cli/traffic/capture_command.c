@@ -23,68 +23,67 @@ struct capture_options {
     int64_t duration_ns;
     bool keep_secrets;
     struct scrub_rules rules;
-    struct filter filter;
+    struct request_filter filter;
 };
 
-struct recording {
+struct capture_state {
     const struct capture_options *options;
-    struct reading reading;
+    struct sink sink;
     struct scrubber scrubber;
     struct writer *writer;
     json_t *counts;
     size_t warnings_shown;
 };
 
-static bool is_complete(const struct recording *recording)
+static bool is_complete(const struct capture_state *state)
 {
-    size_t limit = (size_t)recording->options->limit;
+    size_t limit = (size_t)state->options->limit;
 
-    return writer_is_full(recording->writer) ||
-           (limit > 0 && writer_count(recording->writer) >= limit);
+    return writer_is_full(state->writer) || (limit > 0 && writer_count(state->writer) >= limit);
 }
 
 static int record(void *context, const struct request *request, struct error *err)
 {
-    struct recording *recording = context;
-    const char *objection = filter_objection(&recording->options->filter, request);
-    size_t count_before = writer_count(recording->writer);
+    struct capture_state *state = context;
+    const char *exclusion = filter_exclusion(&state->options->filter, request);
+    size_t count_before = writer_count(state->writer);
     struct request copy = *request;
 
-    if (!objection && !is_complete(recording)) {
-        if (!recording->options->keep_secrets)
-            scrubber_clean(&recording->scrubber, &copy);
-        if (writer_add(recording->writer, &copy, err) < 0)
+    if (!exclusion && !is_complete(state)) {
+        if (!state->options->keep_secrets)
+            scrubber_clean(&state->scrubber, &copy);
+        if (writer_add(state->writer, &copy, err) < 0)
             return -1;
     }
-    if (writer_count(recording->writer) == count_before)
-        counts_add(recording->counts, "filtered", objection ? objection : OVER_THE_LIMIT, 1);
+    if (writer_count(state->writer) == count_before)
+        counts_add(state->counts, "filtered", exclusion ? exclusion : OVER_THE_LIMIT, 1);
     return 0;
 }
 
-static void show_new_warnings(struct recording *recording)
+static void show_new_warnings(struct capture_state *state)
 {
-    const struct strlist *warnings = &recording->reading.warnings;
+    const struct strlist *warnings = &state->sink.warnings;
 
-    while (recording->warnings_shown < warnings->count)
-        console_warn("%s", warnings->items[recording->warnings_shown++]);
+    while (state->warnings_shown < warnings->count)
+        console_warn("%s", warnings->items[state->warnings_shown++]);
 }
 
-static int serve(struct recording *recording, struct proxy *proxy, struct error *err)
+static int serve(struct capture_state *state, struct proxy *proxy, struct error *err)
 {
-    int64_t duration_ns = recording->options->duration_ns;
+    int64_t duration_ns = state->options->duration_ns;
     int64_t start_ns = clock_now_ns();
 
-    while (!is_complete(recording) && !interrupt_take() &&
+    while (!is_complete(state) && !interrupt_take() &&
            (duration_ns == 0 || clock_now_ns() - start_ns < duration_ns)) {
         if (proxy_step(proxy, err) < 0)
             return -1;
-        show_new_warnings(recording);
+        show_new_warnings(state);
     }
-    if (proxy_drain(proxy, DRAIN_NS, err) < 0 || writer_finish(recording->writer, err) < 0)
+    if (proxy_drain(proxy, DRAIN_NS, err) < 0 || writer_finish(state->writer, err) < 0)
         return -1;
-    show_new_warnings(recording);
-    counts_add_reading(recording->counts, &recording->reading);
-    traffic_note_written(recording->counts, writer_count(recording->writer), &recording->scrubber);
+    show_new_warnings(state);
+    counts_add_sink(state->counts, &state->sink);
+    traffic_note_written(state->counts, writer_count(state->writer), &state->scrubber);
     return 0;
 }
 
@@ -137,31 +136,31 @@ static int run(struct invocation *call, struct error *err)
     const struct writer_options writing = {.is_live = true,
                                            .is_private = options->keep_secrets,
                                            .size_limit = (uint64_t)options->max_size};
-    struct recording recording = {.options = options, .scrubber.rules = options->rules};
+    struct capture_state state = {.options = options, .scrubber.rules = options->rules};
     struct proxy *proxy = NULL;
     struct endpoint listen;
     struct endpoint upstream;
 
-    recording.reading = (struct reading){.take = record, .context = &recording};
+    state.sink = (struct sink){.take = record, .context = &state};
     interrupt_catch();
     if (check_options(options, &listen, &upstream, err) < 0 ||
-        proxy_new(&proxy, &listen, &upstream, &recording.reading, err) < 0)
+        proxy_new(&proxy, &listen, &upstream, &state.sink, err) < 0)
         return -1;
-    recording.counts = counts_new();
+    state.counts = counts_new();
 
-    int status = writer_open(&recording.writer, options->output, &writing, err);
+    int status = writer_open(&state.writer, options->output, &writing, err);
 
     if (status == 0) {
         console_note(strchr(listen.host, ':') ? "listening on http://[%s]:%d for %s; Ctrl-C stops"
                                               : "listening on http://%s:%d for %s; Ctrl-C stops",
                      listen.host, proxy_port(proxy), options->url);
-        status = serve(&recording, proxy, err);
+        status = serve(&state, proxy, err);
     }
     proxy_free(proxy);
-    writer_free(recording.writer);
-    json_decref(recording.counts);
-    scrubber_release(&recording.scrubber);
-    reading_release(&recording.reading);
+    writer_free(state.writer);
+    json_decref(state.counts);
+    scrubber_release(&state.scrubber);
+    sink_release(&state.sink);
     return status;
 }
 

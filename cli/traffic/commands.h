@@ -11,7 +11,7 @@ extern const struct command traffic_scrub_command;
 extern const struct command traffic_replay_command;
 
 /* For OPTION_GROUP rows, whose field is of the type beside each. */
-extern const struct option filter_flags[]; /* struct filter */
+extern const struct option filter_flags[]; /* struct request_filter */
 extern const struct option scrub_flags[];  /* struct scrub_rules */
 extern const struct option route_flags[];  /* struct strlist */
 

@@ -10,7 +10,7 @@
 
 struct list_options {
     enum output_format format;
-    struct filter filter;
+    struct request_filter filter;
 };
 
 static void print_text_row(const struct request *request)
@@ -44,15 +44,15 @@ static void print_json_row(const struct request *request, bool is_first)
 }
 
 /* Row by row, since the list may be larger than memory. */
-static int print_requests(struct request_selection *request_selection, enum output_format format,
+static int print_requests(struct request_selection *selection, enum output_format format,
                           struct error *err)
 {
     struct request request;
 
     if (format == OUTPUT_JSON)
         fputs("{\"requests\": [", stdout);
-    for (size_t i = 0; i < request_selection->count && !ferror(stdout); i++) {
-        if (sample_get(request_selection->sample, i, &request, err) < 0)
+    for (size_t i = 0; i < selection->count && !ferror(stdout); i++) {
+        if (sample_get(selection->sample, i, &request, err) < 0)
             return -1;
         if (format == OUTPUT_JSON)
             print_json_row(&request, i == 0);
@@ -61,7 +61,7 @@ static int print_requests(struct request_selection *request_selection, enum outp
     }
     if (format == OUTPUT_JSON) {
         fputs("\n], ", stdout);
-        output_print_json_part(request_selection->counts, JSON_EMBED);
+        output_print_json_part(selection->counts, JSON_EMBED);
         fputs("}\n", stdout);
     }
     return 0;
@@ -71,23 +71,23 @@ static int run(struct invocation *call, struct error *err)
 {
     const struct list_options *options = call->options;
     const struct request_selection_rules rules = {.filter = &options->filter};
-    struct request_selection request_selection;
-    int status = request_selection_load(&request_selection, &call->operands.words, &rules, err);
+    struct request_selection selection;
+    int status = request_selection_load(&selection, &call->operands.words, &rules, err);
 
-    if (status == 0 && json_get_number(request_selection.counts, "read") == 0)
-        status = request_selection_refuse_empty(request_selection.counts, err);
+    if (status == 0 && json_get_number(selection.counts, "read") == 0)
+        status = request_selection_refuse_empty(selection.counts, err);
     if (status == 0) {
-        json_put_number(request_selection.counts, "listed", (double)request_selection.count);
-        status = print_requests(&request_selection, options->format, err);
+        json_put_number(selection.counts, "listed", (double)selection.count);
+        status = print_requests(&selection, options->format, err);
     }
     fflush(stdout);
-    console_warn_all(&request_selection.warnings);
+    console_warn_all(&selection.warnings);
     if (status == 0 && options->format == OUTPUT_TEXT) {
-        AUTO_FREE char *account = counts_describe(request_selection.counts);
+        AUTO_FREE char *account = counts_describe(selection.counts);
 
         console_note("%s", account);
     }
-    request_selection_release(&request_selection);
+    request_selection_release(&selection);
     return status;
 }
 

@@ -11,22 +11,22 @@ struct scrub_options {
     const char *output;
     int64_t limit;
     struct scrub_rules rules;
-    struct filter filter;
+    struct request_filter filter;
     struct strlist routes;
 };
 
-static int write_requests(struct request_selection *request_selection, struct scrubber *scrubber,
+static int write_requests(struct request_selection *selection, struct scrubber *scrubber,
                           struct writer *writer, struct error *err)
 {
     struct request request;
 
-    for (size_t i = 0; i < request_selection->count; i++) {
-        if (sample_get(request_selection->sample, i, &request, err) < 0)
+    for (size_t i = 0; i < selection->count; i++) {
+        if (sample_get(selection->sample, i, &request, err) < 0)
             return -1;
         scrubber_learn(scrubber, &request);
     }
-    for (size_t i = 0; i < request_selection->count; i++) {
-        if (sample_get(request_selection->sample, i, &request, err) < 0)
+    for (size_t i = 0; i < selection->count; i++) {
+        if (sample_get(selection->sample, i, &request, err) < 0)
             return -1;
         scrubber_clean(scrubber, &request);
         if (writer_add(writer, &request, err) < 0)
@@ -43,22 +43,22 @@ static int run(struct invocation *call, struct error *err)
                                                   .most_requests = (size_t)options->limit};
     struct scrubber scrubber = {.rules = options->rules};
     struct writer *writer = NULL;
-    struct request_selection request_selection;
-    int status = request_selection_load(&request_selection, &call->operands.words, &rules, err);
+    struct request_selection selection;
+    int status = request_selection_load(&selection, &call->operands.words, &rules, err);
 
-    console_warn_all(&request_selection.warnings);
-    if (status == 0 && request_selection.count == 0)
-        status = request_selection_refuse_empty(request_selection.counts, err);
+    console_warn_all(&selection.warnings);
+    if (status == 0 && selection.count == 0)
+        status = request_selection_refuse_empty(selection.counts, err);
     interrupt_catch();
     if (status == 0)
         status = writer_open(&writer, options->output, &(struct writer_options){0}, err);
     if (status == 0)
-        status = write_requests(&request_selection, &scrubber, writer, err);
+        status = write_requests(&selection, &scrubber, writer, err);
     if (status == 0)
-        traffic_note_written(request_selection.counts, request_selection.count, &scrubber);
+        traffic_note_written(selection.counts, selection.count, &scrubber);
     writer_free(writer);
     scrubber_release(&scrubber);
-    request_selection_release(&request_selection);
+    request_selection_release(&selection);
     return status;
 }
 

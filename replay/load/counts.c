@@ -23,11 +23,11 @@ void counts_add(json_t *counts, const char *fate, const char *reason, size_t num
     increase(json_object_get(counts, "reasons"), reason, number);
 }
 
-void counts_add_reading(json_t *counts, const struct reading *reading)
+void counts_add_sink(json_t *counts, const struct sink *sink)
 {
-    increase(counts, "read", reading->taken + reading_skipped(reading));
+    increase(counts, "read", sink->taken + sink_skipped(sink));
     for (enum skip_reason reason = 0; reason < SKIP_REASON_COUNT; reason++)
-        counts_add(counts, "skipped", skip_reason_name(reason), reading->skipped[reason]);
+        counts_add(counts, "skipped", skip_reason_name(reason), sink->skipped[reason]);
 }
 
 char *counts_describe(const json_t *counts)

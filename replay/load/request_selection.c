@@ -6,79 +6,76 @@
 #define WRITES_ARE_OFF "a write, with writes off"
 #define BODY_IS_LOST "body not in the capture"
 
-struct sieve {
+struct filter_state {
     const struct request_selection_rules *rules;
-    struct request_selection *request_selection;
+    struct request_selection *selection;
     size_t inspected;
     size_t passed;
 };
 
 /* Enough requests to name the places, and few enough to keep a huge capture quick. */
-static void inspect(struct sieve *sieve, struct request request)
+static void inspect(struct filter_state *state, struct request request)
 {
     enum { MOST_INSPECTED = 100000, ENOUGH_FINDS = 1000 };
-    struct scrubber *inspector = sieve->rules->inspector;
+    struct scrubber *inspector = state->rules->inspector;
 
-    if (inspector && sieve->inspected++ < MOST_INSPECTED &&
+    if (inspector && state->inspected++ < MOST_INSPECTED &&
         inspector->replaced_count < ENOUGH_FINDS)
         scrubber_clean(inspector, &request);
 }
 
-static int sift(void *context, const struct request *request, struct error *err)
+static int select_request(void *context, const struct request *request, struct error *err)
 {
-    struct sieve *sieve = context;
-    const struct request_selection_rules *rules = sieve->rules;
-    const char *objection = filter_objection(rules->filter, request);
+    struct filter_state *state = context;
+    const struct request_selection_rules *rules = state->rules;
+    const char *exclusion = filter_exclusion(rules->filter, request);
 
     if (interrupt_check(err) < 0)
         return -1;
-    inspect(sieve, *request);
-    if (!objection && rules->only_reads && !method_only_reads(request->method))
-        objection = WRITES_ARE_OFF;
-    if (!objection && rules->only_replayable && request->is_cache_hit)
-        objection = "browser cache hit";
-    if (objection) {
-        counts_add(sieve->request_selection->counts, "filtered", objection, 1);
+    inspect(state, *request);
+    if (!exclusion && rules->only_reads && !method_only_reads(request->method))
+        exclusion = WRITES_ARE_OFF;
+    if (!exclusion && rules->only_replayable && request->is_cache_hit)
+        exclusion = "browser cache hit";
+    if (exclusion) {
+        counts_add(state->selection->counts, "filtered", exclusion, 1);
         return 0;
     }
     if (rules->only_replayable && request->body_is_lost) {
-        counts_add(sieve->request_selection->counts, "skipped", BODY_IS_LOST, 1);
+        counts_add(state->selection->counts, "skipped", BODY_IS_LOST, 1);
         return 0;
     }
-    sieve->passed++;
-    return sample_add(sieve->request_selection->sample, request, err);
+    state->passed++;
+    return sample_add(state->selection->sample, request, err);
 }
 
-int request_selection_load(struct request_selection *request_selection,
-                           const struct strlist *captures,
+int request_selection_load(struct request_selection *selection, const struct strlist *captures,
                            const struct request_selection_rules *rules, struct error *err)
 {
-    struct sieve sieve = {.rules = rules, .request_selection = request_selection};
-    struct reading reading = {.take = sift, .context = &sieve};
+    struct filter_state state = {.rules = rules, .selection = selection};
+    struct sink sink = {.take = select_request, .context = &state};
 
-    *request_selection = (struct request_selection){.counts = counts_new()};
-    if (sample_new(&request_selection->sample, rules->most_requests, rules->route_patterns, err) <
-        0)
+    *selection = (struct request_selection){.counts = counts_new()};
+    if (sample_new(&selection->sample, rules->most_requests, rules->route_patterns, err) < 0)
         return -1;
 
-    int status = capture_read(captures, &reading, err);
+    int status = capture_read(captures, &sink, err);
 
     if (status == 0) {
-        request_selection->count = sample_close(request_selection->sample, rules->most_bytes);
-        counts_add_reading(request_selection->counts, &reading);
-        counts_add(request_selection->counts, "filtered", OVER_THE_LIMIT,
-                   sieve.passed - request_selection->count);
-        strlist_add_all(&request_selection->warnings, &reading.warnings);
+        selection->count = sample_close(selection->sample, rules->most_bytes);
+        counts_add_sink(selection->counts, &sink);
+        counts_add(selection->counts, "filtered", OVER_THE_LIMIT, state.passed - selection->count);
+        strlist_add_all(&selection->warnings, &sink.warnings);
     }
-    reading_release(&reading);
+    sink_release(&sink);
     return status;
 }
 
-void request_selection_release(struct request_selection *request_selection)
+void request_selection_release(struct request_selection *selection)
 {
-    sample_free(request_selection->sample);
-    json_decref(request_selection->counts);
-    strlist_release(&request_selection->warnings);
+    sample_free(selection->sample);
+    json_decref(selection->counts);
+    strlist_release(&selection->warnings);
 }
 
 int request_selection_refuse_empty(const json_t *counts, struct error *err)

@@ -8,7 +8,7 @@
 #include "util/json.h"
 
 struct request_selection_rules {
-    const struct filter *filter;
+    const struct request_filter *filter;
     const struct strlist *route_patterns;
     size_t most_requests;       /* 0: all */
     size_t most_bytes;          /* 0: any */
@@ -25,9 +25,8 @@ struct request_selection {
 };
 
 /* Release the request selection in either case. */
-int request_selection_load(struct request_selection *request_selection,
-                           const struct strlist *captures,
+int request_selection_load(struct request_selection *selection, const struct strlist *captures,
                            const struct request_selection_rules *rules, struct error *err);
-void request_selection_release(struct request_selection *request_selection);
+void request_selection_release(struct request_selection *selection);
 /* The error for a request selection that is empty. Returns -1. */
 int request_selection_refuse_empty(const json_t *counts, struct error *err);

@@ -32,7 +32,7 @@ struct traffic_settings {
     double speed;
     const char *http;
     const char *host;
-    struct filter filter;
+    struct request_filter filter;
     struct strlist headers;
     struct strlist routes;
     struct login_settings login;

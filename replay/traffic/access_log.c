@@ -53,7 +53,7 @@ bool access_log_sniff(const char *start, size_t size)
 }
 
 /* Logs hold no bodies as a rule, and a POST replayed empty would measure the error path. */
-static void judge_body(struct log_entry *entry)
+static void mark_lost_body(struct log_entry *entry)
 {
     struct request *request = &entry->request;
     int64_t declared = request_declared_size(request);
@@ -65,7 +65,7 @@ static void judge_body(struct log_entry *entry)
         request->body_is_lost = method_takes_body(request->method);
 }
 
-static int read_line(const char *line, size_t length, struct reading *reading, struct error *err)
+static int read_line(const char *line, size_t length, struct sink *sink, struct error *err)
 {
     struct arena arena = {0};
     struct log_entry entry;
@@ -76,16 +76,16 @@ static int read_line(const char *line, size_t length, struct reading *reading, s
     if (length == 0)
         return 0;
     if (log_parse_line(&entry, line, length, &arena)) {
-        judge_body(&entry);
-        status = reading_offer(reading, &entry.request, &arena, err);
+        mark_lost_body(&entry);
+        status = sink_offer(sink, &entry.request, &arena, err);
     } else {
-        reading_skip(reading, SKIP_NOT_A_REQUEST);
+        sink_skip(sink, SKIP_NOT_A_REQUEST);
     }
     arena_release(&arena);
     return status;
 }
 
-int access_log_read(struct input *input, struct reading *reading, struct error *err)
+int access_log_read(struct input *input, struct sink *sink, struct error *err)
 {
     bool is_in_long_line = false;
 
@@ -107,8 +107,8 @@ int access_log_read(struct input *input, struct reading *reading, struct error *
             continue;
         }
         if (!is_in_long_line && !is_whole)
-            reading_skip(reading, SKIP_NOT_A_REQUEST);
-        else if (!is_in_long_line && read_line(bytes, length, reading, err) < 0)
+            sink_skip(sink, SKIP_NOT_A_REQUEST);
+        else if (!is_in_long_line && read_line(bytes, length, sink, err) < 0)
             return -1;
         is_in_long_line = !is_whole;
         input_skip(input, length + (end != NULL));

@@ -10,7 +10,7 @@ enum { SNIFFED_BYTES = 256 * 1024 };
 static const struct capture_format {
     const char *name;
     bool (*sniff)(const char *start, size_t size);
-    int (*read)(struct input *input, struct reading *reading, struct error *err);
+    int (*read)(struct input *input, struct sink *sink, struct error *err);
 } formats[] = {
     {"pcap or pcapng", packets_sniff, packets_read},
     {"HAR", har_sniff, har_read},
@@ -32,7 +32,7 @@ static int refuse_unknown_format(struct error *err)
     return error_hint(err, "the known formats, plain or gzipped, are: %s", known);
 }
 
-static int read_input(struct input *input, struct reading *reading, struct error *err)
+static int read_input(struct input *input, struct sink *sink, struct error *err)
 {
     const char *start = NULL;
     size_t size = 0;
@@ -44,52 +44,51 @@ static int read_input(struct input *input, struct reading *reading, struct error
         return 0;
     for (size_t i = 0; i < ARRAY_LEN(formats); i++)
         if (formats[i].sniff(start, size))
-            return formats[i].read(input, reading, err);
+            return formats[i].read(input, sink, err);
     return refuse_unknown_format(err);
 }
 
-static int read_file(const char *path, struct reading *reading, struct error *err)
+static int read_file(const char *path, struct sink *sink, struct error *err)
 {
     struct input *input = NULL;
-    size_t taken_before = reading->taken;
-    int status = input_open(&input, path, err) < 0 ? -1 : read_input(input, reading, err);
+    size_t taken_before = sink->taken;
+    int status = input_open(&input, path, err) < 0 ? -1 : read_input(input, sink, err);
 
     if (status == 0 && input_was_cut(input))
-        strlist_addf(&reading->warnings, "'%s' is cut short; it was read as far as it goes", path);
-    else if (status == 0 && reading->taken == taken_before)
-        strlist_addf(&reading->warnings, "'%s' holds no requests", path);
+        strlist_addf(&sink->warnings, "'%s' is cut short; it was read as far as it goes", path);
+    else if (status == 0 && sink->taken == taken_before)
+        strlist_addf(&sink->warnings, "'%s' holds no requests", path);
     input_close(input);
     return status < 0 ? error_wrap(err, "cannot read the capture '%s'", path) : 0;
 }
 
-static int read_folder(const char *folder, struct reading *reading, struct error *err)
+static int read_folder(const char *folder, struct sink *sink, struct error *err)
 {
     AUTO_STRLIST paths = {0};
 
     if (folder_list(folder, &paths, err) < 0)
         return -1;
     for (size_t i = 0; i < paths.count; i++)
-        if (!folder_exists(paths.items[i]) && read_file(paths.items[i], reading, err) < 0)
+        if (!folder_exists(paths.items[i]) && read_file(paths.items[i], sink, err) < 0)
             return -1;
     return 0;
 }
 
-int capture_read(const struct strlist *paths, struct reading *reading, struct error *err)
+int capture_read(const struct strlist *paths, struct sink *sink, struct error *err)
 {
     for (size_t i = 0; i < paths->count; i++) {
         const char *path = paths->items[i];
 
-        if ((folder_exists(path) ? read_folder : read_file)(path, reading, err) < 0)
+        if ((folder_exists(path) ? read_folder : read_file)(path, sink, err) < 0)
             return -1;
     }
     return 0;
 }
 
-int capture_read_memory(const void *data, size_t size, struct reading *reading, struct error *err)
+int capture_read_memory(const void *data, size_t size, struct sink *sink, struct error *err)
 {
     struct input *input = NULL;
-    int status =
-        input_open_memory(&input, data, size, err) < 0 ? -1 : read_input(input, reading, err);
+    int status = input_open_memory(&input, data, size, err) < 0 ? -1 : read_input(input, sink, err);
 
     input_close(input);
     return status;

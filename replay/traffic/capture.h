@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "replay/traffic/reading.h"
+#include "replay/traffic/sink.h"
 
 /* Each path is a file, "-" for standard input, or a folder whose files are read in name order. */
-int capture_read(const struct strlist *paths, struct reading *reading, struct error *err);
-int capture_read_memory(const void *data, size_t size, struct reading *reading, struct error *err);
+int capture_read(const struct strlist *paths, struct sink *sink, struct error *err);
+int capture_read_memory(const void *data, size_t size, struct sink *sink, struct error *err);

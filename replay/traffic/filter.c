@@ -43,7 +43,7 @@ static bool matches_host(const struct strlist *patterns, const char *host)
     return matches_any_case(patterns, host) || matches_any_case(patterns, name);
 }
 
-const char *filter_objection(const struct filter *filter, const struct request *request)
+const char *filter_exclusion(const struct request_filter *filter, const struct request *request)
 {
     if (filter->hosts.count > 0 && request->host && !matches_host(&filter->hosts, request->host))
         return "another host";

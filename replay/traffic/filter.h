@@ -5,7 +5,7 @@
 #include "util/strlist.h"
 
 /* An empty list lets all through. */
-struct filter {
+struct request_filter {
     struct strlist hosts; /* with or without the port; a request of unknown host passes */
     struct strlist methods;
     struct strlist paths; /* without the query */
@@ -13,4 +13,4 @@ struct filter {
 };
 
 /* Why the request is not wanted, in a few words that never change; NULL if it is. */
-const char *filter_objection(const struct filter *filter, const struct request *request);
+const char *filter_exclusion(const struct request_filter *filter, const struct request *request);

@@ -4,17 +4,17 @@
  */
 #pragma once
 
-#include "replay/traffic/reading.h"
+#include "replay/traffic/sink.h"
 #include "util/input.h"
 
 bool har_sniff(const char *start, size_t size);
-int har_read(struct input *input, struct reading *reading, struct error *err);
+int har_read(struct input *input, struct sink *sink, struct error *err);
 
 bool gor_sniff(const char *start, size_t size);
-int gor_read(struct input *input, struct reading *reading, struct error *err);
+int gor_read(struct input *input, struct sink *sink, struct error *err);
 
 bool packets_sniff(const char *start, size_t size);
-int packets_read(struct input *input, struct reading *reading, struct error *err);
+int packets_read(struct input *input, struct sink *sink, struct error *err);
 
 bool access_log_sniff(const char *start, size_t size);
-int access_log_read(struct input *input, struct reading *reading, struct error *err);
+int access_log_read(struct input *input, struct sink *sink, struct error *err);

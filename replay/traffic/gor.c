@@ -20,7 +20,7 @@ struct meta {
 
 struct gor_reader {
     struct input *input;
-    struct reading *reading;
+    struct sink *sink;
     struct pending pending;
     /* Records are written as they complete, so a response may come before its request. */
     struct {
@@ -155,8 +155,8 @@ static void take_request(struct gor_reader *reader, const struct meta *meta, str
         message->state > HTTP1_IN_HEAD)
         record->event = http1_skip(message, UINT64_MAX);
     if (record->event != HTTP1_REQUEST) {
-        reading_skip(reader->reading,
-                     record->has_separator || record->is_corrupt ? SKIP_CORRUPT : SKIP_CUT_OFF);
+        sink_skip(reader->sink,
+                  record->has_separator || record->is_corrupt ? SKIP_CORRUPT : SKIP_CUT_OFF);
         return;
     }
     message->request.time_ns = meta->time_ns;
@@ -193,7 +193,7 @@ static int read_record(struct gor_reader *reader, const char *start, struct erro
     else if (meta.type == GOR_RESPONSE && record.event == HTTP1_RESPONSE)
         take_status(reader, meta.id, record.message.status);
     http1_release(&record.message);
-    return status < 0 ? -1 : pending_offer_ready(&reader->pending, reader->reading, err);
+    return status < 0 ? -1 : pending_offer_ready(&reader->pending, reader->sink, err);
 }
 
 static int read_records(struct gor_reader *reader, struct error *err)
@@ -205,7 +205,7 @@ static int read_records(struct gor_reader *reader, struct error *err)
         if (input_peek(reader->input, LOOK_AHEAD, &bytes, &size, err) < 0)
             return -1;
         if (size == 0)
-            return pending_offer_all(&reader->pending, reader->reading, err);
+            return pending_offer_all(&reader->pending, reader->sink, err);
 
         size_t blank = strspn(bytes, " \t\r\n");
 
@@ -218,9 +218,9 @@ static int read_records(struct gor_reader *reader, struct error *err)
     }
 }
 
-int gor_read(struct input *input, struct reading *reading, struct error *err)
+int gor_read(struct input *input, struct sink *sink, struct error *err)
 {
-    struct gor_reader reader = {.input = input, .reading = reading};
+    struct gor_reader reader = {.input = input, .sink = sink};
     int status = read_records(&reader, err);
 
     pending_release(&reader.pending);

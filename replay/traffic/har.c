@@ -73,7 +73,7 @@ static void read_target(struct request *request, const struct raw_value *source,
     request->target = exact ? exact : url_as_sent(path && *path == '/' ? path : url, arena);
 }
 
-static int read_entry(const struct raw_value *entry, struct reading *reading, struct arena *arena,
+static int read_entry(const struct raw_value *entry, struct sink *sink, struct arena *arena,
                       struct error *err)
 {
     const struct raw_value *source = raw_member(entry, "request");
@@ -86,7 +86,7 @@ static int read_entry(const struct raw_value *entry, struct reading *reading, st
     };
 
     if (!source || source->kind != RAW_OBJECT)
-        return reading_skip(reading, SKIP_CORRUPT);
+        return sink_skip(sink, SKIP_CORRUPT);
     read_target(&request, source, arena);
     for (const struct raw_value *header = raw_first(raw_member(source, "headers")); header;
          header = header->next) {
@@ -97,7 +97,7 @@ static int read_entry(const struct raw_value *entry, struct reading *reading, st
             request_add_header(&request, name, value, arena);
     }
     har_read_body(&request, source, arena);
-    return reading_offer(reading, &request, arena, err);
+    return sink_offer(sink, &request, arena, err);
 }
 
 static int refuse_syntax(const struct raw_parser *parser, struct error *err)
@@ -106,7 +106,7 @@ static int refuse_syntax(const struct raw_parser *parser, struct error *err)
     return error_hint(err, "repair the file there, or export it again");
 }
 
-static int read_entries(struct raw_parser *parser, struct reading *reading, struct error *err)
+static int read_entries(struct raw_parser *parser, struct sink *sink, struct error *err)
 {
     if (!enter_member(parser, "log") || !enter_member(parser, "entries") ||
         !raw_take(parser, '[')) {
@@ -120,8 +120,8 @@ static int read_entries(struct raw_parser *parser, struct reading *reading, stru
 
         struct arena arena = {0};
         const struct raw_value *entry = raw_take_value(parser, &arena);
-        int status = entry               ? read_entry(entry, reading, &arena, err)
-                     : parser->has_ended ? reading_skip(reading, SKIP_CUT_OFF)
+        int status = entry               ? read_entry(entry, sink, &arena, err)
+                     : parser->has_ended ? sink_skip(sink, SKIP_CUT_OFF)
                                          : refuse_syntax(parser, err);
 
         arena_release(&arena);
@@ -132,17 +132,17 @@ static int read_entries(struct raw_parser *parser, struct reading *reading, stru
         return 0;
     if (!parser->has_ended)
         return refuse_syntax(parser, err);
-    strlist_addf_once(&reading->warnings, "a HAR file ends early; it was read as far as it goes");
+    strlist_addf_once(&sink->warnings, "a HAR file ends early; it was read as far as it goes");
     return 0;
 }
 
-int har_read(struct input *input, struct reading *reading, struct error *err)
+int har_read(struct input *input, struct sink *sink, struct error *err)
 {
     static const char *const bulky_keys[] = {
         "content", "cookies", "queryString", "timings", "_initiator", "_webSocketMessages", NULL,
     };
     struct raw_parser parser = {.input = input, .ignored_keys = bulky_keys};
-    int status = read_entries(&parser, reading, err);
+    int status = read_entries(&parser, sink, err);
 
     if (parser.input_failed) {
         *err = parser.input_error;

@@ -4,22 +4,22 @@
 
 enum { SWITCHING_PROTOCOLS = 101, FIRST_REDIRECT = 300 };
 
-static void take_request(struct http1_connection *http1_connection, const struct request *request)
+static void take_request(struct http1_connection *connection, const struct request *request)
 {
     if (strcmp(request->method, "PRI") != 0) {
-        pending_add(&http1_connection->unanswered, request, 0);
+        pending_add(&connection->unanswered, request, 0);
         return;
     }
-    http1_connection->has_left_http1 = true;
-    strlist_addf_once(&http1_connection->reading->warnings,
+    connection->has_left_http1 = true;
+    strlist_addf_once(&connection->sink->warnings,
                       "connections that speak HTTP/2 were left out; only HTTP/1 can be read");
 }
 
-static void take_response(struct http1_connection *http1_connection, struct http1_stream *stream)
+static void take_response(struct http1_connection *connection, struct http1_stream *stream)
 {
-    struct waiting_request *request = pending_find(&http1_connection->unanswered, 0);
+    struct waiting_request *request = pending_find(&connection->unanswered, 0);
 
-    http1_connection->has_left_http1 =
+    connection->has_left_http1 =
         stream->status == SWITCHING_PROTOCOLS ||
         (request && request->is_connect && stream->status < FIRST_REDIRECT);
     if (!request)
@@ -29,70 +29,70 @@ static void take_response(struct http1_connection *http1_connection, struct http
         http1_expect_no_body(stream);
 }
 
-static int take_event(struct http1_connection *http1_connection, struct http1_stream *stream,
+static int take_event(struct http1_connection *connection, struct http1_stream *stream,
                       enum http1_event event, struct error *err)
 {
     if (event == HTTP1_REQUEST)
-        take_request(http1_connection, &stream->request);
+        take_request(connection, &stream->request);
     else if (event == HTTP1_RESPONSE)
-        take_response(http1_connection, stream);
+        take_response(connection, stream);
     else if (event == HTTP1_MALFORMED)
-        reading_skip(http1_connection->reading, SKIP_MALFORMED);
-    return pending_offer_ready(&http1_connection->unanswered, http1_connection->reading, err);
+        sink_skip(connection->sink, SKIP_MALFORMED);
+    return pending_offer_ready(&connection->unanswered, connection->sink, err);
 }
 
-int http1_connection_feed(struct http1_connection *http1_connection, int side, const char *bytes,
+int http1_connection_feed(struct http1_connection *connection, int side, const char *bytes,
                           size_t size, int64_t time_ns, struct error *err)
 {
-    struct http1_stream *stream = &http1_connection->sides[side];
+    struct http1_stream *stream = &connection->sides[side];
 
-    for (const char *end = bytes + size; bytes < end && !http1_connection->has_left_http1;)
-        if (take_event(http1_connection, stream, http1_feed(stream, &bytes, end, time_ns), err) < 0)
+    for (const char *end = bytes + size; bytes < end && !connection->has_left_http1;)
+        if (take_event(connection, stream, http1_feed(stream, &bytes, end, time_ns), err) < 0)
             return -1;
     return 0;
 }
 
-int http1_connection_skip(struct http1_connection *http1_connection, int side, uint64_t size,
+int http1_connection_skip(struct http1_connection *connection, int side, uint64_t size,
                           struct error *err)
 {
-    struct http1_stream *stream = &http1_connection->sides[side];
+    struct http1_stream *stream = &connection->sides[side];
     bool was_in_head = stream->state == HTTP1_IN_HEAD;
 
-    if (http1_connection->has_left_http1)
+    if (connection->has_left_http1)
         return 0;
     if (was_in_head && stream->status >= SWITCHING_PROTOCOLS)
-        take_response(http1_connection, stream);
-    if (take_event(http1_connection, stream, http1_skip(stream, size), err) < 0)
+        take_response(connection, stream);
+    if (take_event(connection, stream, http1_skip(stream, size), err) < 0)
         return -1;
     /* Responses may be gone with the bytes, and the next one would go to the wrong request. */
     if (stream->status && stream->state == HTTP1_SEEKING && !was_in_head)
-        return pending_offer_all(&http1_connection->unanswered, http1_connection->reading, err);
+        return pending_offer_all(&connection->unanswered, connection->sink, err);
     return 0;
 }
 
-int http1_connection_end(struct http1_connection *http1_connection, struct error *err)
+int http1_connection_end(struct http1_connection *connection, struct error *err)
 {
-    for (int side = 0; side < PEER_COUNT && !http1_connection->has_left_http1; side++)
-        if (http1_is_inside_request(&http1_connection->sides[side]))
-            reading_skip(http1_connection->reading, SKIP_CUT_OFF);
-    return pending_offer_all(&http1_connection->unanswered, http1_connection->reading, err);
+    for (int side = 0; side < PEER_COUNT && !connection->has_left_http1; side++)
+        if (http1_is_inside_request(&connection->sides[side]))
+            sink_skip(connection->sink, SKIP_CUT_OFF);
+    return pending_offer_all(&connection->unanswered, connection->sink, err);
 }
 
-size_t http1_connection_size(const struct http1_connection *http1_connection)
+size_t http1_connection_size(const struct http1_connection *connection)
 {
-    size_t size = http1_connection->unanswered.bytes;
+    size_t size = connection->unanswered.bytes;
 
     for (int side = 0; side < PEER_COUNT; side++) {
-        const struct http1_stream *stream = &http1_connection->sides[side];
+        const struct http1_stream *stream = &connection->sides[side];
 
         size += stream->line.capacity + stream->body.capacity + stream->arena.total_size;
     }
     return size;
 }
 
-void http1_connection_release(struct http1_connection *http1_connection)
+void http1_connection_release(struct http1_connection *connection)
 {
     for (int side = 0; side < PEER_COUNT; side++)
-        http1_release(&http1_connection->sides[side]);
-    pending_release(&http1_connection->unanswered);
+        http1_release(&connection->sides[side]);
+    pending_release(&connection->unanswered);
 }

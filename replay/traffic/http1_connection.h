@@ -1,6 +1,6 @@
 /*
  * Both directions of an HTTP/1 connection, as requests with their responses' statuses. It serves
- * packet captures and the recording proxy alike. Set `reading`, and zero the rest.
+ * packet captures and the recording proxy alike. Set `sink`, and zero the rest.
  */
 #pragma once
 
@@ -10,20 +10,20 @@
 enum { PEER_COUNT = 2 };
 
 struct http1_connection {
-    struct reading *reading;
+    struct sink *sink;
     struct http1_stream sides[PEER_COUNT];
     struct pending unanswered;
     bool has_left_http1; /* for WebSocket, HTTP/2 or a tunnel */
 };
 
 /* Bytes that one side sent, in order. It does not matter which side is the client. */
-int http1_connection_feed(struct http1_connection *http1_connection, int side, const char *bytes,
+int http1_connection_feed(struct http1_connection *connection, int side, const char *bytes,
                           size_t size, int64_t time_ns, struct error *err);
 /* Bytes that it sent and the capture lacks. */
-int http1_connection_skip(struct http1_connection *http1_connection, int side, uint64_t size,
+int http1_connection_skip(struct http1_connection *connection, int side, uint64_t size,
                           struct error *err);
 /* Offers the requests that got no response, and counts one that was cut off. */
-int http1_connection_end(struct http1_connection *http1_connection, struct error *err);
+int http1_connection_end(struct http1_connection *connection, struct error *err);
 /* About how much memory it holds. */
-size_t http1_connection_size(const struct http1_connection *http1_connection);
-void http1_connection_release(struct http1_connection *http1_connection);
+size_t http1_connection_size(const struct http1_connection *connection);
+void http1_connection_release(struct http1_connection *connection);

@@ -26,8 +26,6 @@ libreplay_a_SOURCES += \
 	replay/traffic/proxy.h \
 	replay/traffic/raw_json.c \
 	replay/traffic/raw_json.h \
-	replay/traffic/reading.c \
-	replay/traffic/reading.h \
 	replay/traffic/record_write.c \
 	replay/traffic/record_write.h \
 	replay/traffic/request.c \
@@ -42,6 +40,8 @@ libreplay_a_SOURCES += \
 	replay/traffic/scrub_text.h \
 	replay/traffic/sensitive.c \
 	replay/traffic/sensitive.h \
+	replay/traffic/sink.c \
+	replay/traffic/sink.h \
 	replay/traffic/target.c \
 	replay/traffic/target.h \
 	replay/traffic/tcp.c \

@@ -161,7 +161,7 @@ static bool decode(struct slice packet, const struct link_layer *link, struct tc
 }
 
 static int read_packets(pcap_t *file, const struct link_layer *link, struct tcp_table *table,
-                        struct reading *reading, struct error *err)
+                        struct sink *sink, struct error *err)
 {
     struct pcap_pkthdr *header = NULL;
     const uint8_t *bytes = NULL;
@@ -177,15 +177,15 @@ static int read_packets(pcap_t *file, const struct link_layer *link, struct tcp_
             return -1;
     }
     if (result == PCAP_ERROR)
-        strlist_addf(&reading->warnings, "a packet capture was read only as far as it is whole: %s",
+        strlist_addf(&sink->warnings, "a packet capture was read only as far as it is whole: %s",
                      pcap_geterr(file));
     return tcp_table_close_all(table, err);
 }
 
-static int read_file(pcap_t *file, struct reading *reading, struct error *err)
+static int read_file(pcap_t *file, struct sink *sink, struct error *err)
 {
     const struct link_layer *link = NULL;
-    size_t seen_before = reading->taken;
+    size_t seen_before = sink->taken;
 
     for (size_t i = 0; i < ARRAY_LEN(link_layers); i++)
         if (link_layers[i].link_type == pcap_datalink(file))
@@ -195,12 +195,12 @@ static int read_file(pcap_t *file, struct reading *reading, struct error *err)
         return error_hint(err, "capture on an Ethernet or loopback interface, or with -i any");
     }
 
-    struct tcp_table *table = tcp_table_new(reading);
-    int status = read_packets(file, link, table, reading, err);
+    struct tcp_table *table = tcp_table_new(sink);
+    int status = read_packets(file, link, table, sink, err);
 
     tcp_table_free(table);
-    if (reading->taken == seen_before)
-        strlist_addf_once(&reading->warnings,
+    if (sink->taken == seen_before)
+        strlist_addf_once(&sink->warnings,
                           "only plain HTTP/1 can be read from packets; capture behind the proxy "
                           "that ends TLS");
     return status;
@@ -221,7 +221,7 @@ static ssize_t read_source(void *context, char *out, size_t room)
     return (ssize_t)size;
 }
 
-int packets_read(struct input *input, struct reading *reading, struct error *err)
+int packets_read(struct input *input, struct sink *sink, struct error *err)
 {
     struct source source = {.input = input, .err = err};
     char problem[PCAP_ERRBUF_SIZE] = "";
@@ -238,7 +238,7 @@ int packets_read(struct input *input, struct reading *reading, struct error *err
         return source.has_failed ? -1 : error_set(err, "the packet capture is broken: %s", problem);
     }
 
-    int status = read_file(file, reading, err);
+    int status = read_file(file, sink, err);
 
     pcap_close(file);
     return source.has_failed ? -1 : status;

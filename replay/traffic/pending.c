@@ -44,7 +44,7 @@ static void drop_oldest(struct pending *pending)
     free(oldest);
 }
 
-static int offer_oldest(struct pending *pending, struct reading *reading, struct error *err)
+static int offer_oldest(struct pending *pending, struct sink *sink, struct error *err)
 {
     struct arena arena = {0};
     struct request request;
@@ -52,26 +52,26 @@ static int offer_oldest(struct pending *pending, struct reading *reading, struct
     request_unpack(&request, pending->oldest->packed.data, &arena);
     request.status = pending->oldest->status;
 
-    int status = reading_offer(reading, &request, &arena, err);
+    int status = sink_offer(sink, &request, &arena, err);
 
     arena_release(&arena);
     drop_oldest(pending);
     return status;
 }
 
-int pending_offer_ready(struct pending *pending, struct reading *reading, struct error *err)
+int pending_offer_ready(struct pending *pending, struct sink *sink, struct error *err)
 {
     while (pending->oldest && (pending->oldest->status || pending->count > MOST_WAITING ||
                                pending->bytes > MOST_WAITING_BYTES))
-        if (offer_oldest(pending, reading, err) < 0)
+        if (offer_oldest(pending, sink, err) < 0)
             return -1;
     return 0;
 }
 
-int pending_offer_all(struct pending *pending, struct reading *reading, struct error *err)
+int pending_offer_all(struct pending *pending, struct sink *sink, struct error *err)
 {
     while (pending->oldest)
-        if (offer_oldest(pending, reading, err) < 0)
+        if (offer_oldest(pending, sink, err) < 0)
             return -1;
     return 0;
 }

@@ -1,10 +1,10 @@
 /*
  * Requests that wait for their response's status before they are offered, in the order in which
- * they came. When too many wait, the oldest go without one. A zeroed pending is ready.
+ * they came. When too many wait, the oldest go without one. A zeroed queue is ready.
  */
 #pragma once
 
-#include "replay/traffic/reading.h"
+#include "replay/traffic/sink.h"
 
 struct waiting_request {
     struct waiting_request *next;
@@ -26,6 +26,6 @@ void pending_add(struct pending *pending, const struct request *request, uint64_
 /* The oldest request of that id that has no status; or NULL. */
 struct waiting_request *pending_find(struct pending *pending, uint64_t id);
 /* Offers those that need wait no longer. */
-int pending_offer_ready(struct pending *pending, struct reading *reading, struct error *err);
-int pending_offer_all(struct pending *pending, struct reading *reading, struct error *err);
+int pending_offer_ready(struct pending *pending, struct sink *sink, struct error *err);
+int pending_offer_all(struct pending *pending, struct sink *sink, struct error *err);
 void pending_release(struct pending *pending);

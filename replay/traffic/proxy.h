@@ -5,14 +5,14 @@
  */
 #pragma once
 
-#include "replay/traffic/reading.h"
+#include "replay/traffic/sink.h"
 #include "replay/traffic/target.h"
 
 struct proxy;
 
-/* A port of "0" lets the kernel choose. Borrows the reading, whose warnings it adds to. */
+/* A port of "0" lets the kernel choose. Borrows the sink, whose warnings it adds to. */
 int proxy_new(struct proxy **proxy, const struct endpoint *listen, const struct endpoint *upstream,
-              struct reading *reading, struct error *err);
+              struct sink *sink, struct error *err);
 void proxy_free(struct proxy *proxy);
 int proxy_port(const struct proxy *proxy);
 

@@ -102,7 +102,7 @@ static void add_har_request(struct buffer *out, const struct request *request, s
         add_post_data(out, request);
 }
 
-void dump_har(struct buffer *out, const struct request *request, size_t index)
+void record_write_har(struct buffer *out, const struct request *request, size_t index)
 {
     struct arena arena = {0};
     struct request sent = with_wire_headers(request, &arena);
@@ -127,7 +127,7 @@ static void add_gor_meta(struct buffer *out, enum gor_type type, const struct re
                   index, request->time_ns);
 }
 
-void dump_gor(struct buffer *out, const struct request *request, size_t index)
+void record_write_gor(struct buffer *out, const struct request *request, size_t index)
 {
     struct arena arena = {0};
     struct request sent = with_wire_headers(request, &arena);

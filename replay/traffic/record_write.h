@@ -9,5 +9,5 @@
     "\"entries\":["
 #define HAR_CLOSING "\n]}}\n"
 
-void dump_har(struct buffer *out, const struct request *request, size_t index);
-void dump_gor(struct buffer *out, const struct request *request, size_t index);
+void record_write_har(struct buffer *out, const struct request *request, size_t index);
+void record_write_gor(struct buffer *out, const struct request *request, size_t index);

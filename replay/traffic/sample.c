@@ -17,7 +17,7 @@ enum {
     WRITE_BATCH = 64 * 1024,
 };
 
-struct pick {
+struct sample_item {
     int64_t time_ns;
     uint64_t offset;
     uint64_t rank; /* among the requests of its route */
@@ -35,7 +35,7 @@ struct sample {
     size_t limit;
     unsigned halvings;
     uint64_t seen;
-    struct pick *picks;
+    struct sample_item *items;
     size_t count;
     size_t capacity;
     struct router router;
@@ -74,7 +74,7 @@ void sample_free(struct sample *sample)
     if (!sample)
         return;
     close(sample->fd);
-    free(sample->picks);
+    free(sample->items);
     router_release(&sample->router);
     intern_release(&sample->routes);
     buffer_release(&sample->route);
@@ -102,12 +102,12 @@ static uint32_t find_stratum(struct sample *sample, const struct request *reques
  * Each halving keeps one of every two neighbours within a route. A coin picks which, since a fixed
  * stride would lock on to any cycle in the traffic.
  */
-static bool survives(const struct pick *pick, unsigned halvings)
+static bool survives(const struct sample_item *item, unsigned halvings)
 {
     for (unsigned level = 0; level < halvings; level++) {
-        struct random coin = {(pick->rank >> (level + 1) << 20) + (pick->stratum << 6) + level};
+        struct random coin = {(item->rank >> (level + 1) << 20) + (item->stratum << 6) + level};
 
-        if ((random_next(&coin) ^ pick->rank >> level) & 1)
+        if ((random_next(&coin) ^ item->rank >> level) & 1)
             return false;
     }
     return true;
@@ -119,8 +119,8 @@ static void halve(struct sample *sample)
 
     sample->halvings++;
     for (size_t i = 0; i < sample->count; i++)
-        if (survives(&sample->picks[i], sample->halvings))
-            sample->picks[kept++] = sample->picks[i];
+        if (survives(&sample->items[i], sample->halvings))
+            sample->items[kept++] = sample->items[i];
     sample->count = kept;
 }
 
@@ -138,16 +138,16 @@ static int write_out(struct sample *sample, struct error *err)
 int sample_add(struct sample *sample, const struct request *request, struct error *err)
 {
     size_t start = sample->unwritten.length;
-    struct pick pick = {.time_ns = request->time_ns, .offset = sample->written + start};
+    struct sample_item item = {.time_ns = request->time_ns, .offset = sample->written + start};
 
-    pick.stratum = find_stratum(sample, request);
-    pick.rank = sample->strata[pick.stratum].seen++;
+    item.stratum = find_stratum(sample, request);
+    item.rank = sample->strata[item.stratum].seen++;
     sample->seen++;
-    if (!survives(&pick, sample->halvings))
+    if (!survives(&item, sample->halvings))
         return 0;
     request_pack(request, &sample->unwritten);
-    pick.size = (uint32_t)(sample->unwritten.length - start);
-    *ARRAY_PUSH(sample->picks, sample->count, sample->capacity) = pick;
+    item.size = (uint32_t)(sample->unwritten.length - start);
+    *ARRAY_PUSH(sample->items, sample->count, sample->capacity) = item;
     if (sample->limit > 0 && sample->count > SURPLUS * (sample->limit + MOST_STRATA))
         halve(sample);
     return sample->unwritten.length >= WRITE_BATCH ? write_out(sample, err) : 0;
@@ -158,31 +158,31 @@ static double share_of(const struct sample *sample, const struct stratum *stratu
     return (double)stratum->seen * (double)wanted / (double)sample->seen;
 }
 
-/* By largest remainder. There must be more than `wanted` picks. */
+/* By largest remainder. There must be more than `wanted` items. */
 static void set_quotas(struct sample *sample, size_t wanted)
 {
     struct stratum *end = sample->strata + ARRAY_LEN(sample->strata);
     size_t given = 0;
 
     for (size_t i = 0; i < sample->count; i++)
-        sample->strata[sample->picks[i].stratum].held++;
+        sample->strata[sample->items[i].stratum].held++;
     for (struct stratum *stratum = sample->strata; stratum < end; stratum++) {
         stratum->quota = MIN_OF((size_t)share_of(sample, stratum, wanted), stratum->held);
         given += stratum->quota;
     }
     for (; given < wanted; given++) {
-        struct stratum *neediest = sample->strata;
+        struct stratum *most_short = sample->strata;
         double most_owed = -(double)wanted;
 
         for (struct stratum *stratum = sample->strata; stratum < end; stratum++) {
             double owed = share_of(sample, stratum, wanted) - (double)stratum->quota;
 
             if (stratum->quota < stratum->held && owed > most_owed) {
-                neediest = stratum;
+                most_short = stratum;
                 most_owed = owed;
             }
         }
-        neediest->quota++;
+        most_short->quota++;
     }
 }
 
@@ -193,20 +193,20 @@ static void cut_down(struct sample *sample, size_t wanted)
 
     set_quotas(sample, wanted);
     for (size_t i = 0; i < sample->count; i++) {
-        struct stratum *stratum = &sample->strata[sample->picks[i].stratum];
+        struct stratum *stratum = &sample->strata[sample->items[i].stratum];
 
         if (random_below(&random, stratum->held--) < stratum->quota) {
             stratum->quota--;
-            sample->picks[kept++] = sample->picks[i];
+            sample->items[kept++] = sample->items[i];
         }
     }
     sample->count = kept;
 }
 
-static int compare_picks(const void *left, const void *right)
+static int compare_items(const void *left, const void *right)
 {
-    const struct pick *a = left;
-    const struct pick *b = right;
+    const struct sample_item *a = left;
+    const struct sample_item *b = right;
 
     if (a->time_ns != b->time_ns)
         return a->time_ns < b->time_ns ? -1 : 1;
@@ -221,26 +221,26 @@ size_t sample_close(struct sample *sample, size_t most_bytes)
     if (sample->count == 0)
         return 0;
     for (size_t i = 0; i < sample->count; i++)
-        bytes += sample->picks[i].size;
+        bytes += sample->items[i].size;
     if (most_bytes > 0)
         wanted = MIN_OF(wanted, most_bytes / (bytes / sample->count + 1) + 1);
     if (sample->count > wanted)
         cut_down(sample, wanted);
-    qsort(sample->picks, sample->count, sizeof(*sample->picks), compare_picks);
+    qsort(sample->items, sample->count, sizeof(*sample->items), compare_items);
     return sample->count;
 }
 
 int sample_get(struct sample *sample, size_t index, struct request *request, struct error *err)
 {
-    const struct pick *pick = &sample->picks[index];
+    const struct sample_item *item = &sample->items[index];
 
     if (interrupt_check(err) < 0 || (sample->unwritten.length > 0 && write_out(sample, err) < 0))
         return -1;
     buffer_set_length(&sample->current, 0);
-    if (pread(sample->fd, buffer_reserve(&sample->current, pick->size), pick->size,
-              (off_t)pick->offset) != (ssize_t)pick->size)
+    if (pread(sample->fd, buffer_reserve(&sample->current, item->size), item->size,
+              (off_t)item->offset) != (ssize_t)item->size)
         return error_errno(err, "cannot read a temporary file back");
-    buffer_set_length(&sample->current, pick->size);
+    buffer_set_length(&sample->current, item->size);
     arena_release(&sample->current_arena);
     request_unpack(request, sample->current.data, &sample->current_arena);
     return 0;

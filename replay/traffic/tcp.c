@@ -41,17 +41,17 @@ struct connection {
 };
 
 struct tcp_table {
-    struct reading *reading;
+    struct sink *sink;
     LIST_HEAD(bucket, connection) buckets[BUCKET_COUNT];
     TAILQ_HEAD(, connection) by_age;
     size_t size;
 };
 
-struct tcp_table *tcp_table_new(struct reading *reading)
+struct tcp_table *tcp_table_new(struct sink *sink)
 {
     struct tcp_table *table = xcalloc(1, sizeof(*table));
 
-    table->reading = reading;
+    table->sink = sink;
     TAILQ_INIT(&table->by_age);
     return table;
 }
@@ -95,23 +95,23 @@ static int64_t distance(uint32_t a, uint32_t b)
 static int deliver(struct connection *connection, int side, const struct tcp_segment *segment,
                    struct error *err)
 {
-    struct http1_connection *http1_connection = &connection->http1_connection;
+    struct http1_connection *http = &connection->http1_connection;
     struct flow *flow = &connection->flows[side];
     int64_t gap = distance(segment->sequence, flow->next_sequence);
     size_t known = (size_t)MAX_OF(-gap, 0);
     size_t available = MAX_OF(known, segment->captured_size);
 
-    if (gap > 0 && http1_connection_skip(http1_connection, side, (uint64_t)gap, err) < 0)
+    if (gap > 0 && http1_connection_skip(http, side, (uint64_t)gap, err) < 0)
         return -1;
     if (known > segment->size)
         return 0;
     flow->next_sequence = segment->sequence + (uint32_t)segment->size;
     flow->has_ended |= segment->has_fin;
-    if (available > known && http1_connection_feed(http1_connection, side, segment->data + known,
+    if (available > known && http1_connection_feed(http, side, segment->data + known,
                                                    available - known, segment->time_ns, err) < 0)
         return -1;
     if (segment->size > available)
-        return http1_connection_skip(http1_connection, side, segment->size - available, err);
+        return http1_connection_skip(http, side, segment->size - available, err);
     return 0;
 }
 
@@ -204,22 +204,21 @@ static struct connection *find_connection(struct tcp_table *table,
     }
     connection = xcalloc(1, sizeof(*connection));
     memcpy(connection->ends, ends, sizeof(ends));
-    connection->http1_connection.reading = table->reading;
+    connection->http1_connection.sink = table->sink;
     LIST_INSERT_HEAD(bucket, connection, in_bucket);
     TAILQ_INSERT_TAIL(&table->by_age, connection, by_age);
     return connection;
 }
 
 /* An ended connection keeps only its sequence numbers, by which late duplicates are known. */
-static int settle(struct connection *connection, struct error *err)
+static int finish_connection(struct connection *connection, struct error *err)
 {
-    struct http1_connection *http1_connection = &connection->http1_connection;
+    struct http1_connection *http = &connection->http1_connection;
 
-    if (http1_connection_end(http1_connection, err) < 0)
+    if (http1_connection_end(http, err) < 0)
         return -1;
-    http1_connection_release(http1_connection);
-    *http1_connection =
-        (struct http1_connection){.reading = http1_connection->reading, .has_left_http1 = true};
+    http1_connection_release(http);
+    *http = (struct http1_connection){.sink = http->sink, .has_left_http1 = true};
     return 0;
 }
 
@@ -249,7 +248,7 @@ int tcp_table_add(struct tcp_table *table, const struct tcp_segment *segment, st
     if (!segment->has_reset && take_segment(connection, side, *segment, err) < 0)
         return -1;
     if (connection->flows[0].has_ended && connection->flows[1].has_ended &&
-        settle(connection, err) < 0)
+        finish_connection(connection, err) < 0)
         return -1;
     account_for(table, connection);
     while (table->size > MOST_TABLE_BYTES)

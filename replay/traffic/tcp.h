@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "replay/traffic/reading.h"
+#include "replay/traffic/sink.h"
 
 struct tcp_address {
     uint8_t ip[16]; /* IPv4 fills the first four */
@@ -25,7 +25,7 @@ struct tcp_segment {
 
 struct tcp_table;
 
-struct tcp_table *tcp_table_new(struct reading *reading);
+struct tcp_table *tcp_table_new(struct sink *sink);
 void tcp_table_free(struct tcp_table *table);
 int tcp_table_add(struct tcp_table *table, const struct tcp_segment *segment, struct error *err);
 /* At the end of the capture. */

@@ -19,11 +19,11 @@ static const struct output_format {
     const char *name_pattern;
     const char *opening;
     const char *closing;
-    void (*dump)(struct buffer *out, const struct request *request, size_t index);
+    void (*write_record)(struct buffer *out, const struct request *request, size_t index);
 } formats[] = {
-    {"*.gor", "", "", dump_gor},
-    {"*.gor.gz", "", "", dump_gor},
-    {"*", HAR_OPENING, HAR_CLOSING, dump_har},
+    {"*.gor", "", "", record_write_gor},
+    {"*.gor.gz", "", "", record_write_gor},
+    {"*", HAR_OPENING, HAR_CLOSING, record_write_har},
 };
 
 struct writer {
@@ -132,7 +132,7 @@ int writer_open(struct writer **out, const char *path, const struct writer_optio
 
 int writer_add(struct writer *writer, const struct request *request, struct error *err)
 {
-    writer->format->dump(&writer->unwritten, request, writer->count++);
+    writer->format->write_record(&writer->unwritten, request, writer->count++);
     if (writer->options.is_live || writer->unwritten.length >= WRITE_BATCH)
         return flush(writer, false, err);
     return 0;

@@ -12,19 +12,19 @@ static int take(void *scrubber, const struct request *request, UNUSED struct err
     AUTO_BUFFER out = {0};
 
     scrubber_clean(scrubber, &copy);
-    dump_har(&out, &copy, 0);
-    dump_gor(&out, &copy, 0);
+    record_write_har(&out, &copy, 0);
+    record_write_gor(&out, &copy, 0);
     return 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct scrubber scrubber = {0};
-    struct reading reading = {.take = take, .context = &scrubber};
+    struct sink sink = {.take = take, .context = &scrubber};
     struct error err;
 
-    capture_read_memory(data, size, &reading, &err);
-    reading_release(&reading);
+    capture_read_memory(data, size, &sink, &err);
+    sink_release(&sink);
     scrubber_release(&scrubber);
     return 0;
 }

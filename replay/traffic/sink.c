@@ -1,4 +1,4 @@
-#include "replay/traffic/reading.h"
+#include "replay/traffic/sink.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -59,7 +59,7 @@ static enum skip_reason split_url(struct request *request, struct arena *arena)
     return NOT_SKIPPED;
 }
 
-static enum skip_reason settle_request_line(struct request *request, struct arena *arena)
+static enum skip_reason normalize_request_line(struct request *request, struct arena *arena)
 {
     if (!request->method || !request->target)
         return SKIP_MALFORMED;
@@ -80,7 +80,7 @@ static enum skip_reason settle_request_line(struct request *request, struct aren
 }
 
 /* Pseudo-headers are no tokens, and a line break in a value would smuggle in another header. */
-static void settle_headers(struct request *request)
+static void normalize_headers(struct request *request)
 {
     size_t kept = 0;
 
@@ -97,14 +97,13 @@ static void settle_headers(struct request *request)
         request->host = NULL;
 }
 
-int reading_offer(struct reading *reading, struct request *request, struct arena *arena,
-                  struct error *err)
+int sink_offer(struct sink *sink, struct request *request, struct arena *arena, struct error *err)
 {
-    enum skip_reason reason = settle_request_line(request, arena);
+    enum skip_reason reason = normalize_request_line(request, arena);
 
     if (reason != NOT_SKIPPED)
-        return reading_skip(reading, reason);
-    settle_headers(request);
+        return sink_skip(sink, reason);
+    normalize_headers(request);
     request->body_is_lost |= request->body_size > LARGEST_BODY;
     if (request->body_is_lost || !request->body) {
         request->body = "";
@@ -114,28 +113,28 @@ int reading_offer(struct reading *reading, struct request *request, struct arena
         request->status = 0;
     /* A request without a time keeps its place in the file. */
     if (request->time_ns <= 0)
-        request->time_ns = reading->last_time_ns;
-    reading->last_time_ns = request->time_ns;
-    reading->taken++;
-    return reading->take(reading->context, request, err);
+        request->time_ns = sink->last_time_ns;
+    sink->last_time_ns = request->time_ns;
+    sink->taken++;
+    return sink->take(sink->context, request, err);
 }
 
-int reading_skip(struct reading *reading, enum skip_reason reason)
+int sink_skip(struct sink *sink, enum skip_reason reason)
 {
-    reading->skipped[reason]++;
+    sink->skipped[reason]++;
     return 0;
 }
 
-size_t reading_skipped(const struct reading *reading)
+size_t sink_skipped(const struct sink *sink)
 {
     size_t total = 0;
 
     for (size_t i = 0; i < SKIP_REASON_COUNT; i++)
-        total += reading->skipped[i];
+        total += sink->skipped[i];
     return total;
 }
 
-void reading_release(struct reading *reading)
+void sink_release(struct sink *sink)
 {
-    strlist_release(&reading->warnings);
+    strlist_release(&sink->warnings);
 }

@@ -19,7 +19,7 @@ enum skip_reason {
     SKIP_REASON_COUNT,
 };
 
-struct reading {
+struct sink {
     /* The request is borrowed for the call, has no Host or pseudo-header, and is safe to send. */
     int (*take)(void *context, const struct request *request, struct error *err);
     void *context;
@@ -30,11 +30,10 @@ struct reading {
 };
 
 /* The target may be a whole URL. A NULL method or target is a malformed request. */
-int reading_offer(struct reading *reading, struct request *request, struct arena *arena,
-                  struct error *err);
-/* Returns 0, since reading goes on. */
-int reading_skip(struct reading *reading, enum skip_reason reason);
-size_t reading_skipped(const struct reading *reading);
-void reading_release(struct reading *reading);
+int sink_offer(struct sink *sink, struct request *request, struct arena *arena, struct error *err);
+/* Returns 0, since the reader goes on. */
+int sink_skip(struct sink *sink, enum skip_reason reason);
+size_t sink_skipped(const struct sink *sink);
+void sink_release(struct sink *sink);
 
 const char *skip_reason_name(enum skip_reason reason);
