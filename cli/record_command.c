@@ -227,7 +227,7 @@ static void look_at_runtime(struct recording *recording)
 {
     AUTO_PID_LIST family = {0};
 
-    process_list_family(recording->process, &family);
+    process_list_tree(recording->process, &family);
 
     const struct runtime *runtime = runtime_detect(&family);
 

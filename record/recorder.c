@@ -183,7 +183,7 @@ const struct sampler *recorder_sampler(const struct recorder *recorder)
 
 static int64_t read_charge_ns(const struct recorder *recorder)
 {
-    return recorder->launched ? process_family_cpu_ns(recorder->launched)
+    return recorder->launched ? process_tree_cpu_ns(recorder->launched)
                               : proctree_cpu_ns(&recorder->family);
 }
 

@@ -105,7 +105,7 @@ static int pilot_command(struct instance *instance, int64_t patience_ns, struct 
     found->start_ns = clock_now_ns() - start_ns;
     instance->context->command_limit_ns = patience_ns + WORST_SLOWDOWN * found->start_ns;
     found->request_ns = (double)found->start_ns;
-    found->busy_cores = (double)process_family_cpu_ns(process) / found->request_ns;
+    found->busy_cores = (double)process_tree_cpu_ns(process) / found->request_ns;
     return plain_command_check_end(instance, err);
 }
 

@@ -133,7 +133,7 @@ static bool run_has_failed(struct service *service, int64_t wait_ns)
     if (process_exit_code(service->process) != 0)
         return true;
     return !service->recipe->pid_command &&
-           process_family_has_ended(service->process, MAX_OF(wait_ns, SHORTEST_POLL_NS));
+           process_tree_has_ended(service->process, MAX_OF(wait_ns, SHORTEST_POLL_NS));
 }
 
 static bool named_processes_are_gone(const struct service *service)
@@ -328,7 +328,7 @@ void service_list_processes(const struct service *service, struct pid_list *list
     if (service->named.count)
         proctree_add_descendants(list);
     else if (service->process)
-        process_list_family(service->process, list);
+        process_list_tree(service->process, list);
 }
 
 int64_t service_cpu_ns(const struct service *service)

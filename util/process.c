@@ -18,7 +18,7 @@
 #include "util/supervisor.h"
 
 #define LOOK_FOR_SIGNAL_NS (100 * NS_PER_MS)
-enum { EVENT_COUNT = SUPERVISOR_FAMILY_ENDED + 1, SIGNAL_EXIT_BASE = 128 };
+enum { EVENT_COUNT = SUPERVISOR_TREE_ENDED + 1, SIGNAL_EXIT_BASE = 128 };
 
 struct process {
     char *name;
@@ -54,7 +54,7 @@ static void build_environment(const struct strlist *changes, struct strlist *env
             strlist_add(environment, changes->items[i]);
 }
 
-/* A negative time-out waits for good. */
+/* A negative time-out means no limit. */
 static bool await_event(struct process *process, enum supervisor_event event, int64_t timeout_ns)
 {
     int64_t deadline = clock_now_ns() + timeout_ns;
@@ -210,7 +210,7 @@ static void list_with_supervisor(const struct process *process, struct pid_list 
     proctree_add_descendants(list);
 }
 
-void process_list_family(const struct process *process, struct pid_list *list)
+void process_list_tree(const struct process *process, struct pid_list *list)
 {
     AUTO_PID_LIST all = {0};
 
@@ -219,12 +219,12 @@ void process_list_family(const struct process *process, struct pid_list *list)
         pid_list_add(list, all.pids[i]);
 }
 
-int64_t process_family_cpu_ns(struct process *process)
+int64_t process_tree_cpu_ns(struct process *process)
 {
     AUTO_PID_LIST all = {0};
 
-    if (process_family_has_ended(process, 0))
-        return process->values[SUPERVISOR_FAMILY_ENDED];
+    if (process_tree_has_ended(process, 0))
+        return process->values[SUPERVISOR_TREE_ENDED];
     list_with_supervisor(process, &all);
     return proctree_cpu_ns(&all) - proctree_own_cpu_ns(process->supervisor);
 }
@@ -234,9 +234,9 @@ bool process_has_ended(struct process *process, int64_t timeout_ns)
     return await_event(process, SUPERVISOR_FIRST_ENDED, MAX_OF(timeout_ns, 0));
 }
 
-bool process_family_has_ended(struct process *process, int64_t timeout_ns)
+bool process_tree_has_ended(struct process *process, int64_t timeout_ns)
 {
-    return await_event(process, SUPERVISOR_FAMILY_ENDED, MAX_OF(timeout_ns, 0));
+    return await_event(process, SUPERVISOR_TREE_ENDED, MAX_OF(timeout_ns, 0));
 }
 
 int process_wait(struct process *process, int64_t timeout_ns, struct error *err)
@@ -274,12 +274,12 @@ struct short_text process_describe_end(const struct process *process)
 
 void process_stop(struct process *process, int signal_number, int64_t grace_ns)
 {
-    AUTO_PID_LIST family = {0};
+    AUTO_PID_LIST tree = {0};
 
-    process_list_family(process, &family);
-    for (size_t i = 0; i < family.count; i++)
-        kill(family.pids[i], signal_number);
-    process_family_has_ended(process, grace_ns);
+    process_list_tree(process, &tree);
+    for (size_t i = 0; i < tree.count; i++)
+        kill(tree.pids[i], signal_number);
+    process_tree_has_ended(process, grace_ns);
 }
 
 static struct short_text path_of_fd(int fd)

@@ -1,4 +1,4 @@
-/* Families of running processes, and what the kernel has charged to them. */
+/* Trees of running processes, and what the kernel has charged to them. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,7 +16,7 @@ struct pid_list {
 
 /* Adds the pid unless the list has it. */
 void pid_list_add(struct pid_list *list, pid_t pid);
-/* Adds the pids in a text, parted by commas or white space. Each must be running. */
+/* Adds the pids in a text, separated by commas or white space. Each must be running. */
 int pid_list_parse(struct pid_list *list, const char *text, struct error *err);
 bool pid_list_has(const struct pid_list *list, pid_t pid);
 void pid_list_release(struct pid_list *list);

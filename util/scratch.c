@@ -15,12 +15,12 @@
 
 struct scratch {
     char *path;
-    pid_t cleanup;
-    int lifeline;
+    pid_t cleanup_pid;
+    int cleanup_pipe;
 };
 
-/* Without a cleanup only the clean-up after SIGKILL is lost, so a failure here is no error. */
-static void start_cleanup(struct scratch *scratch)
+/* The process is needed only if we are killed, so failing to start it is not an error. */
+static void start_cleanup_process(struct scratch *scratch)
 {
     char *argv[] = {(char[]){"sh"}, (char[]){"-c"}, (char[]){CLEANUP_SCRIPT}, scratch->path, NULL};
     char *environment[] = {(char[]){"PATH=/usr/bin:/bin"}, NULL};
@@ -36,12 +36,12 @@ static void start_cleanup(struct scratch *scratch)
     posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    if (posix_spawn(&scratch->cleanup, "/bin/sh", &files, &attributes, argv, environment) != 0)
-        scratch->cleanup = 0;
+    if (posix_spawn(&scratch->cleanup_pid, "/bin/sh", &files, &attributes, argv, environment) != 0)
+        scratch->cleanup_pid = 0;
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     close(ends[0]);
-    scratch->lifeline = ends[1];
+    scratch->cleanup_pipe = ends[1];
 }
 
 int scratch_new(struct scratch **out, struct error *err)
@@ -56,8 +56,8 @@ int scratch_new(struct scratch **out, struct error *err)
         return error_hint(err, "set TMPDIR to a writable folder with free space");
     }
     *out = xmalloc(sizeof(**out));
-    **out = (struct scratch){.path = path, .lifeline = -1};
-    start_cleanup(*out);
+    **out = (struct scratch){.path = path, .cleanup_pipe = -1};
+    start_cleanup_process(*out);
     return 0;
 }
 
@@ -73,13 +73,13 @@ void scratch_free(struct scratch *scratch)
     if (!scratch)
         return;
     folder_remove(scratch->path, &ignored);
-    if (scratch->cleanup > 0) {
-        kill(scratch->cleanup, SIGKILL);
-        while (waitpid(scratch->cleanup, NULL, 0) < 0 && errno == EINTR)
+    if (scratch->cleanup_pid > 0) {
+        kill(scratch->cleanup_pid, SIGKILL);
+        while (waitpid(scratch->cleanup_pid, NULL, 0) < 0 && errno == EINTR)
             continue;
     }
-    if (scratch->lifeline >= 0)
-        close(scratch->lifeline);
+    if (scratch->cleanup_pipe >= 0)
+        close(scratch->cleanup_pipe);
     free(scratch->path);
     free(scratch);
 }

@@ -18,7 +18,7 @@
 
 enum { EXEC_FAILED = 127 };
 
-static void tell(int link, enum supervisor_event event, int64_t value)
+static void send_event(int link, enum supervisor_event event, int64_t value)
 {
     struct supervisor_message message = {event, value};
 
@@ -71,20 +71,20 @@ static bool reap(int link, pid_t first, int flags)
         if (pid <= 0)
             return pid == 0;
         if (pid == first)
-            tell(link, SUPERVISOR_FIRST_ENDED, status);
+            send_event(link, SUPERVISOR_FIRST_ENDED, status);
     }
 }
 
-static void kill_family(int link, pid_t first)
+static void kill_tree(int link, pid_t first)
 {
     do {
-        AUTO_PID_LIST family = {0};
+        AUTO_PID_LIST tree = {0};
         size_t killed = 0;
 
-        pid_list_add(&family, getpid());
-        proctree_add_descendants(&family);
-        for (size_t i = 1; i < family.count; i++)
-            killed += kill(family.pids[i], SIGKILL) == 0;
+        pid_list_add(&tree, getpid());
+        proctree_add_descendants(&tree);
+        for (size_t i = 1; i < tree.count; i++)
+            killed += kill(tree.pids[i], SIGKILL) == 0;
         /* What runs as another user, through sudo say, is out of reach. */
         if (!killed)
             return;
@@ -120,12 +120,12 @@ static void watch(int link, pid_t first, int failure_pipe)
         if (poll(sources, ARRAY_LEN(sources), -1) < 0)
             continue;
         if (sources[0].revents) {
-            kill_family(link, first);
+            kill_tree(link, first);
             return;
         }
         if (sources[1].revents) {
-            tell(link, SUPERVISOR_EXECUTED,
-                 read(failure_pipe, &number, sizeof(number)) > 0 ? number : 0);
+            send_event(link, SUPERVISOR_EXECUTED,
+                       read(failure_pipe, &number, sizeof(number)) > 0 ? number : 0);
             sources[1].fd = -1;
         }
         if (read(sources[2].fd, &info, sizeof(info)) > 0)
@@ -137,7 +137,7 @@ void supervisor_main(const struct supervisor_job *job)
 {
     int failure_pipe[2];
 
-    /* Out of the terminal's reach: our parent decides how a Ctrl-C ends the family. */
+    /* A new session gets no Ctrl-C, so our parent decides how to stop the process tree. */
     setsid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_NAME, "profduel-watch");
@@ -151,11 +151,11 @@ void supervisor_main(const struct supervisor_job *job)
 
     if (first == 0)
         execute(job, failure_pipe[1]);
-    tell(job->link, SUPERVISOR_FORKED, first < 0 ? -errno : first);
+    send_event(job->link, SUPERVISOR_FORKED, first < 0 ? -errno : first);
     if (first > 0) {
         close(failure_pipe[1]);
         watch(job->link, first, failure_pipe[0]);
     }
-    tell(job->link, SUPERVISOR_FAMILY_ENDED, reaped_cpu_ns());
+    send_event(job->link, SUPERVISOR_TREE_ENDED, reaped_cpu_ns());
     _exit(0);
 }

@@ -5,10 +5,10 @@
 #include <stdint.h>
 
 enum supervisor_event {
-    SUPERVISOR_FORKED,       /* value: the first process's pid, or minus errno */
-    SUPERVISOR_EXECUTED,     /* value: 0 or errno */
-    SUPERVISOR_FIRST_ENDED,  /* value: its wait status */
-    SUPERVISOR_FAMILY_ENDED, /* value: the family's CPU time in nanoseconds */
+    SUPERVISOR_FORKED,      /* value: the first process's pid, or minus errno */
+    SUPERVISOR_EXECUTED,    /* value: 0 or errno */
+    SUPERVISOR_FIRST_ENDED, /* value: its wait status */
+    SUPERVISOR_TREE_ENDED,  /* value: the process tree's CPU time in nanoseconds */
 };
 
 struct supervisor_message {
