@@ -7,8 +7,8 @@
 
 static int compare_newest_first(const void *a, const void *b)
 {
-    const struct holding *first = a;
-    const struct holding *second = b;
+    const struct commit_entry *first = a;
+    const struct commit_entry *second = b;
     int64_t first_ns = first->profiles.items[0].end_ns;
     int64_t second_ns = second->profiles.items[0].end_ns;
 
@@ -47,7 +47,7 @@ int inventory_load(struct inventory *inventory, const struct store_session *sess
             return -1;
         if (profiles.count) {
             inventory->items[inventory->count++] =
-                (struct holding){xstrdup(commits.items[i]), profiles};
+                (struct commit_entry){xstrdup(commits.items[i]), profiles};
             profiles = (struct stored_list){0};
         }
     }

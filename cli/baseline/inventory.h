@@ -3,13 +3,13 @@
 
 #include "cli/baseline/session.h"
 
-struct holding {
+struct commit_entry {
     char *commit;
     struct stored_list profiles; /* newest first, orphans included; never empty */
 };
 
 struct inventory {
-    struct holding *items; /* newest first */
+    struct commit_entry *items; /* newest first */
     size_t count;
 };
 

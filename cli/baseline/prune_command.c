@@ -114,25 +114,26 @@ static size_t choose_old(const struct stored_list *list, int64_t cutoff_ns, stru
     return kept;
 }
 
-static int prune_commit(struct pruning *pruning, const struct holding *holding, struct error *err)
+static int prune_commit(struct pruning *pruning, const struct commit_entry *entry,
+                        struct error *err)
 {
-    bool is_protected = strlist_has(&pruning->protected_commits, holding->commit);
+    bool is_protected = strlist_has(&pruning->protected_commits, entry->commit);
     AUTO_STRLIST names = {0};
 
-    pruning->kept += choose_old(&holding->profiles, is_protected ? 0 : pruning->cutoff_ns, &names);
+    pruning->kept += choose_old(&entry->profiles, is_protected ? 0 : pruning->cutoff_ns, &names);
     if (names.count == 0)
         return 0;
     if (!pruning->options->dry_run &&
-        store_delete(pruning->session->store, holding->commit, &names, err) < 0)
+        store_delete(pruning->session->store, entry->commit, &names, err) < 0)
         return -1;
     pruning->deleted += names.count;
-    json_array_append_new(pruning->rows, json_pack("{ss sI}", "commit", holding->commit, "profiles",
+    json_array_append_new(pruning->rows, json_pack("{ss sI}", "commit", entry->commit, "profiles",
                                                    (json_int_t)names.count));
     if (pruning->options->format == OUTPUT_TEXT)
         console_say("%s %zu of %zu profile%s of commit %.*s",
                     pruning->options->dry_run ? "Would delete" : "Deleted", names.count,
-                    holding->profiles.count, text_plural(holding->profiles.count), SHORT_ID_LENGTH,
-                    holding->commit);
+                    entry->profiles.count, text_plural(entry->profiles.count), SHORT_ID_LENGTH,
+                    entry->commit);
     return 0;
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "gate/analysis/line_costs.h"
-#include "gate/report/wording.h"
+#include "gate/report/format.h"
 #include "util/text.h"
 
 #define MOST_HUNKS 3
@@ -87,7 +87,7 @@ static void add_extent(struct extents *extents, struct change *change,
     struct extent extent = {.relevance = relevance};
 
     if (function && may_be_there &&
-        change_function_range(change, file->path, function, wording_line_number(frame, "line"),
+        change_function_range(change, file->path, function, finding_line_number(frame, "line"),
                               &extent.lines))
         *ARRAY_PUSH(extents->items, extents->count, extents->capacity) = extent;
 }

@@ -17,7 +17,7 @@ struct file_operations {
     int (*list_commits)(struct store *store, struct strlist *commits, struct error *err);
     /* May be NULL. */
     int (*prefetch)(struct store *store, const struct strlist *commits, struct error *err);
-    /* Hands each file to layout_add_file(). An unknown commit has none. */
+    /* Hands each file to stored_list_add_file(). An unknown commit has none. */
     int (*list)(struct store *store, const char *commit, struct stored_list *list,
                 struct error *err);
     int (*read)(struct store *store, const char *commit, const char *name, struct buffer *out,
@@ -45,7 +45,7 @@ struct store {
     char *service_key; /* the service's name, fit for a path, an object key and a ref */
     char *root;        /* a folder or URL, without a final slash */
     void *state;       /* the back end's */
-    struct catalog *catalog;
+    struct series_store *series_store;
     struct strlist warnings;
     bool was_truncated; /* and the user has been told */
     bool is_incomplete;

@@ -12,7 +12,7 @@
 #include "util/text.h"
 #include "util/units.h"
 
-struct search {
+struct baseline_search {
     const struct baseline_query *query;
     struct store *store;
     const char *folder;
@@ -28,7 +28,8 @@ static int open_store(struct store **store, const struct baseline_query *query, 
     return store_open(store, &place, err);
 }
 
-static int save(struct search *search, const struct stored_profile *profile, struct error *err)
+static int save(struct baseline_search *search, const struct stored_profile *profile,
+                struct error *err)
 {
     struct baseline *baseline = search->baseline;
     AUTO_FREE char *path = xasprintf("%s/" BASELINE_FILE_PREFIX "%04zu-%s.pb.gz", search->folder,
@@ -40,7 +41,7 @@ static int save(struct search *search, const struct stored_profile *profile, str
     if (store_get(search->store, baseline->commit.hex, profile, &content, err) < 0) {
         if (err->kind != ERROR_NOT_FOUND)
             return -1;
-        /* A window without samples is no news. */
+        /* A window without samples needs no warning. */
         if (!store_can_query(search->store))
             strlist_addf(&baseline->warnings, "a stored profile was left out: %s", err->message);
         return 0;
@@ -65,7 +66,7 @@ static size_t group_of(const struct stored_profile *profile)
     return group;
 }
 
-static int save_group(struct search *search, const struct stored_list *list, size_t group,
+static int save_group(struct baseline_search *search, const struct stored_list *list, size_t group,
                       struct error *err)
 {
     int64_t most = search->query->settings->most_profiles;
@@ -83,7 +84,7 @@ static int save_group(struct search *search, const struct stored_list *list, siz
     return 0;
 }
 
-static bool may_be_stored(struct search *search, const char *commit)
+static bool may_be_stored(struct baseline_search *search, const char *commit)
 {
     for (size_t i = 0; i < search->stored.count; i++)
         if (text_starts_with(commit, search->stored.items[i]))
@@ -91,8 +92,8 @@ static bool may_be_stored(struct search *search, const char *commit)
     return false;
 }
 
-/* It has found the baseline if that has replicates afterwards. */
-static int try_commit(struct search *search, const char *commit, struct error *err)
+/* The search has succeeded if the baseline has replicates afterwards. */
+static int try_commit(struct baseline_search *search, const char *commit, struct error *err)
 {
     AUTO_STORED_LIST list = {0};
 
@@ -108,19 +109,19 @@ static int try_commit(struct search *search, const char *commit, struct error *e
     return 0;
 }
 
-static bool is_found(const struct search *search)
+static bool is_found(const struct baseline_search *search)
 {
     return search->baseline->replicates.count > 0;
 }
 
-/* A shallow clone is deepened only while the store has commits that were not met. */
-static int try_ancestors(struct search *search, struct error *err)
+/* A shallow clone is deepened only while the store has commits that the walk has not reached. */
+static int try_ancestors(struct baseline_search *search, struct error *err)
 {
     const struct baseline_query *query = search->query;
     size_t limit = (size_t)query->settings->search_depth + 1;
     struct commit_id present;
 
-    /* The id of a commit that cannot be had has no known ancestors. */
+    /* A commit that cannot be fetched has no known ancestors. */
     if (limit == 1 || search->stored.count == 0 ||
         repo_resolve(query->repo, query->commit.hex, &present, err) < 0)
         return interrupt_check(err);
@@ -156,7 +157,7 @@ static int64_t count_behind(struct repo *repo, const struct commit_id *deployed,
     return text_equal(base.hex, asked->hex) ? -1 : (int64_t)MAX_OF(between.count, 1);
 }
 
-static int fail_not_found(const struct search *search, const struct commit_id *commit,
+static int fail_not_found(const struct baseline_search *search, const struct commit_id *commit,
                           struct error *err)
 {
     const struct baseline_query *query = search->query;
@@ -199,7 +200,7 @@ static int resolve_named(const struct baseline_query *query, struct commit_id *c
     return error_wrap(err, "cannot tell which commit the baseline_ref '%s' is", ref);
 }
 
-static int find(struct search *search, struct error *err)
+static int find(struct baseline_search *search, struct error *err)
 {
     const struct baseline_query *query = search->query;
     struct commit_id commit = query->commit;
@@ -213,7 +214,7 @@ static int find(struct search *search, struct error *err)
     return is_found(search) ? 0 : fail_not_found(search, &commit, err);
 }
 
-static void describe(struct search *search)
+static void describe(struct baseline_search *search)
 {
     const struct baseline_query *query = search->query;
     struct baseline *baseline = search->baseline;
@@ -231,7 +232,7 @@ static void describe(struct search *search)
 int baseline_fetch(struct baseline *baseline, const struct baseline_query *query,
                    const char *folder, struct error *err)
 {
-    struct search search = {.query = query, .folder = folder, .baseline = baseline};
+    struct baseline_search search = {.query = query, .folder = folder, .baseline = baseline};
 
     *baseline = (struct baseline){0};
     if (open_store(&search.store, query, err) < 0)

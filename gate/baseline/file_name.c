@@ -34,7 +34,7 @@ static void add_checksum(struct buffer *out, const void *data, size_t size)
     buffer_add(out, digest_sha256(data, size).hex, CHECKSUM_LENGTH);
 }
 
-char *layout_service_key(const char *service)
+char *file_name_service_key(const char *service)
 {
     AUTO_BUFFER key = {0};
 
@@ -76,7 +76,7 @@ static struct digest new_batch_id(void)
     return digest_sha256(&seed, sizeof(seed));
 }
 
-struct store_file *layout_make_files(const struct profile_list *profiles)
+struct store_file *store_files_new(const struct profile_list *profiles)
 {
     struct store_file *files = xcalloc(profiles->count, sizeof(*files));
     struct digest batch = new_batch_id();
@@ -102,7 +102,7 @@ struct store_file *layout_make_files(const struct profile_list *profiles)
     return files;
 }
 
-void layout_free_files(struct store_file *files, size_t count)
+void store_files_free(struct store_file *files, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         free(files[i].name);
@@ -123,8 +123,8 @@ static bool parse_time(const char *text, int64_t *time_ns)
     return true;
 }
 
-void layout_add_file(struct stored_list *list, const char *name, int64_t size,
-                     struct strlist *warnings)
+void stored_list_add_file(struct stored_list *list, const char *name, int64_t size,
+                          struct strlist *warnings)
 {
     char *parts[PART_COUNT] = {0};
     int64_t start_ns = 0;
@@ -156,14 +156,14 @@ void layout_add_file(struct stored_list *list, const char *name, int64_t size,
         .size = size};
 }
 
-void layout_add_listing(struct stored_list *list, const struct listing *listing,
-                        struct strlist *warnings)
+void stored_list_add_listing(struct stored_list *list, const struct listing *listing,
+                             struct strlist *warnings)
 {
     for (size_t i = 0; i < listing->count; i++)
-        layout_add_file(list, listing->entries[i].name, listing->entries[i].size, warnings);
+        stored_list_add_file(list, listing->entries[i].name, listing->entries[i].size, warnings);
 }
 
-void layout_mark_orphans(struct stored_list *list)
+void stored_list_mark_orphans(struct stored_list *list)
 {
     struct intern_table batches = {0};
     AUTO_FREE int64_t *present = xcalloc(list->count, sizeof(*present));
@@ -180,7 +180,7 @@ void layout_mark_orphans(struct stored_list *list)
     intern_release(&batches);
 }
 
-bool layout_is_intact(const char *name, const void *content, size_t size)
+bool file_name_matches_content(const char *name, const void *content, size_t size)
 {
     AUTO_BUFFER ending = {0};
 

@@ -12,19 +12,19 @@
 #include "gate/baseline/backend.h"
 #include "gate/baseline/listing.h"
 
-/* Gives each profile its content and its name. Release the files with layout_free_files(). */
-struct store_file *layout_make_files(const struct profile_list *profiles);
-void layout_free_files(struct store_file *files, size_t count);
+/* Gives each profile its content and its name. Release the files with store_files_free(). */
+struct store_file *store_files_new(const struct profile_list *profiles);
+void store_files_free(struct store_file *files, size_t count);
 /* The name itself if it is plain, else something like it that no other name shares. */
-char *layout_service_key(const char *service);
+char *file_name_service_key(const char *service);
 
 /* Adds a file of ours. Another's is passed over, and one of a later version adds a warning. */
-void layout_add_file(struct stored_list *list, const char *name, int64_t size,
-                     struct strlist *warnings);
-void layout_add_listing(struct stored_list *list, const struct listing *listing,
-                        struct strlist *warnings);
-void layout_mark_orphans(struct stored_list *list);
-bool layout_is_intact(const char *name, const void *content, size_t size);
+void stored_list_add_file(struct stored_list *list, const char *name, int64_t size,
+                          struct strlist *warnings);
+void stored_list_add_listing(struct stored_list *list, const struct listing *listing,
+                             struct strlist *warnings);
+void stored_list_mark_orphans(struct stored_list *list);
+bool file_name_matches_content(const char *name, const void *content, size_t size);
 
 /* Each of cpu, alloc, heap and waiting; ends in NULL. */
 extern const char *const stored_types[];

@@ -53,7 +53,7 @@ static int list_files(struct store *store, const char *commit, struct stored_lis
         return -1;
     for (size_t i = 0; i < paths.count; i++)
         if (stat(paths.items[i], &info) == 0)
-            layout_add_file(list, path_name(paths.items[i]), info.st_size, &store->warnings);
+            stored_list_add_file(list, path_name(paths.items[i]), info.st_size, &store->warnings);
     return 0;
 }
 

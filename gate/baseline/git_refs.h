@@ -8,7 +8,7 @@
 #include "gate/git/remote.h"
 
 struct git_refs {
-    struct repo *repo;           /* holds the objects; NULL for a git refs that is not in use */
+    struct repo *repo;           /* holds the objects; NULL if these refs are not in use */
     const struct remote *remote; /* NULL: the refs are the repository's own */
     const char *prefix;          /* "refs/profduel/SERVICE/" */
     struct named_ids refs;       /* as last seen */

@@ -156,8 +156,9 @@ static int list_files(struct store *store, const char *commit, struct stored_lis
     if (read_trees(store, commit, err) < 0)
         return -1;
     for (size_t i = 0; i < git->blobs.count; i++)
-        layout_add_file(list, git->blobs.items[i].name,
-                        repo_blob_size(reader_of(git), &git->blobs.items[i].id), &store->warnings);
+        stored_list_add_file(list, git->blobs.items[i].name,
+                             repo_blob_size(reader_of(git), &git->blobs.items[i].id),
+                             &store->warnings);
     return 0;
 }
 

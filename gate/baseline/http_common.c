@@ -10,7 +10,7 @@
 
 enum { LONGEST_QUOTE = 300 };
 
-int web_set_root(struct store *store, const char *url, struct error *err)
+int store_http_set_root(struct store *store, const char *url, struct error *err)
 {
     size_t length = strlen(url);
 
@@ -51,8 +51,8 @@ static char *read_secret(const char *variable)
     return line;
 }
 
-int web_send(struct store *store, const struct http_request *request, struct http_reply *reply,
-             struct error *err)
+int store_http_send(struct store *store, const struct http_request *request,
+                    struct http_reply *reply, struct error *err)
 {
     const struct store_settings *access = store->access;
     AUTO_FREE char *url = xasprintf("%s%s", store->root, request->url);
@@ -80,22 +80,22 @@ int web_send(struct store *store, const struct http_request *request, struct htt
     return http_send(&whole, reply, err);
 }
 
-int web_call(struct store *store, const struct http_request *request, struct http_reply *reply,
-             struct error *err)
+int store_http_call(struct store *store, const struct http_request *request,
+                    struct http_reply *reply, struct error *err)
 {
-    if (web_send(store, request, reply, err) < 0)
+    if (store_http_send(store, request, reply, err) < 0)
         return -1;
-    return http_reply_is_success(reply) ? 0 : web_refusal(store, reply, err);
+    return http_reply_is_success(reply) ? 0 : store_http_error(store, reply, err);
 }
 
-bool web_has_type(const struct http_reply *reply, const char *content_type)
+bool store_http_has_type(const struct http_reply *reply, const char *content_type)
 {
     const char *type = http_reply_header(reply, "Content-Type");
 
     return type && strncasecmp(type, content_type, strlen(content_type)) == 0;
 }
 
-int web_read_json(const struct http_reply *reply, json_t **document, struct error *err)
+int store_http_read_json(const struct http_reply *reply, json_t **document, struct error *err)
 {
     json_t *parsed = json_loadb(buffer_text(&reply->body), reply->body.length, 0, NULL);
 
@@ -105,7 +105,7 @@ int web_read_json(const struct http_reply *reply, json_t **document, struct erro
     }
     json_decref(parsed);
     error_set(err, "the server answered with %s in place of its API's JSON",
-              web_has_type(reply, "text/html") ? "a web page" : "something else");
+              store_http_has_type(reply, "text/html") ? "a web page" : "something else");
     return error_hint(err, "check the URL's path, and that no login page stands in the way");
 }
 
@@ -133,7 +133,7 @@ static char *words_of(const struct http_reply *reply)
     return words ? words : xstrndup(body, strcspn(body, "<\r\n"));
 }
 
-int web_refusal(const struct store *store, const struct http_reply *reply, struct error *err)
+int store_http_error(const struct store *store, const struct http_reply *reply, struct error *err)
 {
     AUTO_FREE char *words = words_of(reply);
     AUTO_BUFFER quote = {0};

@@ -33,7 +33,7 @@ static void file_index_release(struct file_index *index)
 
 static int open_http(struct store *store, const char *location, struct error *err)
 {
-    return web_set_root(store, location, err);
+    return store_http_set_root(store, location, err);
 }
 
 /* `path` counts from the service's folder. `header` and `body` may be NULL. */
@@ -51,7 +51,7 @@ static int ask(struct store *store, const char *method, const char *path, const 
         request.body = buffer_text(body);
         request.body_size = body->length;
     }
-    return web_send(store, &request, reply, err);
+    return store_http_send(store, &request, reply, err);
 }
 
 static int read_index(struct store *store, struct file_index *index, struct error *err)
@@ -65,7 +65,7 @@ static int read_index(struct store *store, struct file_index *index, struct erro
         return 0;
     }
     if (!http_reply_is_success(&reply))
-        return web_refusal(store, &reply, err);
+        return store_http_error(store, &reply, err);
     if (*buffer_text(&reply.body) == '<') {
         error_set(err, "the server answered with a web page in place of '" INDEX_NAME "'");
         return error_hint(err, "it may be a login page: check the URL and the credentials");
@@ -116,7 +116,7 @@ static int update_index(struct store *store, const struct strlist *paths, bool a
         if (ask(store, "PUT", INDEX_NAME, index.condition, &text, &reply, err) < 0)
             return -1;
         if (!http_reply_is_success(&reply) && reply.status != STATUS_PRECONDITION_FAILED)
-            return web_refusal(store, &reply, err);
+            return store_http_error(store, &reply, err);
         if (clock_sleep(INDEX_PAUSE_NS + (int64_t)random_below(&jitter, attempt * INDEX_PAUSE_NS),
                         err) < 0)
             return -1;
@@ -133,7 +133,7 @@ static int list_folder(struct store *store, const char *folder, struct listing *
     if (ask(store, "GET", folder, "Cache-Control: no-cache", NULL, &reply, err) < 0)
         return -1;
     if (reply.status == STATUS_TOO_MANY_REQUESTS || reply.status >= STATUS_SERVER_ERROR)
-        return web_refusal(store, &reply, err);
+        return store_http_error(store, &reply, err);
     if (!http_reply_is_success(&reply) &&
         ask(store, "PROPFIND", folder, "Depth: 1", NULL, &reply, err) < 0)
         return -1;
@@ -164,12 +164,13 @@ static int list_files(struct store *store, const char *commit, struct stored_lis
 
     if (list_folder(store, folder, &listing, err) < 0)
         return -1;
-    layout_add_listing(list, &listing, &store->warnings);
+    stored_list_add_listing(list, &listing, &store->warnings);
     if (list->count == 0 && read_index(store, &index, err) < 0)
         return -1;
     for (size_t i = 0; i < index.paths.count; i++)
         if (text_starts_with(index.paths.items[i], folder))
-            layout_add_file(list, text_after(index.paths.items[i], folder), -1, &store->warnings);
+            stored_list_add_file(list, text_after(index.paths.items[i], folder), -1,
+                                 &store->warnings);
     return 0;
 }
 
@@ -184,7 +185,7 @@ static int read_file(struct store *store, const char *commit, const char *name, 
     if (reply.status == STATUS_NOT_FOUND)
         return error_set_kind(err, ERROR_NOT_FOUND, "'%s' is gone", name);
     if (!http_reply_is_success(&reply))
-        return web_refusal(store, &reply, err);
+        return store_http_error(store, &reply, err);
     buffer_add(out, buffer_text(&reply.body), reply.body.length);
     return 0;
 }
@@ -205,7 +206,7 @@ static int put_file(struct store *store, const char *folder, const char *path,
         return -1;
     if (http_reply_is_success(&reply))
         return 0;
-    web_refusal(store, &reply, err);
+    store_http_error(store, &reply, err);
     if (reply.status == STATUS_METHOD_NOT_ALLOWED || reply.status == STATUS_NOT_IMPLEMENTED)
         return error_hint(err, "the server must take PUT; in nginx: 'dav_methods PUT DELETE; "
                                "create_full_put_path on; autoindex on;'");
@@ -242,7 +243,7 @@ static int remove_files(struct store *store, const char *commit, const struct st
         if (ask(store, "DELETE", paths.items[i], NULL, NULL, &reply, err) < 0)
             return -1;
         if (!http_reply_is_success(&reply) && reply.status != STATUS_NOT_FOUND)
-            return web_refusal(store, &reply, err);
+            return store_http_error(store, &reply, err);
     }
     return update_index(store, &paths, false, err);
 }

@@ -2,8 +2,6 @@ libgate_a_SOURCES += \
 	gate/baseline/backend.h \
 	gate/baseline/baseline.c \
 	gate/baseline/baseline.h \
-	gate/baseline/catalog.c \
-	gate/baseline/catalog.h \
 	gate/baseline/file_name.c \
 	gate/baseline/file_name.h \
 	gate/baseline/folder_store.c \
@@ -22,6 +20,8 @@ libgate_a_SOURCES += \
 	gate/baseline/series.h \
 	gate/baseline/series_query.c \
 	gate/baseline/series_query.h \
+	gate/baseline/series_store.c \
+	gate/baseline/series_store.h \
 	gate/baseline/settings.c \
 	gate/baseline/settings.h \
 	gate/baseline/store.c \

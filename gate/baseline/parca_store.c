@@ -28,7 +28,7 @@ enum { FRAME_HEADER_SIZE = 5, FRAME_IS_TRAILER = 0x80 };
 
 static int open_parca(struct store *store, const char *location, struct error *err)
 {
-    return web_set_root(store, text_after(location, "parca+"), err);
+    return store_http_set_root(store, text_after(location, "parca+"), err);
 }
 
 static int64_t last_ns(struct time_range range)
@@ -63,13 +63,13 @@ static int get_data(struct store *store, const char *url, json_t **answer, struc
 {
     AUTO_REPLY reply = {0};
 
-    if (web_send(store, &(struct http_request){.url = url}, &reply, err) < 0)
+    if (store_http_send(store, &(struct http_request){.url = url}, &reply, err) < 0)
         return -1;
     if (reply.status == STATUS_NOT_FOUND ||
-        (http_reply_is_success(&reply) && web_has_type(&reply, "text/html")))
+        (http_reply_is_success(&reply) && store_http_has_type(&reply, "text/html")))
         return 0;
-    return http_reply_is_success(&reply) ? web_read_json(&reply, answer, err)
-                                         : web_refusal(store, &reply, err);
+    return http_reply_is_success(&reply) ? store_http_read_json(&reply, answer, err)
+                                         : store_http_error(store, &reply, err);
 }
 
 /* Asked before all else, so that a wrong URL or a login page is not taken for "no data". */
@@ -86,8 +86,8 @@ static int list_types(struct store *store, struct time_range range, struct strli
 
     buffer_add_text(&url, PROFILES "types?");
     add_range(&url, "", range);
-    if (web_call(store, &(struct http_request){.url = url.data}, &reply, err) < 0 ||
-        web_read_json(&reply, &answer, err) < 0)
+    if (store_http_call(store, &(struct http_request){.url = url.data}, &reply, err) < 0 ||
+        store_http_read_json(&reply, &answer, err) < 0)
         return -1;
     json_array_foreach (json_object_get(answer, "types"), index, type) {
         AUTO_BUFFER id = {0};
@@ -105,7 +105,7 @@ static int list_types(struct store *store, struct time_range range, struct strli
 
 /* Not the list of a label's values, which ignores any selector. */
 static int find(struct store *store, const struct series_query *query, const char *label,
-                int64_t step_ns, struct sightings *found, struct error *err)
+                int64_t step_ns, struct label_ranges *found, struct error *err)
 {
     AUTO_BUFFER url = {0};
     json_t *answer = NULL;
@@ -123,8 +123,8 @@ static int find(struct store *store, const struct series_query *query, const cha
         size_t place = 0;
 
         json_array_foreach (json_object_get(series, "samples"), place, sample)
-            sightings_add_point(found, series_label_value(labels, label),
-                                timestamp_parse(json_get_text(sample, "timestamp")), step_ns);
+            label_ranges_add_point(found, series_label_value(labels, label),
+                                   timestamp_parse(json_get_text(sample, "timestamp")), step_ns);
     }
     json_decref(answer);
     return 0;
@@ -200,7 +200,8 @@ static int merge_over_grpc_web(struct store *store, const struct series_query *q
                                    .body = frame.data,
                                    .body_size = frame.length};
 
-    return web_call(store, &request, &reply, err) < 0 ? -1 : read_reply_frame(&reply, pprof, err);
+    return store_http_call(store, &request, &reply, err) < 0 ? -1
+                                                             : read_reply_frame(&reply, pprof, err);
 }
 
 static int merge(struct store *store, const struct series_query *query, struct buffer *pprof,
@@ -259,7 +260,8 @@ static int push(struct store *store, const struct profile *profile, const struct
                                    .body_size = body.length,
                                    .not_repeatable = true};
 
-    if (web_call(store, &request, &reply, err) < 0 || web_read_json(&reply, &answer, err) < 0)
+    if (store_http_call(store, &request, &reply, err) < 0 ||
+        store_http_read_json(&reply, &answer, err) < 0)
         return -1;
     json_decref(answer);
     return 0;

@@ -21,7 +21,7 @@ enum { SAMPLE_PROFILE = 1 };
 
 static int open_pyroscope(struct store *store, const char *location, struct error *err)
 {
-    return web_set_root(store, text_after(location, "pyroscope+"), err);
+    return store_http_set_root(store, text_after(location, "pyroscope+"), err);
 }
 
 static int call(struct store *store, const char *path, const char *codec, const struct buffer *body,
@@ -37,7 +37,7 @@ static int call(struct store *store, const char *path, const char *codec, const 
 
     strlist_addf(&headers, "Content-Type: %s", codec);
     strlist_add(&headers, "Connect-Protocol-Version: 1");
-    return web_call(store, &request, reply, err);
+    return store_http_call(store, &request, reply, err);
 }
 
 static int64_t first_ms(struct time_range range)
@@ -63,7 +63,7 @@ static int call_json(struct store *store, const char *path, json_t *question,
     json_decref(question);
     if (call(store, path, "application/json", &body, &reply, err) < 0)
         return -1;
-    return web_read_json(&reply, answer, err);
+    return store_http_read_json(&reply, answer, err);
 }
 
 static int list_types(struct store *store, struct time_range range, struct strlist *type_ids,
@@ -83,7 +83,7 @@ static int list_types(struct store *store, struct time_range range, struct strli
 }
 
 static int find(struct store *store, const struct series_query *query, const char *label,
-                int64_t step_ns, struct sightings *found, struct error *err)
+                int64_t step_ns, struct label_ranges *found, struct error *err)
 {
     json_t *question = json_pack("{so so s[o] sf}", "profileTypeID", json_from_text(query->type_id),
                                  "labelSelector", json_from_text(query->selector), "groupBy",
@@ -100,8 +100,8 @@ static int find(struct store *store, const struct series_query *query, const cha
         size_t place = 0;
 
         json_array_foreach (json_object_get(series, "points"), place, point)
-            sightings_add_point(found, value, timestamp_parse(json_get_text(point, "timestamp")),
-                                step_ns);
+            label_ranges_add_point(found, value, timestamp_parse(json_get_text(point, "timestamp")),
+                                   step_ns);
     }
     json_decref(answer);
     return 0;
@@ -120,7 +120,7 @@ static int merge(struct store *store, const struct series_query *query, struct b
     protobuf_add_number(&body, MERGE_END, (uint64_t)last_ms(query->range));
     if (call(store, QUERIER "SelectMergeProfile", PROTO, &body, &reply, err) < 0)
         return -1;
-    if (web_has_type(&reply, "text/"))
+    if (store_http_has_type(&reply, "text/"))
         return error_set(err, "the server answered with a page in place of a profile");
     buffer_add(pprof, buffer_text(&reply.body), reply.body.length);
     return 0;
@@ -156,7 +156,7 @@ static int push(struct store *store, const struct profile *profile, const struct
     protobuf_add_child(&series, SERIES_SAMPLE, &sample);
     protobuf_add_child(&body, PUSH_SERIES, &series);
     if (call(store, "/push.v1.PusherService/Push", PROTO, &body, &reply, err) == 0)
-        return web_has_type(&reply, "text/html")
+        return store_http_has_type(&reply, "text/html")
                    ? error_set(err, "the server answered with a web page, and stored nothing")
                    : 0;
     if (err->kind == ERROR_FAILED)

@@ -51,7 +51,7 @@ static int open_s3(struct store *store, const char *location, struct error *err)
     s3->prefix = xasprintf("%s%s%s/", prefix, !*prefix || text_ends_with(prefix, "/") ? "" : "/",
                            store->service_key);
     s3->signature = xasprintf("aws:amz:%s:s3", region);
-    return web_set_root(store, endpoint ? endpoint : aws, err);
+    return store_http_set_root(store, endpoint ? endpoint : aws, err);
 }
 
 static void close_s3(struct store *store)
@@ -68,7 +68,7 @@ static int explain_refusal(struct store *store, const struct http_reply *reply, 
 {
     const char *region = http_reply_header(reply, "x-amz-bucket-region");
 
-    web_refusal(store, reply, err);
+    store_http_error(store, reply, err);
     if (strstr(buffer_text(&reply->body), "<Code>NoSuchKey<"))
         err->kind = ERROR_NOT_FOUND;
     if (err->kind == ERROR_DENIED)
@@ -101,7 +101,7 @@ static int call(struct store *store, const char *method, const char *url, const 
         strlist_addf(&headers, "x-amz-security-token: %s", session);
     if (body)
         strlist_add(&headers, "Content-Type: application/octet-stream");
-    if (web_send(store, &request, reply, err) < 0)
+    if (store_http_send(store, &request, reply, err) < 0)
         return -1;
     return http_reply_is_success(reply) ? 0 : explain_refusal(store, reply, err);
 }
@@ -168,7 +168,7 @@ static int list_files(struct store *store, const char *commit, struct stored_lis
 
     if (list_keys(store, folder, &listing, err) < 0)
         return -1;
-    layout_add_listing(list, &listing, &store->warnings);
+    stored_list_add_listing(list, &listing, &store->warnings);
     return 0;
 }
 

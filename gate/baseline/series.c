@@ -39,9 +39,9 @@ const char *series_choose_type(const struct strlist *type_ids, const char *type)
     return NULL;
 }
 
-void sightings_add(struct sightings *list, const char *value, struct time_range range)
+void label_ranges_add(struct label_ranges *list, const char *value, struct time_range range)
 {
-    for (struct sighting *known = list->items; known && known < list->items + list->count;
+    for (struct label_range *known = list->items; known && known < list->items + list->count;
          known++) {
         if (text_equal(known->value, value)) {
             known->range.start_ns = MIN_OF(known->range.start_ns, range.start_ns);
@@ -50,14 +50,14 @@ void sightings_add(struct sightings *list, const char *value, struct time_range 
         }
     }
     *ARRAY_PUSH(list->items, list->count, list->capacity) =
-        (struct sighting){arena_strdup(&list->arena, value), range};
+        (struct label_range){arena_strdup(&list->arena, value), range};
 }
 
-void sightings_release(struct sightings *list)
+void label_ranges_release(struct label_ranges *list)
 {
     free(list->items);
     arena_release(&list->arena);
-    *list = (struct sightings){0};
+    *list = (struct label_ranges){0};
 }
 
 const char *series_label_value(const json_t *labels, const char *name)
@@ -83,11 +83,11 @@ const char *series_name_of(const struct profile *profile)
 }
 
 /* Servers differ in which end of a step they stamp it with. */
-void sightings_add_point(struct sightings *list, const char *value, int64_t time_ns,
-                         int64_t step_ns)
+void label_ranges_add_point(struct label_ranges *list, const char *value, int64_t time_ns,
+                            int64_t step_ns)
 {
     if (time_ns > 0 && time_ns < INT64_MAX - step_ns)
-        sightings_add(list, value, (struct time_range){time_ns - step_ns, time_ns + step_ns});
+        label_ranges_add(list, value, (struct time_range){time_ns - step_ns, time_ns + step_ns});
 }
 
 static void add_matchers(struct buffer *out, const char *selector)

@@ -15,24 +15,24 @@ struct series_query {
     struct time_range range;
 };
 
-/* When profiles with one value of a label came in. */
-struct sighting {
+/* The time range in which profiles with one value of a label arrived. */
+struct label_range {
     const char *value; /* "" for those without the label */
     struct time_range range;
 };
 
 /* A zeroed list is ready. */
-struct sightings {
-    struct sighting *items;
+struct label_ranges {
+    struct label_range *items;
     size_t count;
     size_t capacity;
     struct arena arena;
 };
 
 /* Widens the value's range to cover `range`. */
-void sightings_add(struct sightings *list, const char *value, struct time_range range);
-void sightings_release(struct sightings *list);
-#define AUTO_SIGHTINGS __attribute__((cleanup(sightings_release))) struct sightings
+void label_ranges_add(struct label_ranges *list, const char *value, struct time_range range);
+void label_ranges_release(struct label_ranges *list);
+#define AUTO_LABEL_RANGES __attribute__((cleanup(label_ranges_release))) struct label_ranges
 
 struct series_operations {
     const char *service_label; /* where the config names none */
@@ -43,7 +43,7 @@ struct series_operations {
                       struct error *err);
     /* Adds each value of the label, to within `step_ns`. */
     int (*find)(struct store *store, const struct series_query *query, const char *label,
-                int64_t step_ns, struct sightings *found, struct error *err);
+                int64_t step_ns, struct label_ranges *found, struct error *err);
     /* Appends the sum of what matches, as pprof; nothing if nothing does. */
     int (*merge)(struct store *store, const struct series_query *query, struct buffer *pprof,
                  struct error *err);
@@ -55,8 +55,8 @@ struct series_operations {
 /* What both servers call such a profile: "process_cpu", "memory" or "mutex". */
 const char *series_name_of(const struct profile *profile);
 /* Adds the label's value as seen at that time, to within a step. A time of 0 is passed over. */
-void sightings_add_point(struct sightings *list, const char *value, int64_t time_ns,
-                         int64_t step_ns);
+void label_ranges_add_point(struct label_ranges *list, const char *value, int64_t time_ns,
+                            int64_t step_ns);
 /* The value in an array of {"name", "value"} objects, or "". */
 const char *series_label_value(const json_t *labels, const char *name);
 

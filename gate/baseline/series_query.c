@@ -17,7 +17,7 @@
 #define CPU_TIME_PART ":cpu:nanoseconds:"
 enum { POINTS_PER_REQUEST = 240, LARGEST_BLANK_PROFILE = 1 << 16 };
 
-struct time_range window_of(struct time_range whole, size_t index, size_t count)
+struct time_range time_range_part(struct time_range whole, size_t index, size_t count)
 {
     int64_t start_ms = whole.start_ns / NS_PER_MS;
     int64_t length_ms = whole.end_ns / NS_PER_MS - start_ms;
@@ -34,30 +34,31 @@ static size_t requests_for(const struct store *store, struct time_range range)
            1;
 }
 
-int window_list_types(struct store *store, struct time_range range, struct strlist *type_ids,
-                      struct error *err)
+int series_query_list_types(struct store *store, struct time_range range, struct strlist *type_ids,
+                            struct error *err)
 {
     size_t count = requests_for(store, range);
     AUTO_STRLIST all = {0};
 
     for (size_t i = 0; i < count; i++)
-        if (store->backend->series->list_types(store, window_of(range, i, count), &all, err) < 0)
+        if (store->backend->series->list_types(store, time_range_part(range, i, count), &all, err) <
+            0)
             return -1;
     for (size_t i = 0; i < all.count; i++)
         strlist_addf_once(type_ids, "%s", all.items[i]);
     return 0;
 }
 
-int window_find(struct store *store, const struct series_query *query, const char *label,
-                struct sightings *found, struct error *err)
+int series_query_find(struct store *store, const struct series_query *query, const char *label,
+                      struct label_ranges *found, struct error *err)
 {
     size_t count = requests_for(store, query->range);
 
     for (size_t i = 0; i < count; i++) {
         struct series_query part = {query->type_id, query->selector,
-                                    window_of(query->range, i, count)};
+                                    time_range_part(query->range, i, count)};
         int64_t step_ns = (part.range.end_ns - part.range.start_ns) / POINTS_PER_REQUEST;
-        AUTO_SIGHTINGS seen = {0};
+        AUTO_LABEL_RANGES seen = {0};
 
         step_ns = MAX_OF(step_ns / NS_PER_SECOND * NS_PER_SECOND, SHORTEST_STEP_NS);
         if (store->backend->series->find(store, &part, label, step_ns, &seen, err) < 0)
@@ -67,7 +68,7 @@ int window_find(struct store *store, const struct series_query *query, const cha
                                         MIN_OF(seen.items[s].range.end_ns, part.range.end_ns)};
 
             if (within.start_ns < within.end_ns)
-                sightings_add(found, seen.items[s].value, within);
+                label_ranges_add(found, seen.items[s].value, within);
         }
     }
     return 0;
@@ -191,8 +192,8 @@ static void warn_of_limits(struct store *store, const struct series_query *query
                           "shares, not sizes");
 }
 
-int window_fetch(struct store *store, const struct series_query *query,
-                 const struct strlist *type_ids, struct profile **out, struct error *err)
+int series_query_fetch(struct store *store, const struct series_query *query,
+                       const struct strlist *type_ids, struct profile **out, struct error *err)
 {
     struct profile *profile = NULL;
 

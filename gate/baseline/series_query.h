@@ -4,16 +4,16 @@
 #include "gate/baseline/series.h"
 
 /* Part `index` of `count` equal ones, cut at whole milliseconds. */
-struct time_range window_of(struct time_range whole, size_t index, size_t count);
+struct time_range time_range_part(struct time_range whole, size_t index, size_t count);
 /* Appends the ids that the server has in that time, each once. */
-int window_list_types(struct store *store, struct time_range range, struct strlist *type_ids,
-                      struct error *err);
+int series_query_list_types(struct store *store, struct time_range range, struct strlist *type_ids,
+                            struct error *err);
 /* The ranges that it adds lie within the query's. */
-int window_find(struct store *store, const struct series_query *query, const char *label,
-                struct sightings *found, struct error *err);
+int series_query_find(struct store *store, const struct series_query *query, const char *label,
+                      struct label_ranges *found, struct error *err);
 /*
  * One window's profile, with a true start, duration and period. `type_ids` tells whether sample
  * counts can be had. ERROR_NOT_FOUND if it has no samples.
  */
-int window_fetch(struct store *store, const struct series_query *query,
-                 const struct strlist *type_ids, struct profile **profile, struct error *err);
+int series_query_fetch(struct store *store, const struct series_query *query,
+                       const struct strlist *type_ids, struct profile **profile, struct error *err);

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "gate/baseline/backend.h"
-#include "gate/baseline/catalog.h"
 #include "gate/baseline/file_name.h"
+#include "gate/baseline/series_store.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/secret.h"
@@ -101,7 +101,7 @@ int store_open(struct store **out, const struct store_place *place, struct error
     store->place = *place;
     store->access = &place->settings->access;
     store->label = buffer_detach(&label);
-    store->service_key = layout_service_key(place->service);
+    store->service_key = file_name_service_key(place->service);
     if (backend->open(store, location, err) < 0) {
         error_wrap(err, "cannot use the store '%s'", store->label);
         store_free(store);
@@ -117,7 +117,7 @@ void store_free(struct store *store)
         return;
     if (store->backend->close)
         store->backend->close(store);
-    catalog_free(store->catalog);
+    series_store_free(store->series_store);
     strlist_release(&store->warnings);
     free(store->label);
     free(store->service_key);
@@ -165,10 +165,10 @@ static void stamp(struct profile *profile, const char *service, const struct com
 static int put_files(struct store *store, const char *commit, const struct profile_list *profiles,
                      struct error *err)
 {
-    struct store_file *files = layout_make_files(profiles);
+    struct store_file *files = store_files_new(profiles);
     int status = store->backend->files->write(store, commit, files, profiles->count, err);
 
-    layout_free_files(files, profiles->count);
+    store_files_free(files, profiles->count);
     return status;
 }
 
@@ -180,7 +180,7 @@ int store_put(struct store *store, const struct commit_id *commit,
     for (size_t i = 0; i < profiles->count; i++)
         stamp(profiles->items[i], store->place.service, commit);
     if ((store->backend->files ? put_files(store, commit->hex, profiles, err)
-                               : catalog_put(store, profiles, err)) < 0)
+                               : series_store_put(store, profiles, err)) < 0)
         return fail_to(store, "write to", err);
     return 0;
 }
@@ -190,7 +190,7 @@ int store_list_commits(struct store *store, struct strlist *commits, struct erro
     AUTO_STRLIST names = {0};
 
     if (store->backend->series)
-        return catalog_list_commits(store, commits, err) < 0 ? fail_to(store, "read", err) : 0;
+        return series_store_list_commits(store, commits, err) < 0 ? fail_to(store, "read", err) : 0;
     if (store->backend->files->list_commits(store, &names, err) < 0)
         return fail_to(store, "read", err);
     strlist_sort(&names);
@@ -242,11 +242,11 @@ int store_list(struct store *store, const char *commit, const char *type, struct
     size_t kept = 0;
 
     if ((files ? files->list(store, commit, list, err)
-               : catalog_list(store, commit, type, list, err)) < 0)
+               : series_store_list(store, commit, type, list, err)) < 0)
         return fail_to(store, "read", err);
     sort_without_repeats(list);
     if (files)
-        layout_mark_orphans(list);
+        stored_list_mark_orphans(list);
     for (size_t i = 0; i < list->count; i++)
         if (stored_profile_has_type(&list->items[i], type))
             list->items[kept++] = list->items[i];
@@ -261,9 +261,9 @@ int store_get(struct store *store, const char *commit, const struct stored_profi
     AUTO_BUFFER content = {0};
 
     if ((files ? files->read(store, commit, profile->name, &content, err)
-               : catalog_get(store, commit, profile, &content, err)) < 0)
+               : series_store_get(store, commit, profile, &content, err)) < 0)
         return err->kind == ERROR_NOT_FOUND ? -1 : fail_to(store, "read", err);
-    if (files && !layout_is_intact(profile->name, buffer_text(&content), content.length))
+    if (files && !file_name_matches_content(profile->name, buffer_text(&content), content.length))
         return error_set_kind(err, ERROR_NOT_FOUND, "'%s' is damaged: its checksum is wrong",
                               profile->name);
     buffer_add(out, content.data, content.length);
@@ -291,7 +291,7 @@ int store_query(struct store *store, const struct store_query *query, struct pro
         error_set(err, "the store '%s' cannot be asked by label and time", store->label);
         return error_hint(err, "selectors need a pyroscope+https:// or parca+https:// store");
     }
-    if (catalog_query(store, query, profiles, err) < 0)
+    if (series_store_query(store, query, profiles, err) < 0)
         return err->kind == ERROR_NOT_FOUND ? -1 : fail_to(store, "query", err);
     return 0;
 }

@@ -4,31 +4,32 @@
 
 #include "gate/forge/comment.h"
 #include "gate/forge/driver.h"
+#include "gate/report/format.h"
 #include "gate/report/report.h"
-#include "gate/report/wording.h"
 #include "util/text.h"
 
 /* GitHub shows ten annotations of a level; more review comments than that would be noise too. */
 enum { MOST_MARKS = 10 };
 
-struct place {
+struct source_line {
     const char *path;
     int64_t line;
 };
 
-static struct place own_place(const json_t *finding)
+static struct source_line own_place(const json_t *finding)
 {
     if (!json_get_flag(finding, "in_repository"))
-        return (struct place){0};
-    return (struct place){json_get_text(finding, "file"), wording_line_number(finding, "line")};
+        return (struct source_line){0};
+    return (struct source_line){json_get_text(finding, "file"),
+                                finding_line_number(finding, "line")};
 }
 
 /* Only lines of the diff can take a comment: the finding's own, else the costliest, else none. */
-static struct place added_line(const json_t *finding)
+static struct source_line added_line(const json_t *finding)
 {
     const json_t *hunks = json_object_get(finding, "hunks");
-    struct place own = own_place(finding);
-    struct place best = {0};
+    struct source_line own = own_place(finding);
+    struct source_line best = {0};
     double best_cost = 0;
 
     for (size_t i = 0; i < json_array_size(hunks); i++) {
@@ -37,7 +38,8 @@ static struct place added_line(const json_t *finding)
 
         for (size_t j = 0; j < json_array_size(lines); j++) {
             const json_t *line = json_array_get(lines, j);
-            struct place place = {json_get_text(hunk, "file"), wording_line_number(line, "new")};
+            struct source_line place = {json_get_text(hunk, "file"),
+                                        finding_line_number(line, "new")};
             double cost = json_number_value(json_object_get(line, "after"));
 
             if (!text_equal(json_get_text(line, "kind"), "+") || !place.path || !place.line)
@@ -70,7 +72,7 @@ static void add_escaped(struct buffer *out, const char *text, const char *specia
 static void add_workflow_command(struct buffer *out, const char *level, const json_t *result,
                                  const json_t *finding)
 {
-    struct place place = own_place(finding).path ? own_place(finding) : added_line(finding);
+    struct source_line place = own_place(finding).path ? own_place(finding) : added_line(finding);
     AUTO_FREE char *sentence = report_finding_sentence(result, finding);
 
     buffer_printf(out, "::%s ", level);
@@ -84,7 +86,7 @@ static void add_workflow_command(struct buffer *out, const char *level, const js
     buffer_add_char(out, '\n');
 }
 
-void marks_add_workflow_commands(struct buffer *out, const json_t *result)
+void annotations_add_workflow_commands(struct buffer *out, const json_t *result)
 {
     const json_t *findings = json_object_get(result, "findings");
     bool blocks = !json_get_flag(result, "warn_only");
@@ -124,7 +126,7 @@ static int list_own_markers(struct api *api, struct strlist *markers, struct err
 static int post_line_note(struct api *api, const json_t *result, const json_t *finding,
                           const char *marker, struct error *err)
 {
-    struct place place = added_line(finding);
+    struct source_line place = added_line(finding);
     AUTO_FREE char *markdown = report_finding_markdown(result, finding);
     AUTO_BUFFER body = {0};
 
@@ -135,7 +137,7 @@ static int post_line_note(struct api *api, const json_t *result, const json_t *f
     return api->run->forge->add_line_note(api, &note, err);
 }
 
-int marks_post_line_notes(struct api *api, const json_t *result, struct error *err)
+int annotations_post_line_notes(struct api *api, const json_t *result, struct error *err)
 {
     const json_t *findings = json_object_get(result, "findings");
     AUTO_STRLIST posted = {0};

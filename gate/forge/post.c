@@ -144,7 +144,8 @@ static int post_by_api(struct ci_run *run, const struct message *message,
     if (settings->commit_status && outcome != COMMENT_OVERRULED)
         post_status(&api, message);
     if (status == 0 && wants_notes && run->pull_request && outcome != COMMENT_OUTDATED &&
-        outcome != COMMENT_OVERRULED && marks_post_line_notes(&api, message->result, &problem) < 0)
+        outcome != COMMENT_OVERRULED &&
+        annotations_post_line_notes(&api, message->result, &problem) < 0)
         warn_of("comment on a line", &problem);
     return status;
 }
@@ -176,7 +177,7 @@ static void post_to_job(const struct ci_run *run, const json_t *result,
                  step_add_summary(buffer_text(&summary), &problem) < 0))
         warn_of("write the job summary", &problem);
     if (annotation_mode(run, settings) == ANNOTATIONS_LOG)
-        marks_add_workflow_commands(&commands, result);
+        annotations_add_workflow_commands(&commands, result);
     log_message(LOG_CI_COMMANDS, "%s", buffer_text(&commands));
 }
 

@@ -18,7 +18,7 @@
 enum { LARGEST_DIFFED_FILE = 8 << 20 };
 
 /* Remembers one text for each key. */
-struct memo {
+struct text_cache {
     struct intern_table keys;
     const char **texts;
     size_t capacity;
@@ -28,25 +28,25 @@ struct change_state {
     struct repo *repo;
     struct commit_id candidate; /* "" for the working tree */
     struct strlist tracked;
-    struct memo resolved_paths;
-    struct memo sources;
+    struct text_cache resolved_paths;
+    struct text_cache sources;
     struct arena arena;
 };
 
-static const char **memo_slot(struct memo *memo, const char *key, bool *is_new)
+static const char **text_cache_slot(struct text_cache *cache, const char *key, bool *is_new)
 {
-    size_t known = memo->keys.count;
-    uint32_t number = intern_add_text(&memo->keys, key);
+    size_t known = cache->keys.count;
+    uint32_t number = intern_add_text(&cache->keys, key);
 
     *is_new = number == known;
-    memo->texts = array_reserve(memo->texts, &memo->capacity, number + 1, sizeof(*memo->texts));
-    return &memo->texts[number];
+    cache->texts = array_reserve(cache->texts, &cache->capacity, number + 1, sizeof(*cache->texts));
+    return &cache->texts[number];
 }
 
-static void memo_release(struct memo *memo)
+static void text_cache_release(struct text_cache *cache)
 {
-    intern_release(&memo->keys);
-    free(memo->texts);
+    intern_release(&cache->keys);
+    free(cache->texts);
 }
 
 static int find_tree(git_tree **tree, git_repository *library, const struct commit_id *id)
@@ -151,8 +151,8 @@ void change_free(struct change *change)
     if (!change)
         return;
     strlist_release(&change->state->tracked);
-    memo_release(&change->state->resolved_paths);
-    memo_release(&change->state->sources);
+    text_cache_release(&change->state->resolved_paths);
+    text_cache_release(&change->state->sources);
     arena_release(&change->state->arena);
     free(change->state);
     free(change);
@@ -178,7 +178,7 @@ static const char *match_path(const struct change_state *state, const char *prof
 const char *change_resolve_path(struct change *change, const char *profile_path)
 {
     bool is_new = false;
-    const char **slot = memo_slot(&change->state->resolved_paths, profile_path, &is_new);
+    const char **slot = text_cache_slot(&change->state->resolved_paths, profile_path, &is_new);
 
     if (is_new)
         *slot = match_path(change->state, profile_path);
@@ -197,7 +197,7 @@ const char *change_source(struct change *change, const char *path)
 {
     struct change_state *state = change->state;
     bool is_new = false;
-    const char **slot = memo_slot(&state->sources, path, &is_new);
+    const char **slot = text_cache_slot(&state->sources, path, &is_new);
 
     if (is_new) {
         AUTO_FREE char *whole = path_join(state->repo->top, path);
@@ -217,7 +217,7 @@ bool change_function_range(struct change *change, const char *path, const char *
 {
     const char *source = change_source(change, path);
 
-    return source && outline_find(path, source, function, start_line, range);
+    return source && function_range_find(path, source, function, start_line, range);
 }
 
 static bool hunk_edits(const struct change_hunk *hunk, struct line_range range)

@@ -9,7 +9,7 @@
 /* Bytes from a function's name to its body. */
 enum { LONGEST_HEADING = 2000 };
 
-struct outline {
+struct blanked_source {
     char *code; /* the source, with comments and strings blanked */
     bool by_indentation;
 };
@@ -59,22 +59,22 @@ static const char *past_non_code(const char *at, bool by_indentation, bool has_l
     return *at == '"' || *at == '\'' ? past_quoted(at, has_lifetimes) : at;
 }
 
-static struct outline outline_of(const char *path, const char *source)
+static struct blanked_source blank_non_code(const char *path, const char *source)
 {
-    struct outline outline = {.code = xstrdup(source)};
+    struct blanked_source blanked = {.code = xstrdup(source)};
     bool has_lifetimes = text_ends_with(path, ".rs");
 
     for (size_t i = 0; i < ARRAY_LEN(indented_languages); i++)
-        outline.by_indentation |= text_ends_with(path, indented_languages[i]);
+        blanked.by_indentation |= text_ends_with(path, indented_languages[i]);
     for (const char *at = source; *at;) {
-        const char *end = past_non_code(at, outline.by_indentation, has_lifetimes);
+        const char *end = past_non_code(at, blanked.by_indentation, has_lifetimes);
 
         for (const char *blank = at; blank < end; blank++)
             if (*blank != '\n')
-                outline.code[blank - source] = ' ';
+                blanked.code[blank - source] = ' ';
         at = end > at ? end : at + 1;
     }
-    return outline;
+    return blanked;
 }
 
 /* The parts of a name outside brackets: "pkg.(*T).Run[...].func1" has pkg, T, Run and func1. */
@@ -167,9 +167,9 @@ static bool is_assigned_function(const char *after)
            (memmem(after, (size_t)(end - after), "=>", 2) || find_word(after, end, "function"));
 }
 
-static bool is_definition(const struct outline *outline, const char *name, size_t length)
+static bool is_definition(const struct blanked_source *blanked, const char *name, size_t length)
 {
-    const char *start = line_start(outline->code, name);
+    const char *start = line_start(blanked->code, name);
     const char *after = name + length + strspn(name + length, " \t");
     size_t before = (size_t)(name - start);
     int open = 0;
@@ -177,8 +177,8 @@ static bool is_definition(const struct outline *outline, const char *name, size_
     for (const char *at = start; at < name; at++)
         open += (strchr("({", *at) != NULL) - (strchr(")}", *at) != NULL);
     if (open <= 0 && has_any_word(start, name, defining_words, ARRAY_LEN(defining_words)))
-        return *after && strchr(outline->by_indentation ? "(:[\n" : "(<[", *after);
-    if (outline->by_indentation)
+        return *after && strchr(blanked->by_indentation ? "(:[\n" : "(<[", *after);
+    if (blanked->by_indentation)
         return false;
     if (is_assigned_function(after))
         return true;
@@ -235,12 +235,12 @@ static uint32_t line_of(const char *code, const char *at)
     return line;
 }
 
-static struct line_range range_from(const struct outline *outline, const char *heading)
+static struct line_range range_from(const struct blanked_source *blanked, const char *heading)
 {
-    const char *end = outline->by_indentation ? end_by_indentation(outline->code, heading)
+    const char *end = blanked->by_indentation ? end_by_indentation(blanked->code, heading)
                                               : end_by_braces(heading);
 
-    return (struct line_range){line_of(outline->code, heading), line_of(outline->code, end)};
+    return (struct line_range){line_of(blanked->code, heading), line_of(blanked->code, end)};
 }
 
 /* Lower is better: nearness to the known line, else to the last mention of its class or type. */
@@ -257,16 +257,16 @@ static size_t rank_of(const char *code, const char *at, const char *owner, uint3
     return rank;
 }
 
-static const char *find_definition(const struct outline *outline, const char *name,
+static const char *find_definition(const struct blanked_source *blanked, const char *name,
                                    const char *owner, uint32_t start_line)
 {
-    const char *end = outline->code + strlen(outline->code);
+    const char *end = blanked->code + strlen(blanked->code);
     const char *best = NULL;
     size_t best_rank = SIZE_MAX;
 
-    for (const char *at = outline->code; (at = find_word(at, end, name)); at += strlen(name)) {
-        size_t rank = is_definition(outline, at, strlen(name))
-                          ? rank_of(outline->code, at, owner, start_line)
+    for (const char *at = blanked->code; (at = find_word(at, end, name)); at += strlen(name)) {
+        size_t rank = is_definition(blanked, at, strlen(name))
+                          ? rank_of(blanked->code, at, owner, start_line)
                           : SIZE_MAX;
 
         if (rank < best_rank) {
@@ -284,10 +284,10 @@ static const char *find_line(const char *code, uint32_t line)
     return *code ? code : NULL;
 }
 
-bool outline_find(const char *path, const char *source, const char *function, uint32_t start_line,
-                  struct line_range *range)
+bool function_range_find(const char *path, const char *source, const char *function,
+                         uint32_t start_line, struct line_range *range)
 {
-    struct outline outline = outline_of(path, source);
+    struct blanked_source blanked = blank_non_code(path, source);
     AUTO_STRLIST parts = {0};
     const char *heading = NULL;
 
@@ -298,14 +298,14 @@ bool outline_find(const char *path, const char *source, const char *function, ui
     while (!start_line && count > 1 && is_generated(parts.items[count - 1]))
         count--;
     if (count)
-        heading = find_definition(&outline, parts.items[count - 1],
+        heading = find_definition(&blanked, parts.items[count - 1],
                                   count > 1 ? parts.items[count - 2] : NULL, start_line);
     /* A file that never mentions the name only shares its own name with the function's file. */
     if (!heading && start_line &&
         (!count || is_generated(parts.items[count - 1]) || strstr(source, parts.items[count - 1])))
-        heading = find_line(outline.code, start_line);
+        heading = find_line(blanked.code, start_line);
     if (heading)
-        *range = range_from(&outline, heading);
-    free(outline.code);
+        *range = range_from(&blanked, heading);
+    free(blanked.code);
     return heading != NULL;
 }

@@ -10,5 +10,5 @@
  * `function` is a profile's name, with any package, class or parameters. Of several definitions the
  * one nearest to `start_line` wins; without a definition of that name, the block that starts there.
  */
-bool outline_find(const char *path, const char *source, const char *function, uint32_t start_line,
-                  struct line_range *range);
+bool function_range_find(const char *path, const char *source, const char *function,
+                         uint32_t start_line, struct line_range *range);

@@ -7,7 +7,7 @@
 
 enum { OCTAL_BASE = 8, OCTAL_DIGITS = 3, DECIMAL_BASE = 10 };
 
-struct parser {
+struct patch_parser {
     struct arena *arena;
     struct change_file file;
     uint32_t old_line, new_line;
@@ -35,7 +35,7 @@ static const char *add_escape(struct buffer *out, const char *at)
 }
 
 /* Git quotes unusual names as C does, and ends one that has a space with a tab. */
-static const char *read_path(struct parser *parser, const char *text, const char *prefix)
+static const char *read_path(struct patch_parser *parser, const char *text, const char *prefix)
 {
     AUTO_BUFFER path = {0};
 
@@ -50,7 +50,7 @@ static const char *read_path(struct parser *parser, const char *text, const char
     return arena_strdup(parser->arena, text_after(buffer_text(&path), prefix));
 }
 
-static void close_hunk(struct parser *parser)
+static void close_hunk(struct patch_parser *parser)
 {
     if (parser->line_count)
         *ARRAY_PUSH(parser->hunks, parser->hunk_count, parser->hunk_capacity) =
@@ -60,7 +60,7 @@ static void close_hunk(struct parser *parser)
     parser->line_count = 0;
 }
 
-static void close_file(struct parser *parser)
+static void close_file(struct patch_parser *parser)
 {
     struct change_file *file = &parser->file;
 
@@ -80,7 +80,7 @@ static void close_file(struct parser *parser)
  * A binary file, an empty one and a change of mode have no other line with their name. `names` is
  * "a/NAME b/NAME", whose halves are equally long unless rename lines follow and correct them.
  */
-static void open_file(struct parser *parser, const char *names)
+static void open_file(struct patch_parser *parser, const char *names)
 {
     const char *middle = names + strlen(names) / 2;
 
@@ -99,7 +99,7 @@ static const char *read_range(const char *text, uint32_t *first, uint32_t *count
     return end;
 }
 
-static void open_hunk(struct parser *parser, const char *ranges)
+static void open_hunk(struct patch_parser *parser, const char *ranges)
 {
     const char *second = text_after(read_range(ranges, &parser->old_line, &parser->old_left), " +");
 
@@ -108,7 +108,7 @@ static void open_hunk(struct parser *parser, const char *ranges)
         read_range(second, &parser->new_line, &parser->new_left);
 }
 
-static void read_hunk_line(struct parser *parser, const char *text)
+static void read_hunk_line(struct patch_parser *parser, const char *text)
 {
     bool is_old = *text != '+' && parser->old_left;
     bool is_new = *text != '-' && parser->new_left;
@@ -126,7 +126,7 @@ static void read_hunk_line(struct parser *parser, const char *text)
     parser->new_left -= is_new;
 }
 
-static void read_line(struct parser *parser, const char *line)
+static void read_line(struct patch_parser *parser, const char *line)
 {
     const struct {
         const char *start;
@@ -157,7 +157,7 @@ static void read_line(struct parser *parser, const char *line)
 
 void patch_parse(const char *text, size_t size, struct arena *arena, struct change *change)
 {
-    struct parser parser = {.arena = arena};
+    struct patch_parser parser = {.arena = arena};
 
     for (size_t at = 0; at < size;) {
         const char *end = memchr(text + at, '\n', size - at);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "gate/report/wording.h"
+#include "gate/report/format.h"
 #include "util/intern.h"
 #include "util/text.h"
 
@@ -68,54 +68,55 @@ static int trend_of(const json_t *estimate)
     return (rise > 0) - (rise < 0);
 }
 
-/* What the tests said about each name, in `judged`, by its number in `names`. */
-static void judge_names(struct story *story, const struct intern_table *names,
-                        struct flame_function *judged)
+/* What the tests said about each name, in `classified`, by its number in `names`. */
+static void apply_test_results(struct document *document, const struct intern_table *names,
+                               struct flame_function *classified)
 {
     static const char *const measures[] = {"self", "inclusive"};
-    const struct cost_words *graphed = wording_cost(story, story->result);
+    const struct cost_words *graphed = cost_words_of(document, document->result);
     json_t *entry = NULL;
     size_t index = 0;
 
-    json_array_foreach (json_object_get(story->result, "functions"), index, entry) {
+    json_array_foreach (json_object_get(document->result, "functions"), index, entry) {
         const char *name = json_get_text(entry, "function");
         uint32_t number = name ? intern_find_text(names, name) : INTERN_ABSENT;
 
         for (size_t i = 0; number != INTERN_ABSENT && i < ARRAY_LEN(measures); i++)
             if (json_get_flag(json_object_get(entry, measures[i]), "significant"))
-                judged[number].trend = trend_of(json_object_get(entry, measures[i]));
+                classified[number].trend = trend_of(json_object_get(entry, measures[i]));
     }
-    json_array_foreach (json_object_get(story->result, "findings"), index, entry) {
+    json_array_foreach (json_object_get(document->result, "findings"), index, entry) {
         const char *name = json_get_text(entry, "function");
         uint32_t number = name ? intern_find_text(names, name) : INTERN_ABSENT;
 
-        if (number == INTERN_ABSENT || !text_equal(wording_cost(story, entry)->noun, graphed->noun))
+        if (number == INTERN_ABSENT ||
+            !text_equal(cost_words_of(document, entry)->noun, graphed->noun))
             continue;
 
         enum flame_role role = finding_is(entry, "regression") ? ROLE_BLAMED
                                : finding_is(entry, "moved")    ? ROLE_MOVED
                                                                : ROLE_NOTED;
 
-        if (role > judged[number].role) {
-            judged[number].role = role;
-            judged[number].trend = role == ROLE_MOVED ? 0 : trend_of(entry);
+        if (role > classified[number].role) {
+            classified[number].role = role;
+            classified[number].trend = role == ROLE_MOVED ? 0 : trend_of(entry);
         }
     }
 }
 
-static void judge_functions(struct flame *flame, struct story *story)
+static void classify_functions(struct flame *flame, struct document *document)
 {
-    struct flame_function *judged =
-        arena_alloc(&story->arena, flame->function_count, sizeof(*judged));
+    struct flame_function *classified =
+        arena_alloc(&document->arena, flame->function_count, sizeof(*classified));
     struct intern_table names = {0};
 
     for (size_t i = 0; i < flame->function_count; i++)
-        judged[intern_add_text(&names, flame->functions[i].name)].is_removed = true;
-    judge_names(story, &names, judged);
+        classified[intern_add_text(&names, flame->functions[i].name)].is_removed = true;
+    apply_test_results(document, &names, classified);
     for (size_t i = 0; i < flame->function_count; i++) {
         const char *name = flame->functions[i].name;
 
-        flame->functions[i] = judged[intern_find_text(&names, name)];
+        flame->functions[i] = classified[intern_find_text(&names, name)];
         flame->functions[i].name = name;
     }
     for (size_t i = 0; i < flame->node_count; i++) {
@@ -129,18 +130,19 @@ static void judge_functions(struct flame *flame, struct story *story)
     intern_release(&names);
 }
 
-bool flame_read(struct flame *flame, struct story *story)
+bool flame_read(struct flame *flame, struct document *document)
 {
-    const json_t *graph = json_object_get(story->result, "flame");
+    const json_t *graph = json_object_get(document->result, "flame");
     const json_t *names = json_object_get(graph, "names");
     const json_t *nodes = json_object_get(graph, "nodes");
-    double samples = json_get_number(json_object_get(story->result, "samples"), "baseline");
+    double samples = json_get_number(json_object_get(document->result, "samples"), "baseline");
 
     if (json_array_size(nodes) > MOST_NODES || json_array_size(names) > MOST_NODES)
         return false;
     *flame = (struct flame){.function_count = json_array_size(names) + 1, .node_count = 1};
-    flame->functions = arena_alloc(&story->arena, flame->function_count, sizeof(*flame->functions));
-    flame->nodes = arena_alloc(&story->arena, json_array_size(nodes) + 1, sizeof(*flame->nodes));
+    flame->functions =
+        arena_alloc(&document->arena, flame->function_count, sizeof(*flame->functions));
+    flame->nodes = arena_alloc(&document->arena, json_array_size(nodes) + 1, sizeof(*flame->nodes));
     flame->functions[0].name = "all stacks";
     for (size_t i = 1; i < flame->function_count; i++)
         if (!(flame->functions[i].name = json_string_value(json_array_get(names, i - 1))))
@@ -149,7 +151,7 @@ bool flame_read(struct flame *flame, struct story *story)
         if (!read_node(flame, json_array_get(nodes, i)))
             return false;
     lay_out(flame);
-    judge_functions(flame, story);
+    classify_functions(flame, document);
     flame->sample_cost = samples >= 1 ? flame->nodes[0].baseline / samples : 0;
     return flame->nodes[0].width > 0;
 }

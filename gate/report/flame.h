@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "gate/report/story.h"
+#include "gate/report/document.h"
 
 /* What a finding says of a function. page.js has the same numbers. */
 enum flame_role { ROLE_NONE, ROLE_MOVED, ROLE_NOTED, ROLE_BLAMED };
@@ -29,7 +29,7 @@ struct flame_node {
     double left, width;         /* on the scale of the costs */
 };
 
-/* Node 0 is a root over all stacks, and parents come first. All lives as long as the story. */
+/* Node 0 is a root over all stacks, and parents come first. All lives as long as the document. */
 struct flame {
     struct flame_function *functions;
     size_t function_count;
@@ -39,7 +39,7 @@ struct flame {
 };
 
 /* False if the result has no graph, or one that is not well formed. */
-bool flame_read(struct flame *flame, struct story *story);
+bool flame_read(struct flame *flame, struct document *document);
 /*
  * Whether a frame shows a change that the tests found. They are per function, so a frame must also
  * stand out from the noise of counting its own samples. page.js applies the same rule.

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "gate/report/flame.h"
+#include "gate/report/format.h"
 #include "gate/report/markup.h"
 #include "gate/report/plot.h"
 #include "gate/report/renderers.h"
-#include "gate/report/wording.h"
 #include "util/embed.h"
 
 EMBED_TEXT(asset_shades_css, "gate/report/page/shades.css");
@@ -37,7 +37,7 @@ static const struct {
     [ROW_FOLD_END] = {"", NULL, "</details>"},
 };
 
-static void add_row(struct buffer *out, const struct row *row)
+static void add_row(struct buffer *out, const struct document_row *row)
 {
     const char *tag = elements[row->kind].tag;
     bool is_head = row->kind == ROW_TABLE_HEAD;
@@ -48,7 +48,7 @@ static void add_row(struct buffer *out, const struct row *row)
                   is_head                  ? "<th>"
                   : row->kind == ROW_TABLE ? "<td>"
                                            : "");
-    markup_add_phrase(out, row->phrase, is_head ? "<th>" : "<td>");
+    markup_add_inline(out, row->content, is_head ? "<th>" : "<td>");
     buffer_printf(out, "</%s>\n", tag);
 }
 
@@ -57,12 +57,12 @@ static bool is_evidence(enum row_kind kind)
     return kind == ROW_ITEM || kind == ROW_HUNK || kind == ROW_DIFF;
 }
 
-static void add_rows(struct buffer *out, struct story *story, size_t first, size_t end)
+static void add_rows(struct buffer *out, struct document *document, size_t first, size_t end)
 {
     bool in_finding = false;
 
     for (size_t i = first; i < end; i++) {
-        const struct row *row = &story->rows[i];
+        const struct document_row *row = &document->rows[i];
         enum row_kind next = i + 1 < end ? row[1].kind : ROW_HEADLINE;
 
         if (row->kind == ROW_FINDING)
@@ -77,7 +77,7 @@ static void add_rows(struct buffer *out, struct story *story, size_t first, size
         if ((row->kind == ROW_TABLE_HEAD || row->kind == ROW_TABLE) && next != ROW_TABLE)
             buffer_add_text(out, "</table>\n");
         if (row->kind == ROW_FINDING)
-            plot_add_rounds(out, story, row->finding);
+            plot_add_rounds(out, document, row->finding);
         in_finding |= row->kind == ROW_FINDING;
         if (in_finding && !is_evidence(next)) {
             buffer_add_text(out, "</section>\n");
@@ -86,11 +86,11 @@ static void add_rows(struct buffer *out, struct story *story, size_t first, size
     }
 }
 
-static void add_flame(struct buffer *out, struct story *story)
+static void add_flame(struct buffer *out, struct document *document)
 {
     struct flame flame = {0};
 
-    if (!flame_read(&flame, story))
+    if (!flame_read(&flame, document))
         return;
 
     json_t *graph = flame_to_json(&flame);
@@ -98,7 +98,7 @@ static void add_flame(struct buffer *out, struct story *story)
 
     json_decref(graph);
     buffer_add_text(out, "<section><div class=\"toolbar\"><h2>Flame graph of ");
-    markup_add_phrase(out, wording_cost(story, story->result)->noun, "");
+    markup_add_inline(out, cost_words_of(document, document->result)->noun, "");
     buffer_add_text(out, "</h2><output id=\"matches\"></output>"
                          "<input id=\"search\" type=\"search\" placeholder=\"Search functions\" "
                          "aria-label=\"Search functions\">"
@@ -115,48 +115,51 @@ static void add_flame(struct buffer *out, struct story *story)
     buffer_add_text(out, "\"></div></section>\n");
 }
 
-static void add_number_cell(struct buffer *out, double value, const char *class, const char *phrase)
+static void add_number_cell(struct buffer *out, double value, const char *class,
+                            const char *content)
 {
     buffer_printf(out, "<td class=\"%s\"", class);
     if (isfinite(value))
         buffer_printf(out, " data-value=\"%g\"", value);
     buffer_add_char(out, '>');
-    markup_add_phrase(out, phrase, "");
+    markup_add_inline(out, content, "");
 }
 
-static void add_estimate_cells(struct buffer *out, struct story *story, const json_t *estimate)
+static void add_estimate_cells(struct buffer *out, struct document *document,
+                               const json_t *estimate)
 {
     double before = json_get_number(estimate, "baseline");
     double after = json_get_number(estimate, "candidate");
     double change = json_get_number(estimate, "change");
     bool is_significant = json_get_flag(estimate, "significant");
-    const char *size = !isnan(change) ? story_phrase(story, "%s", wording_change(change).text)
+    const char *size = !isnan(change) ? document_printf(document, "%s", format_change(change).text)
                        : after > 0    ? "new"
                                       : "";
 
-    add_number_cell(out, before, "first", wording_amount(story, story->result, before));
-    add_number_cell(out, after, "", wording_amount(story, story->result, after));
+    add_number_cell(out, before, "first", format_amount(document, document->result, before));
+    add_number_cell(out, after, "", format_amount(document, document->result, after));
     add_number_cell(out, change,
                     !is_significant  ? "quiet"
                     : after > before ? "rose"
                                      : "fell",
                     size);
     add_number_cell(out, json_get_number(estimate, "low"), "quiet",
-                    wording_interval(story, estimate));
+                    format_interval(document, estimate));
 }
 
-static void add_functions(struct buffer *out, struct story *story)
+static void add_functions(struct buffer *out, struct document *document)
 {
     static const char *const columns[] = {"Before", "After", "Change", "95% interval"};
     static const char *const measures[] = {"inclusive", "self"};
-    const json_t *functions = json_object_get(story->result, "functions");
+    const json_t *functions = json_object_get(document->result, "functions");
 
     if (!json_array_size(functions))
         return;
     buffer_add_text(out, "<section><h2>Functions <small>");
-    markup_add_plain(out, story_phrase(story, "%s%s%s", wording_cost(story, story->result)->noun,
-                                       wording_counted(story, story->result),
-                                       wording_per(story, story->result)));
+    markup_add_plain(out, document_printf(document, "%s%s%s",
+                                          cost_words_of(document, document->result)->noun,
+                                          format_counted(document, document->result),
+                                          format_per(document, document->result)));
     buffer_add_text(out, "</small></h2><div class=\"scroll\"><table id=\"functions\">"
                          "<thead><tr><th><th colspan=\"4\" class=\"first\">With callees"
                          "<th colspan=\"4\" class=\"first\">Own code"
@@ -170,32 +173,33 @@ static void add_functions(struct buffer *out, struct story *story)
         const json_t *function = json_array_get(functions, i);
 
         buffer_add_text(out, "<tr><td>");
-        markup_add_phrase(out, wording_name(story, json_get_text(function, "function")), "");
+        markup_add_inline(out, format_name(document, json_get_text(function, "function")), "");
         buffer_add_text(out, " <small>");
-        markup_add_phrase(out, wording_location(story, function), "");
+        markup_add_inline(out, format_location(document, function), "");
         buffer_add_text(out, "</small>");
         for (size_t m = 0; m < ARRAY_LEN(measures); m++)
-            add_estimate_cells(out, story, json_object_get(function, measures[m]));
+            add_estimate_cells(out, document, json_object_get(function, measures[m]));
         buffer_add_text(out, "</tr>\n");
     }
     buffer_add_text(out, "</tbody></table></div></section>\n");
 }
 
-void html_render(struct story *story, UNUSED const struct report_style *style, struct buffer *out)
+void html_render(struct document *document, UNUSED const struct report_style *style,
+                 struct buffer *out)
 {
-    story_tell(story, true);
+    document_build(document, true);
     buffer_add_text(out,
                     "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
                     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
                     "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>");
-    markup_add_plain(out, wording_headline(story));
+    markup_add_plain(out, format_headline(document));
     buffer_printf(out, "</title>\n<style>\n%s%s</style></head><body><main>\n", asset_shades_css,
                   asset_page_css);
-    add_rows(out, story, 0, story->background);
-    add_flame(out, story);
-    add_functions(out, story);
-    add_rows(out, story, story->background, story->row_count);
+    add_rows(out, document, 0, document->background);
+    add_flame(out, document);
+    add_functions(out, document);
+    add_rows(out, document, document->background, document->row_count);
     buffer_printf(out, "</main><script type=\"module\">\n%s</script></body></html>\n",
                   asset_page_js);
 }

@@ -1,30 +1,30 @@
 libgate_a_SOURCES += \
-	gate/report/claim.c \
+	gate/report/build.c \
+	gate/report/build_background.c \
+	gate/report/build_finding.c \
+	gate/report/code_scanning.c \
+	gate/report/document.c \
+	gate/report/document.h \
 	gate/report/flame.c \
 	gate/report/flame.h \
+	gate/report/format.c \
+	gate/report/format.h \
+	gate/report/headline.c \
 	gate/report/html.c \
+	gate/report/inline.c \
+	gate/report/inline.h \
 	gate/report/junit.c \
 	gate/report/markdown.c \
 	gate/report/markup.c \
 	gate/report/markup.h \
-	gate/report/phrase.c \
-	gate/report/phrase.h \
 	gate/report/plot.c \
 	gate/report/plot.h \
 	gate/report/renderers.h \
 	gate/report/report.c \
 	gate/report/report.h \
 	gate/report/result.c \
-	gate/report/scanning.c \
-	gate/report/story.c \
-	gate/report/story.h \
 	gate/report/svg.c \
-	gate/report/tell.c \
-	gate/report/tell_background.c \
-	gate/report/tell_finding.c \
-	gate/report/terminal.c \
-	gate/report/wording.c \
-	gate/report/wording.h
+	gate/report/terminal.c
 
 check_PROGRAMS += tests/unit/annotate_test tests/unit/report_test
 

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "gate/report/format.h"
 #include "gate/report/renderers.h"
-#include "gate/report/wording.h"
 #include "util/text.h"
 
 #define SHORTEST_FENCE 3
@@ -113,9 +113,9 @@ static void add_prose(struct buffer *out, const char *text, size_t length, bool 
     }
 }
 
-static void add_phrase(struct buffer *out, const char *phrase, bool in_table)
+static void add_inline(struct buffer *out, const char *content, bool in_table)
 {
-    for (struct span span; phrase_next(&phrase, &span);) {
+    for (struct span span; inline_next(&content, &span);) {
         switch (span.kind) {
         case SPAN_PLAIN:
             add_prose(out, span.text, span.length, in_table);
@@ -149,13 +149,13 @@ static void add_table_rule(struct buffer *out, const char *head)
 }
 
 /* Adds the run of diff lines that starts at `rows`, and gives their number. */
-static size_t add_diff(struct buffer *out, const struct row *rows, size_t available)
+static size_t add_diff(struct buffer *out, const struct document_row *rows, size_t available)
 {
     AUTO_BUFFER lines = {0};
     size_t count = 0;
 
     for (; count < available && rows[count].kind == ROW_DIFF; count++)
-        buffer_printf(&lines, "%s\n", rows[count].phrase);
+        buffer_printf(&lines, "%s\n", rows[count].content);
 
     size_t fence = MAX_OF(SHORTEST_FENCE, longest_backtick_run(lines.data, lines.length) + 1);
 
@@ -173,7 +173,7 @@ static bool needs_blank_line(enum row_kind previous, enum row_kind next)
     return previous != ROW_HEADLINE && next != ROW_TABLE && !same_list;
 }
 
-static void add_row(struct buffer *out, const struct row *row)
+static void add_row(struct buffer *out, const struct document_row *row)
 {
     static const char *const signs[] = {
         [TONE_NEUTRAL] = "", [TONE_BAD] = "❌ ", [TONE_GOOD] = "✅ ", [TONE_DOUBT] = "⚠️ "};
@@ -196,13 +196,13 @@ static void add_row(struct buffer *out, const struct row *row)
     buffer_add_text(out, frames[row->kind].before);
     if (row->kind == ROW_HEADLINE)
         buffer_add_text(out, signs[row->tone]);
-    add_phrase(out, row->phrase, row->kind == ROW_TABLE || row->kind == ROW_TABLE_HEAD);
+    add_inline(out, row->content, row->kind == ROW_TABLE || row->kind == ROW_TABLE_HEAD);
     buffer_printf(out, "%s\n", frames[row->kind].after);
     if (row->kind == ROW_TABLE_HEAD)
-        add_table_rule(out, row->phrase);
+        add_table_rule(out, row->content);
 }
 
-static void add_rows(struct buffer *out, const struct row *rows, size_t count)
+static void add_rows(struct buffer *out, const struct document_row *rows, size_t count)
 {
     for (size_t i = 0; i < count;) {
         if (i > 0 && needs_blank_line(rows[i - 1].kind, rows[i].kind))
@@ -214,64 +214,64 @@ static void add_rows(struct buffer *out, const struct row *rows, size_t count)
     }
 }
 
-void markdown_add_rows(const struct story *story, struct buffer *out)
+void markdown_add_rows(const struct document *document, struct buffer *out)
 {
-    add_rows(out, story->rows, story->row_count);
+    add_rows(out, document->rows, document->row_count);
 }
 
-static bool only_introduces(const struct row *row)
+static bool only_introduces(const struct document_row *row)
 {
     return row->kind == ROW_FOLD || row->kind == ROW_TABLE_HEAD || row->kind == ROW_HUNK;
 }
 
 /* Marks the `wanted` most important rows, less any title that would stand over nothing. */
-static void choose_rows(const struct story *story, size_t wanted, bool *is_kept)
+static void choose_rows(const struct document *document, size_t wanted, bool *is_kept)
 {
     bool in_kept_fold = false;
 
-    for (enum rank rank = RANK_VERDICT; rank <= RANK_BACKGROUND; rank++) {
-        for (size_t i = 0; i < story->row_count; i++) {
-            if (story->rows[i].rank != rank)
+    for (enum priority priority = PRIORITY_VERDICT; priority <= PRIORITY_BACKGROUND; priority++) {
+        for (size_t i = 0; i < document->row_count; i++) {
+            if (document->rows[i].priority != priority)
                 continue;
             is_kept[i] = wanted > 0;
             wanted -= is_kept[i];
         }
     }
-    for (size_t i = story->row_count - 1; i-- > 0;)
-        if (only_introduces(&story->rows[i]) && !is_kept[i + 1])
+    for (size_t i = document->row_count - 1; i-- > 0;)
+        if (only_introduces(&document->rows[i]) && !is_kept[i + 1])
             is_kept[i] = false;
-    for (size_t i = 0; i < story->row_count; i++) {
-        if (story->rows[i].kind == ROW_FOLD)
+    for (size_t i = 0; i < document->row_count; i++) {
+        if (document->rows[i].kind == ROW_FOLD)
             in_kept_fold = is_kept[i];
-        else if (story->rows[i].kind == ROW_FOLD_END)
+        else if (document->rows[i].kind == ROW_FOLD_END)
             is_kept[i] = in_kept_fold;
     }
 }
 
-static void add_shortened(struct buffer *out, const struct story *story, size_t wanted)
+static void add_shortened(struct buffer *out, const struct document *document, size_t wanted)
 {
-    AUTO_FREE bool *is_kept = xcalloc(story->row_count, sizeof(*is_kept));
-    AUTO_FREE struct row *kept = xcalloc(story->row_count, sizeof(*kept));
+    AUTO_FREE bool *is_kept = xcalloc(document->row_count, sizeof(*is_kept));
+    AUTO_FREE struct document_row *kept = xcalloc(document->row_count, sizeof(*kept));
     size_t count = 0;
 
-    choose_rows(story, wanted, is_kept);
-    for (size_t i = 0; i < story->row_count; i++)
+    choose_rows(document, wanted, is_kept);
+    for (size_t i = 0; i < document->row_count; i++)
         if (is_kept[i])
-            kept[count++] = story->rows[i];
+            kept[count++] = document->rows[i];
     add_rows(out, kept, count);
-    buffer_printf(out, "\n_%zu more rows are in the full report._\n", story->row_count - count);
+    buffer_printf(out, "\n_%zu more rows are in the full report._\n", document->row_count - count);
 }
 
 /* The most rows that fit; 0 if not even the headline does. */
-static size_t rows_that_fit(const struct story *story, size_t size_limit)
+static size_t rows_that_fit(const struct document *document, size_t size_limit)
 {
     size_t fitting = 0;
 
-    for (size_t too_many = story->row_count; fitting + 1 < too_many;) {
+    for (size_t too_many = document->row_count; fitting + 1 < too_many;) {
         size_t middle = fitting + (too_many - fitting) / 2;
         AUTO_BUFFER attempt = {0};
 
-        add_shortened(&attempt, story, middle);
+        add_shortened(&attempt, document, middle);
         if (attempt.length <= size_limit)
             fitting = middle;
         else
@@ -280,21 +280,22 @@ static size_t rows_that_fit(const struct story *story, size_t size_limit)
     return fitting;
 }
 
-void markdown_render(struct story *story, const struct report_style *style, struct buffer *out)
+void markdown_render(struct document *document, const struct report_style *style,
+                     struct buffer *out)
 {
     size_t start = out->length;
     enum tone tone = TONE_NEUTRAL;
 
-    story_tell(story, false);
-    markdown_add_rows(story, out);
+    document_build(document, false);
+    markdown_add_rows(document, out);
     if (!style->size_limit || out->length - start <= style->size_limit)
         return;
     buffer_set_length(out, start);
 
-    size_t fitting = rows_that_fit(story, style->size_limit);
+    size_t fitting = rows_that_fit(document, style->size_limit);
 
     if (fitting)
-        add_shortened(out, story, fitting);
+        add_shortened(out, document, fitting);
     else
-        buffer_printf(out, "%s\n", wording_verdict(story, &tone));
+        buffer_printf(out, "%s\n", format_verdict(document, &tone));
 }

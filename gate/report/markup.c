@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "gate/report/phrase.h"
+#include "gate/report/inline.h"
 
 void markup_add(struct buffer *out, const char *text, size_t length)
 {
@@ -20,18 +20,18 @@ void markup_add(struct buffer *out, const char *text, size_t length)
     }
 }
 
-void markup_add_plain(struct buffer *out, const char *phrase)
+void markup_add_plain(struct buffer *out, const char *content)
 {
-    AUTO_FREE char *plain = phrase_plain(phrase);
+    AUTO_FREE char *plain = inline_plain(content);
 
     markup_add(out, plain, strlen(plain));
 }
 
-void markup_add_phrase(struct buffer *out, const char *phrase, const char *cell_break)
+void markup_add_inline(struct buffer *out, const char *content, const char *cell_break)
 {
     static const char *const tags[] = {[SPAN_CODE] = "code", [SPAN_STRONG] = "strong"};
 
-    for (struct span span; phrase_next(&phrase, &span);) {
+    for (struct span span; inline_next(&content, &span);) {
         switch (span.kind) {
         case SPAN_PLAIN:
             markup_add(out, span.text, span.length);

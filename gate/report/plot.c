@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "gate/report/format.h"
 #include "gate/report/markup.h"
-#include "gate/report/wording.h"
 #include "util/text.h"
 
 #define PLOT_WIDTH 360
@@ -58,9 +58,9 @@ static void add_round(struct buffer *out, const struct plot *plot, size_t round,
                           side_names[side], x, y[side]);
 }
 
-void plot_add_rounds(struct buffer *out, struct story *story, const json_t *finding)
+void plot_add_rounds(struct buffer *out, struct document *document, const json_t *finding)
 {
-    bool is_paired = text_equal(json_get_text(story->result, "design"), "paired");
+    bool is_paired = text_equal(json_get_text(document->result, "design"), "paired");
     struct plot plot = {0}; /* the axis includes zero, or noise would look like change */
 
     for (size_t side = 0; side < ARRAY_LEN(side_names); side++) {
@@ -83,7 +83,7 @@ void plot_add_rounds(struct buffer *out, struct story *story, const json_t *find
         buffer_printf(
             out, "<path class=\"grid\" d=\"M%.0f %.1fH%.0f\"/><text x=\"%.0f\" y=\"%.1f\">",
             AXIS_LEFT, y_of(&plot, value), AXIS_RIGHT, AXIS_LEFT - LABEL_GAP, y_of(&plot, value));
-        markup_add_plain(out, wording_amount(story, finding, value));
+        markup_add_plain(out, format_amount(document, finding, value));
         buffer_add_text(out, "</text>");
     }
     for (size_t round = 0; round < plot.rounds; round++)

@@ -1,7 +1,7 @@
 /* A finding's cost in each round, as an SVG figure inside the HTML page. */
 #pragma once
 
-#include "gate/report/story.h"
+#include "gate/report/document.h"
 
 /* Appends nothing for a finding without rounds. */
-void plot_add_rounds(struct buffer *out, struct story *story, const json_t *finding);
+void plot_add_rounds(struct buffer *out, struct document *document, const json_t *finding);

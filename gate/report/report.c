@@ -4,17 +4,17 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "gate/report/format.h"
 #include "gate/report/renderers.h"
-#include "gate/report/wording.h"
 #include "util/digest.h"
 #include "util/escape.h"
 #include "util/file.h"
 #include "util/text.h"
 
-static void json_render(struct story *story, UNUSED const struct report_style *style,
+static void json_render(struct document *document, UNUSED const struct report_style *style,
                         struct buffer *out)
 {
-    json_t *redacted = story_redact(story->original);
+    json_t *redacted = redact_json(document->original);
 
     escape_add_json(out, redacted);
     json_decref(redacted);
@@ -23,7 +23,7 @@ static void json_render(struct story *story, UNUSED const struct report_style *s
 static const struct renderer {
     const char *name;
     const char *file_name;
-    void (*render)(struct story *story, const struct report_style *style, struct buffer *out);
+    void (*render)(struct document *document, const struct report_style *style, struct buffer *out);
 } renderers[] = {
     {"json", RESULT_FILE_NAME, json_render},
     {"text", "report.txt", terminal_render},
@@ -68,12 +68,12 @@ int report_render(const json_t *result, const char *format, const struct report_
                   struct buffer *out, struct error *err)
 {
     const struct renderer *renderer = NULL;
-    AUTO_STORY story = {0};
+    AUTO_DOCUMENT document = {0};
 
     if (find_renderer(format, &renderer, err) < 0)
         return -1;
-    story_init(&story, result);
-    renderer->render(&story, style, out);
+    document_init(&document, result);
+    renderer->render(&document, style, out);
     return 0;
 }
 
@@ -107,45 +107,45 @@ int report_remove(const char *folder, struct error *err)
 
 char *report_headline(const json_t *result)
 {
-    AUTO_STORY story = {0};
+    AUTO_DOCUMENT document = {0};
 
-    story_init(&story, result);
-    return phrase_plain(wording_headline(&story));
+    document_init(&document, result);
+    return inline_plain(format_headline(&document));
 }
 
-/* Starts a story with only that finding, and gives its cleaned copy. */
-static const json_t *start_story_of(struct story *story, const json_t *result,
-                                    const json_t *finding)
+/* Starts a document with only that finding, and gives its cleaned copy. */
+static const json_t *document_init_with_finding(struct document *document, const json_t *result,
+                                                const json_t *finding)
 {
-    json_t *cleaned = story_clean(finding);
+    json_t *cleaned = sanitize_json(finding);
 
-    story_init(story, result);
-    json_object_set_new(story->result, "findings", json_pack("[o]", cleaned));
+    document_init(document, result);
+    json_object_set_new(document->result, "findings", json_pack("[o]", cleaned));
     return cleaned;
 }
 
 char *report_finding_sentence(const json_t *result, const json_t *finding)
 {
-    AUTO_STORY story = {0};
+    AUTO_DOCUMENT document = {0};
 
-    finding = start_story_of(&story, result, finding);
-    return phrase_plain(wording_sentence(&story, finding));
+    finding = document_init_with_finding(&document, result, finding);
+    return inline_plain(format_sentence(&document, finding));
 }
 
 char *report_finding_markdown(const json_t *result, const json_t *finding)
 {
-    AUTO_STORY story = {0};
+    AUTO_DOCUMENT document = {0};
     struct buffer out = {0};
 
-    finding = start_story_of(&story, result, finding);
-    story_tell_finding(&story, finding);
+    finding = document_init_with_finding(&document, result, finding);
+    document_add_finding(&document, finding);
 
-    const char *trailer = wording_trailer(&story, finding);
+    const char *trailer = format_trailer(&document, finding);
 
     if (*trailer && finding_is(finding, "regression"))
-        story_add(&story, ROW_PARAGRAPH, "If it is intended, end a commit message with %s",
-                  trailer);
-    markdown_add_rows(&story, &out);
+        document_add_row(&document, ROW_PARAGRAPH,
+                         "If it is intended, end a commit message with %s", trailer);
+    markdown_add_rows(&document, &out);
     return buffer_detach(&out);
 }
 

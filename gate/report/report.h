@@ -1,5 +1,5 @@
 /*
- * Every report is rendered from a result document alone, which may come from a stranger: any
+ * Every report is rendered from a result document alone, which may come from an untrusted fork: any
  * member may be absent or mistyped, and no text in it can become markup or a CI command.
  */
 #pragma once

@@ -1,9 +1,9 @@
 /*
- * A saved result, as data from a stranger. Renderers take a missing or mistyped detail as absent,
- * so this insists only on what decides the verdict, and on sizes that bound the work.
+ * A saved result, as data from an untrusted fork. Renderers take a missing or mistyped detail as
+ * absent, so this insists only on what decides the verdict, and on sizes that bound the work.
  */
+#include "gate/report/format.h"
 #include "gate/report/report.h"
-#include "gate/report/wording.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -29,7 +29,7 @@ static int check_findings(const json_t *findings, struct error *err)
     if (json_array_size(findings) > MOST_FINDINGS)
         return error_set(err, "it has more than %d findings", MOST_FINDINGS);
     json_array_foreach (findings, index, finding)
-        if (!wording_kind(finding))
+        if (!finding_style_of(finding))
             return error_set(err, "finding %zu has no known 'kind'", index + 1);
     return 0;
 }

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "gate/report/flame.h"
+#include "gate/report/format.h"
 #include "gate/report/markup.h"
 #include "gate/report/renderers.h"
-#include "gate/report/wording.h"
 #include "util/embed.h"
 
 EMBED_TEXT(asset_shades_css, "gate/report/page/shades.css");
@@ -32,9 +32,9 @@ EMBED_TEXT(asset_picture_css, "gate/report/page/picture.css");
 static void add_clipped(struct buffer *out, const char *text, size_t columns)
 {
     size_t length = strlen(text);
-    bool fits = phrase_columns(text, length) <= columns;
+    bool fits = inline_width(text, length) <= columns;
 
-    markup_add(out, text, fits ? length : phrase_fit(text, length, columns - 1));
+    markup_add(out, text, fits ? length : inline_fit(text, length, columns - 1));
     buffer_add_text(out, fits ? "" : "…");
 }
 
@@ -100,14 +100,15 @@ static void add_legend(struct buffer *out)
                       LEGEND_TOP + TEXT_BASELINE, entries[i][1]);
 }
 
-void svg_render(struct story *story, UNUSED const struct report_style *style, struct buffer *out)
+void svg_render(struct document *document, UNUSED const struct report_style *style,
+                struct buffer *out)
 {
-    AUTO_FREE char *headline = phrase_plain(wording_headline(story));
+    AUTO_FREE char *headline = inline_plain(format_headline(document));
     AUTO_BUFFER graph = {0};
     struct flame flame = {0};
     size_t rows = 0;
 
-    if (flame_read(&flame, story)) {
+    if (flame_read(&flame, document)) {
         add_legend(&graph);
         for (size_t i = 0; i < flame.node_count; i++) {
             if (width_of(&flame, &flame.nodes[i]) < NARROWEST_FRAME)

@@ -50,18 +50,18 @@ static void add_text(struct page *page, const char *color, const char *text, siz
     buffer_add_text(page->out, is_colored ? color : "");
     text_add_printable(page->out, text, length);
     buffer_add_text(page->out, is_colored ? RESET : "");
-    page->column += phrase_columns(text, length);
+    page->column += inline_width(text, length);
 }
 
 static void add_clipped(struct page *page, const char *color, const char *text, size_t columns)
 {
     size_t length = strlen(text);
 
-    if (phrase_columns(text, length) <= columns) {
+    if (inline_width(text, length) <= columns) {
         add_text(page, color, text, length);
         return;
     }
-    add_text(page, color, text, phrase_fit(text, length, columns - 1));
+    add_text(page, color, text, inline_fit(text, length, columns - 1));
     add_text(page, color, "…", strlen("…"));
 }
 
@@ -74,7 +74,7 @@ static size_t word_length(const struct span *span, size_t at)
                                              : (size_t)(space - span->text) - at;
 }
 
-/* The columns of the word at `at`, with what clings to it from the spans that follow. */
+/* The columns of the word at `at`, including any spans that follow it without a space. */
 static size_t unbroken_columns(struct span span, size_t at, const char *rest)
 {
     size_t columns = 0;
@@ -82,11 +82,11 @@ static size_t unbroken_columns(struct span span, size_t at, const char *rest)
     do {
         size_t length = word_length(&span, at);
 
-        columns += phrase_columns(span.text + at, length);
+        columns += inline_width(span.text + at, length);
         if (at + length < span.length)
             break;
         at = 0;
-    } while (phrase_next(&rest, &span));
+    } while (inline_next(&rest, &span));
     return columns;
 }
 
@@ -111,7 +111,7 @@ static void add_span(struct page *page, const char *color, const struct span *sp
     }
 }
 
-static void add_wrapped(struct page *page, const char *color, const char *phrase, size_t indent)
+static void add_wrapped(struct page *page, const char *color, const char *content, size_t indent)
 {
     static const char *const span_colors[] = {[SPAN_PLAIN] = "",
                                               [SPAN_CODE] = CYAN,
@@ -119,23 +119,23 @@ static void add_wrapped(struct page *page, const char *color, const char *phrase
                                               [SPAN_LINK] = CYAN,
                                               [SPAN_NEXT_CELL] = ""};
 
-    for (struct span span; phrase_next(&phrase, &span);)
-        add_span(page, *color ? color : span_colors[span.kind], &span, phrase, indent);
+    for (struct span span; inline_next(&content, &span);)
+        add_span(page, *color ? color : span_colors[span.kind], &span, content, indent);
     end_line(page);
 }
 
-static void split_cells(const char *phrase, struct strlist *cells)
+static void split_cells(const char *content, struct strlist *cells)
 {
-    AUTO_FREE char *copy = xstrdup(phrase);
+    AUTO_FREE char *copy = xstrdup(content);
     char *rest = copy;
 
     do
-        strlist_take(cells, phrase_plain(strsep(&rest, NEXT_CELL)));
+        strlist_take(cells, inline_plain(strsep(&rest, NEXT_CELL)));
     while (rest && cells->count < MOST_COLUMNS);
 }
 
 /* The first column, which holds names, gives way if the table is too wide. */
-static void measure_table(const struct page *page, const struct row *rows, size_t count,
+static void measure_table(const struct page *page, const struct document_row *rows, size_t count,
                           size_t widths[MOST_COLUMNS])
 {
     size_t others = INDENT;
@@ -143,9 +143,9 @@ static void measure_table(const struct page *page, const struct row *rows, size_
     for (size_t i = 0; i < count; i++) {
         AUTO_STRLIST cells = {0};
 
-        split_cells(rows[i].phrase, &cells);
+        split_cells(rows[i].content, &cells);
         for (size_t c = 0; c < cells.count; c++)
-            widths[c] = MAX_OF(widths[c], phrase_columns(cells.items[c], strlen(cells.items[c])));
+            widths[c] = MAX_OF(widths[c], inline_width(cells.items[c], strlen(cells.items[c])));
     }
     for (size_t c = 1; c < MOST_COLUMNS && widths[c]; c++)
         others += COLUMN_GAP + widths[c];
@@ -155,7 +155,7 @@ static void measure_table(const struct page *page, const struct row *rows, size_
 }
 
 /* Adds the table whose head is the first row, and gives the number of its rows. */
-static size_t add_table(struct page *page, const struct row *rows, size_t available)
+static size_t add_table(struct page *page, const struct document_row *rows, size_t available)
 {
     size_t widths[MOST_COLUMNS] = {0};
     size_t count = 1;
@@ -168,12 +168,12 @@ static size_t add_table(struct page *page, const struct row *rows, size_t availa
         size_t edge = INDENT + widths[0];
         AUTO_STRLIST cells = {0};
 
-        split_cells(rows[i].phrase, &cells);
+        split_cells(rows[i].content, &cells);
         add_spaces(page, INDENT);
         add_clipped(page, color, cells.items[0], widths[0]);
         for (size_t c = 1; c < cells.count; c++) {
             size_t length = strlen(cells.items[c]);
-            size_t used = page->column + phrase_columns(cells.items[c], length);
+            size_t used = page->column + inline_width(cells.items[c], length);
 
             edge += COLUMN_GAP + widths[c];
             add_spaces(page, edge - MIN_OF(edge, used));
@@ -184,7 +184,7 @@ static size_t add_table(struct page *page, const struct row *rows, size_t availa
     return count;
 }
 
-static void add_row(struct page *page, const struct row *row)
+static void add_row(struct page *page, const struct document_row *row)
 {
     AUTO_FREE char *heading_color = xasprintf(BOLD "%s", tone_colors[row->tone]);
     size_t width = page->style->width;
@@ -194,26 +194,26 @@ static void add_row(struct page *page, const struct row *row)
     case ROW_HEADLINE:
     case ROW_FINDING:
     case ROW_FOLD:
-        add_wrapped(page, heading_color, row->phrase, INDENT);
+        add_wrapped(page, heading_color, row->content, INDENT);
         break;
     case ROW_WARNING:
         add_text(page, tone_colors[TONE_DOUBT], "warning:", strlen("warning:"));
         add_spaces(page, 1);
-        add_wrapped(page, "", row->phrase, INDENT);
+        add_wrapped(page, "", row->content, INDENT);
         break;
     case ROW_ITEM:
     case ROW_HUNK:
         add_spaces(page, INDENT);
-        add_wrapped(page, "", row->phrase, 2 * INDENT);
+        add_wrapped(page, "", row->content, 2 * INDENT);
         break;
     case ROW_DIFF:
         add_spaces(page, INDENT);
-        add_clipped(page, tone_colors[row->tone], row->phrase, width ? width - INDENT : SIZE_MAX);
+        add_clipped(page, tone_colors[row->tone], row->content, width ? width - INDENT : SIZE_MAX);
         end_line(page);
         break;
     case ROW_PARAGRAPH:
         add_spaces(page, page->in_fold ? INDENT : 0);
-        add_wrapped(page, "", row->phrase, page->column);
+        add_wrapped(page, "", row->content, page->column);
         break;
     default:
         break;
@@ -231,18 +231,19 @@ static bool needs_blank_line(enum row_kind previous, enum row_kind next)
     return false;
 }
 
-void terminal_render(struct story *story, const struct report_style *style, struct buffer *out)
+void terminal_render(struct document *document, const struct report_style *style,
+                     struct buffer *out)
 {
     struct page page = {.out = out, .style = style};
 
-    story_tell(story, false);
-    for (size_t i = 0; i < story->row_count;) {
-        const struct row *row = &story->rows[i];
+    document_build(document, false);
+    for (size_t i = 0; i < document->row_count;) {
+        const struct document_row *row = &document->rows[i];
 
         if (i > 0 && needs_blank_line(row[-1].kind, row->kind))
             end_line(&page);
         if (row->kind == ROW_TABLE_HEAD) {
-            i += add_table(&page, row, story->row_count - i);
+            i += add_table(&page, row, document->row_count - i);
         } else {
             add_row(&page, row);
             i++;

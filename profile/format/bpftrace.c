@@ -11,7 +11,7 @@ enum { SNIFFED_LINES = 32 };
 
 #define NO_FRAME UINT32_MAX
 
-struct parser {
+struct bpftrace_parser {
     struct stack_builder stack;
     bool is_in_key;
     uint32_t leading_key; /* a value before the stack, such as comm, which becomes the root */
@@ -62,7 +62,7 @@ static uint32_t read_frame(struct profile *profile, char *text)
                              (struct profile_frame){profile_add_function(profile, &function)});
 }
 
-static int end_key(struct parser *parser, double value, struct error *err)
+static int end_key(struct bpftrace_parser *parser, double value, struct error *err)
 {
     double *values = NULL;
 
@@ -79,7 +79,7 @@ static int end_key(struct parser *parser, double value, struct error *err)
 
 static int take_line(void *state, char *line, struct error *err)
 {
-    struct parser *parser = state;
+    struct bpftrace_parser *parser = state;
     char *key = after_opening(line);
     double value = 0;
 
@@ -114,7 +114,7 @@ static bool sniff(const char *start, UNUSED size_t size)
 
 static int read_stream(struct profile *profile, struct input *input, struct error *err)
 {
-    struct parser parser = {.stack.profile = profile};
+    struct bpftrace_parser parser = {.stack.profile = profile};
 
     profile_add_type(profile, "samples", "count");
 

@@ -13,7 +13,7 @@
 #define NO_NODE UINT32_MAX
 #define NO_FRAME UINT32_MAX
 
-struct node {
+struct v8_node {
     const json_t *json;
     uint32_t parent;
     uint32_t frame;
@@ -22,7 +22,7 @@ struct node {
 
 struct tree {
     struct stack_builder *stack;
-    struct node *nodes;
+    struct v8_node *nodes;
     size_t count;
     size_t capacity;
     struct intern_table ids; /* numbered like the nodes */
@@ -56,7 +56,7 @@ static int add_node(struct tree *tree, const json_t *json, uint32_t parent, stru
     if (!json_is_object(json) || intern_add(&tree->ids, &id, sizeof(id)) != tree->count)
         return error_set(err, "node %zu is not an object with an id of its own", tree->count);
     *ARRAY_PUSH(tree->nodes, tree->count, tree->capacity) =
-        (struct node){json, parent, read_frame(tree->stack->profile, json)};
+        (struct v8_node){json, parent, read_frame(tree->stack->profile, json)};
     return 0;
 }
 

@@ -26,13 +26,13 @@ static const struct profile_type columns[] = {
     {"alloc_space", "bytes"},
 };
 
-struct mapping {
+struct heap_mapping {
     uint64_t start;
     uint64_t end;
     const char *path;
 };
 
-struct parser {
+struct jemalloc_parser {
     struct stack_builder stack;
     enum { IN_SYMBOLS, IN_STACKS, IN_MAPS } section;
     bool awaits_counts;
@@ -40,12 +40,12 @@ struct parser {
     struct intern_table addresses;
     const char **symbols; /* by address number */
     size_t symbol_capacity;
-    struct mapping *mappings; /* by address, as the kernel lists them */
+    struct heap_mapping *mappings; /* by address, as the kernel lists them */
     size_t mapping_count;
     size_t mapping_capacity;
 };
 
-static void read_symbol(struct parser *parser, const char *line)
+static void read_symbol(struct jemalloc_parser *parser, const char *line)
 {
     char *end = NULL;
     uint64_t address = strtoull(line, &end, 16);
@@ -60,10 +60,10 @@ static void read_symbol(struct parser *parser, const char *line)
     parser->symbols[number] = profile_text(parser->stack.profile, end + 1);
 }
 
-static void read_mapping(struct parser *parser, const char *line)
+static void read_mapping(struct jemalloc_parser *parser, const char *line)
 {
     char *end = NULL;
-    struct mapping mapping = {strtoull(line, &end, 16)};
+    struct heap_mapping mapping = {strtoull(line, &end, 16)};
 
     if (*end != '-' || parser->mapping_count == MAX_MAPPINGS)
         return;
@@ -80,7 +80,7 @@ static void read_mapping(struct parser *parser, const char *line)
 /* The first pass: the stacks need the maps, which come after them. */
 static int take_names(void *state, char *line, struct error *err)
 {
-    struct parser *parser = state;
+    struct jemalloc_parser *parser = state;
 
     if (text_starts_with(line, HEADING))
         parser->section = IN_STACKS;
@@ -97,14 +97,14 @@ static int take_names(void *state, char *line, struct error *err)
 static int compare_address(const void *key, const void *element)
 {
     uint64_t address = *(const uint64_t *)key;
-    const struct mapping *mapping = element;
+    const struct heap_mapping *mapping = element;
 
     return (address >= mapping->end) - (address < mapping->start);
 }
 
-static const char *module_at(const struct parser *parser, uint64_t address)
+static const char *module_at(const struct jemalloc_parser *parser, uint64_t address)
 {
-    const struct mapping *mapping = NULL;
+    const struct heap_mapping *mapping = NULL;
 
     if (parser->mapping_count > 0)
         mapping = bsearch(&address, parser->mappings, parser->mapping_count, sizeof(*mapping),
@@ -113,7 +113,7 @@ static const char *module_at(const struct parser *parser, uint64_t address)
 }
 
 /* jeprof lists a caller under its return address minus one. */
-static const char *symbol_at(const struct parser *parser, uint64_t address, bool is_leaf)
+static const char *symbol_at(const struct jemalloc_parser *parser, uint64_t address, bool is_leaf)
 {
     uint64_t call = is_leaf ? address : address - 1;
     uint32_t number = intern_find(&parser->addresses, &call, sizeof(call));
@@ -148,7 +148,7 @@ static void cut_address(char *name)
         *open = '\0';
 }
 
-static int push_address(struct parser *parser, uint64_t address, struct error *err)
+static int push_address(struct jemalloc_parser *parser, uint64_t address, struct error *err)
 {
     struct profile *profile = parser->stack.profile;
     const char *symbol = symbol_at(parser, address, parser->stack.depth == 0);
@@ -167,7 +167,7 @@ static int push_address(struct parser *parser, uint64_t address, struct error *e
     return 0;
 }
 
-static int read_stack(struct parser *parser, char *text, struct error *err)
+static int read_stack(struct jemalloc_parser *parser, char *text, struct error *err)
 {
     parser->stack.depth = 0;
     parser->awaits_counts = true;
@@ -194,7 +194,7 @@ static void add_scaled(double values[2], const double counted[2], double period)
     values[1] += counted[1] * scale;
 }
 
-static int read_counts(struct parser *parser, char *text, struct error *err)
+static int read_counts(struct jemalloc_parser *parser, char *text, struct error *err)
 {
     double period = (double)parser->stack.profile->period;
     double counted[ARRAY_LEN(columns)];
@@ -221,7 +221,7 @@ static int read_counts(struct parser *parser, char *text, struct error *err)
 
 static int take_stacks(void *state, char *line, struct error *err)
 {
-    struct parser *parser = state;
+    struct jemalloc_parser *parser = state;
     char *text = text_trim(line);
 
     if (text_starts_with(text, HEADING)) {
@@ -244,7 +244,7 @@ static int take_stacks(void *state, char *line, struct error *err)
     return 0;
 }
 
-static int run_pass(struct parser *parser, const char *data, size_t size,
+static int run_pass(struct jemalloc_parser *parser, const char *data, size_t size,
                     int (*take)(void *state, char *line, struct error *err), struct error *err)
 {
     struct input *input = NULL;
@@ -259,7 +259,7 @@ static int run_pass(struct parser *parser, const char *data, size_t size,
     return status;
 }
 
-static int parse(struct parser *parser, const char *data, size_t size, struct error *err)
+static int parse(struct jemalloc_parser *parser, const char *data, size_t size, struct error *err)
 {
     struct strlist *warnings = &parser->stack.profile->warnings;
 
@@ -283,7 +283,7 @@ static int parse(struct parser *parser, const char *data, size_t size, struct er
 
 static int read_whole(struct profile *profile, const char *data, size_t size, struct error *err)
 {
-    struct parser parser = {.stack.profile = profile};
+    struct jemalloc_parser parser = {.stack.profile = profile};
 
     for (size_t i = 0; i < ARRAY_LEN(columns); i++)
         profile_add_type(profile, columns[i].name, columns[i].unit);

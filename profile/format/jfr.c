@@ -46,7 +46,7 @@ struct memo {
 
 #define NOT_YET UINT32_MAX
 
-struct parser {
+struct jfr_parser {
     struct stack_builder stack;
     struct jfr_chunk chunk;
     struct memo functions; /* by method */
@@ -73,7 +73,7 @@ static void memo_release(struct memo *memo)
     *memo = (struct memo){0};
 }
 
-static uint32_t read_function(struct parser *parser, struct jfr_value method)
+static uint32_t read_function(struct jfr_parser *parser, struct jfr_value method)
 {
     struct jfr_chunk *chunk = &parser->chunk;
     uint32_t *function = memo_slot(&parser->functions, method.at, 0);
@@ -92,7 +92,7 @@ static uint32_t read_function(struct parser *parser, struct jfr_value method)
     return *function;
 }
 
-static int read_stack(struct parser *parser, struct jfr_value trace, struct error *err)
+static int read_stack(struct jfr_parser *parser, struct jfr_value trace, struct error *err)
 {
     struct jfr_chunk *chunk = &parser->chunk;
     struct profile *profile = parser->stack.profile;
@@ -114,7 +114,7 @@ static int read_stack(struct parser *parser, struct jfr_value trace, struct erro
     return 0;
 }
 
-static uint32_t read_thread_label(struct parser *parser, struct jfr_value thread)
+static uint32_t read_thread_label(struct jfr_parser *parser, struct jfr_value thread)
 {
     AUTO_BUFFER name = {0};
 
@@ -125,7 +125,7 @@ static uint32_t read_thread_label(struct parser *parser, struct jfr_value thread
                               1);
 }
 
-static int find_values(struct parser *parser, struct jfr_value event, double **values,
+static int find_values(struct jfr_parser *parser, struct jfr_value event, double **values,
                        struct error *err)
 {
     struct jfr_chunk *chunk = &parser->chunk;
@@ -151,8 +151,8 @@ static int find_values(struct parser *parser, struct jfr_value event, double **v
 }
 
 /* A type that is not a count is followed by the count of its events. */
-static int add_event(struct parser *parser, struct jfr_value event, const struct event_kind *kind,
-                     struct error *err)
+static int add_event(struct jfr_parser *parser, struct jfr_value event,
+                     const struct event_kind *kind, struct error *err)
 {
     struct jfr_chunk *chunk = &parser->chunk;
     struct profile *profile = parser->stack.profile;
@@ -187,7 +187,7 @@ static bool is_timer(const char *event)
 }
 
 /* The JDK says period="10 ms"; async-profiler says interval="10000000", in units of its event. */
-static void read_setting(struct parser *parser, struct jfr_value event)
+static void read_setting(struct jfr_parser *parser, struct jfr_value event)
 {
     struct jfr_chunk *chunk = &parser->chunk;
     const struct jfr_class *subject =
@@ -213,7 +213,7 @@ static void read_setting(struct parser *parser, struct jfr_value event)
         units_parse_count(value.data, &parser->period_ns, &ignored);
 }
 
-static int read_events(struct parser *parser, struct error *err)
+static int read_events(struct jfr_parser *parser, struct error *err)
 {
     struct jfr_chunk *chunk = &parser->chunk;
     struct profile *profile = parser->stack.profile;
@@ -237,7 +237,7 @@ static int read_events(struct parser *parser, struct error *err)
     return jfr_chunk_check(chunk, err) < 0 ? -1 : interrupt_check(err);
 }
 
-static void set_period(const struct parser *parser)
+static void set_period(const struct jfr_parser *parser)
 {
     struct profile *profile = parser->stack.profile;
     bool has_cpu = profile_find_type(profile, EXECUTION_SAMPLE) >= 0;
@@ -250,7 +250,7 @@ static void set_period(const struct parser *parser)
 
 static int read_whole(struct profile *profile, const char *data, size_t size, struct error *err)
 {
-    struct parser parser = {.stack.profile = profile};
+    struct jfr_parser parser = {.stack.profile = profile};
     int status = 0;
 
     for (size_t start = 0; start < size && status == 0; start = parser.chunk.end) {

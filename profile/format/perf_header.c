@@ -15,7 +15,7 @@ struct word {
     size_t length;
 };
 
-struct words {
+struct header_words {
     struct word at[MOST_WORDS];
     size_t count;
 };
@@ -25,7 +25,7 @@ static char *word_end(struct word word)
     return word.start + word.length;
 }
 
-static void split_words(struct words *words, char *line)
+static void split_words(struct header_words *words, char *line)
 {
     words->count = 0;
     while (*(line += strspn(line, BLANKS)) && words->count < MOST_WORDS) {
@@ -65,7 +65,7 @@ static bool is_event(struct word word)
     return isalpha((unsigned char)word.start[0]) && word_end(word)[-1] == ':';
 }
 
-static bool is_period(const struct words *words, size_t at)
+static bool is_period(const struct header_words *words, size_t at)
 {
     if (at == 0 || at >= words->count || !is_number(words->at[at]))
         return false;
@@ -80,7 +80,7 @@ static bool is_period(const struct words *words, size_t at)
 }
 
 /* The thread's name is what precedes the pid and the CPU, which end before word `end`. */
-static void take_thread(struct perf_header *header, const struct words *words, size_t end)
+static void take_thread(struct perf_header *header, const struct header_words *words, size_t end)
 {
     end -= end > 0 && is_cpu(words->at[end - 1]);
     end -= end > 0 && is_pid(words->at[end - 1]);
@@ -88,7 +88,7 @@ static void take_thread(struct perf_header *header, const struct words *words, s
     header->thread_length = end > 0 ? (size_t)(word_end(words->at[end - 1]) - header->thread) : 0;
 }
 
-static size_t find_first_field(const struct words *words)
+static size_t find_first_field(const struct header_words *words)
 {
     for (size_t at = 0; at < words->count; at++)
         if (is_time(words->at[at]))
@@ -101,7 +101,7 @@ static size_t find_first_field(const struct words *words)
 
 bool perf_header_parse(struct perf_header *header, char *line)
 {
-    struct words words;
+    struct header_words words;
 
     split_words(&words, line);
 
@@ -126,7 +126,7 @@ bool perf_header_parse(struct perf_header *header, char *line)
 
 bool perf_header_parse_bare(struct perf_header *header, char *line)
 {
-    struct words words;
+    struct header_words words;
 
     split_words(&words, line);
     if (words.count < 2 ||

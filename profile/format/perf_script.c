@@ -18,7 +18,7 @@ static const char *const chatter[] = {
     "no symbols", "addr2line",      "BFD:",
 };
 
-struct parser {
+struct perf_parser {
     struct stack_builder stack;
     bool is_in_sample;
     bool has_seen_modules;
@@ -30,7 +30,7 @@ struct parser {
     struct buffer header_frame; /* stands in if no frames follow */
 };
 
-static int add_frame(struct parser *parser, char *text, struct error *err)
+static int add_frame(struct perf_parser *parser, char *text, struct error *err)
 {
     struct profile *profile = parser->stack.profile;
     struct frame_line line = frame_line_split(text);
@@ -51,7 +51,7 @@ static int add_frame(struct parser *parser, char *text, struct error *err)
     return stack_builder_push(&parser->stack, profile_add_frame(profile, frame), err);
 }
 
-static int end_sample(struct parser *parser, struct error *err)
+static int end_sample(struct perf_parser *parser, struct error *err)
 {
     double *values = NULL;
 
@@ -69,7 +69,8 @@ static int end_sample(struct parser *parser, struct error *err)
     return 0;
 }
 
-static int choose_column(struct parser *parser, const struct perf_header *header, struct error *err)
+static int choose_column(struct perf_parser *parser, const struct perf_header *header,
+                         struct error *err)
 {
     struct profile *profile = parser->stack.profile;
     const char *event = header->event_length
@@ -89,7 +90,8 @@ static int choose_column(struct parser *parser, const struct perf_header *header
     return 0;
 }
 
-static int start_sample(struct parser *parser, const struct perf_header *header, struct error *err)
+static int start_sample(struct perf_parser *parser, const struct perf_header *header,
+                        struct error *err)
 {
     struct profile *profile = parser->stack.profile;
     struct profile_label thread = {
@@ -115,7 +117,7 @@ static int start_sample(struct parser *parser, const struct perf_header *header,
 }
 
 /* With `-F +srcline`, a frame is followed by "  file.c:12". */
-static void add_source_line(struct parser *parser, char *text)
+static void add_source_line(struct perf_parser *parser, char *text)
 {
     struct profile *profile = parser->stack.profile;
     char *colon = strrchr(text, ':');
@@ -144,7 +146,7 @@ static bool is_chatter(const char *line)
 
 static int take_line(void *state, char *line, struct error *err)
 {
-    struct parser *parser = state;
+    struct perf_parser *parser = state;
     char *text = line + strspn(line, " \t");
     bool may_be_frame = parser->is_in_sample && text > line && frame_line_has_address(text);
     struct perf_header header;
@@ -198,7 +200,7 @@ static bool sniff(const char *start, UNUSED size_t size)
 
 static int read_stream(struct profile *profile, struct input *input, struct error *err)
 {
-    struct parser parser = {
+    struct perf_parser parser = {
         .stack.profile = profile, .first_seconds = INFINITY, .last_seconds = -1};
 
     profile_add_type(profile, "samples", "count");

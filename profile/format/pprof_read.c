@@ -18,7 +18,7 @@ struct flat {
     uint64_t field[FLAT_FIELDS];
 };
 
-struct function {
+struct pprof_function {
     struct profile_function described;
     uint32_t number; /* in the profile, under `described.module`; unset while that is NULL */
 };
@@ -28,13 +28,13 @@ struct line {
     uint32_t number;
 };
 
-struct parser {
+struct pprof_parser {
     struct profile *profile;
     struct pprof_index index;
     struct arena arena;
     const char **strings; /* the profile's copies, made on first use */
     const char **modules;
-    struct function *functions;
+    struct pprof_function *functions;
     struct pprof_ids mapping_ids, function_ids, location_ids;
     uint32_t *location_starts; /* into `location_frames`, with one more for the end */
     struct stack_builder location_frames;
@@ -44,18 +44,18 @@ struct parser {
     const char *fault;         /* the first thing found wrong in it */
 };
 
-static void note_fault(struct parser *parser, bool is_wrong, const char *cause)
+static void note_fault(struct pprof_parser *parser, bool is_wrong, const char *cause)
 {
     if (is_wrong && !parser->fault)
         parser->fault = cause;
 }
 
-static void note_end(struct parser *parser, const struct protobuf_reader *reader)
+static void note_end(struct pprof_parser *parser, const struct protobuf_reader *reader)
 {
     note_fault(parser, reader->is_broken, "a message is corrupt");
 }
 
-static const char *string_at(struct parser *parser, uint64_t position)
+static const char *string_at(struct pprof_parser *parser, uint64_t position)
 {
     if (position >= parser->index.lists[PPROF_STRING].count) {
         note_fault(parser, true, "it refers to a string that the file does not have");
@@ -71,7 +71,7 @@ static const char *string_at(struct parser *parser, uint64_t position)
     return parser->strings[position];
 }
 
-static inline __attribute__((always_inline)) struct flat read_flat(struct parser *parser,
+static inline __attribute__((always_inline)) struct flat read_flat(struct pprof_parser *parser,
                                                                    struct protobuf_reader reader)
 {
     struct flat flat = {0};
@@ -89,7 +89,8 @@ static uint32_t line_number(uint64_t value)
 }
 
 /* Ids start again in each of several concatenated profiles, as does the empty first string. */
-static int add_id(struct parser *parser, struct pprof_ids *ids, uint64_t id, struct error *err)
+static int add_id(struct pprof_parser *parser, struct pprof_ids *ids, uint64_t id,
+                  struct error *err)
 {
     const struct pprof_list *strings = &parser->index.lists[PPROF_STRING];
 
@@ -101,7 +102,7 @@ static int add_id(struct parser *parser, struct pprof_ids *ids, uint64_t id, str
     return pprof_index_fail(&parser->index, parser->part, "an id is used twice", err);
 }
 
-static struct profile_type read_type(struct parser *parser, struct protobuf_reader reader)
+static struct profile_type read_type(struct pprof_parser *parser, struct protobuf_reader reader)
 {
     struct flat type = read_flat(parser, reader);
 
@@ -109,7 +110,8 @@ static struct profile_type read_type(struct parser *parser, struct protobuf_read
                                  string_at(parser, type.field[PPROF_TYPE_UNIT])};
 }
 
-static int read_sample_type(struct parser *parser, struct protobuf_reader reader, struct error *err)
+static int read_sample_type(struct pprof_parser *parser, struct protobuf_reader reader,
+                            struct error *err)
 {
     struct profile_type type = read_type(parser, reader);
 
@@ -119,14 +121,14 @@ static int read_sample_type(struct parser *parser, struct protobuf_reader reader
     return 0;
 }
 
-static int read_period_type(struct parser *parser, struct protobuf_reader reader,
+static int read_period_type(struct pprof_parser *parser, struct protobuf_reader reader,
                             UNUSED struct error *err)
 {
     parser->profile->period_type = read_type(parser, reader);
     return 0;
 }
 
-static int read_comments(struct parser *parser, struct protobuf_reader reader,
+static int read_comments(struct pprof_parser *parser, struct protobuf_reader reader,
                          UNUSED struct error *err)
 {
     for (uint64_t position = 0; protobuf_next_varint(&reader, &position);)
@@ -134,7 +136,8 @@ static int read_comments(struct parser *parser, struct protobuf_reader reader,
     return 0;
 }
 
-static int read_mapping(struct parser *parser, struct protobuf_reader reader, struct error *err)
+static int read_mapping(struct pprof_parser *parser, struct protobuf_reader reader,
+                        struct error *err)
 {
     struct flat mapping = read_flat(parser, reader);
 
@@ -143,7 +146,8 @@ static int read_mapping(struct parser *parser, struct protobuf_reader reader, st
     return add_id(parser, &parser->mapping_ids, mapping.field[PPROF_MAPPING_ID], err);
 }
 
-static int read_function(struct parser *parser, struct protobuf_reader reader, struct error *err)
+static int read_function(struct pprof_parser *parser, struct protobuf_reader reader,
+                         struct error *err)
 {
     struct flat function = read_flat(parser, reader);
     const char *name = string_at(parser, function.field[PPROF_FUNCTION_NAME]);
@@ -157,7 +161,7 @@ static int read_function(struct parser *parser, struct protobuf_reader reader, s
 }
 
 /* Named as pprof names it. */
-static uint32_t unnamed_function(struct parser *parser, const char *module)
+static uint32_t unnamed_function(struct pprof_parser *parser, const char *module)
 {
     char name[256];
 
@@ -166,7 +170,7 @@ static uint32_t unnamed_function(struct parser *parser, const char *module)
                                 &(struct profile_function){.name = name, .module = module});
 }
 
-static uint32_t function_in_module(struct parser *parser, uint64_t id, const char *module)
+static uint32_t function_in_module(struct pprof_parser *parser, uint64_t id, const char *module)
 {
     uint32_t position = pprof_ids_find(&parser->function_ids, id);
 
@@ -175,7 +179,7 @@ static uint32_t function_in_module(struct parser *parser, uint64_t id, const cha
     if (position == INTERN_ABSENT || !*parser->functions[position].described.name)
         return unnamed_function(parser, module);
 
-    struct function *function = &parser->functions[position];
+    struct pprof_function *function = &parser->functions[position];
 
     if (function->described.module != module) {
         function->described.module = module;
@@ -184,7 +188,7 @@ static uint32_t function_in_module(struct parser *parser, uint64_t id, const cha
     return function->number;
 }
 
-static void add_location_frame(struct parser *parser, struct profile_frame frame)
+static void add_location_frame(struct pprof_parser *parser, struct profile_frame frame)
 {
     struct stack_builder *all = &parser->location_frames;
 
@@ -192,7 +196,7 @@ static void add_location_frame(struct parser *parser, struct profile_frame frame
 }
 
 /* Keeps the location's frames leaf first, as they come: all but the last are inlined. */
-static void add_location_frames(struct parser *parser, size_t line_count, uint64_t mapping_id)
+static void add_location_frames(struct pprof_parser *parser, size_t line_count, uint64_t mapping_id)
 {
     uint32_t mapping = pprof_ids_find(&parser->mapping_ids, mapping_id);
     const char *module = mapping == INTERN_ABSENT ? string_at(parser, 0) : parser->modules[mapping];
@@ -209,7 +213,8 @@ static void add_location_frames(struct parser *parser, size_t line_count, uint64
         (uint32_t)parser->location_frames.depth;
 }
 
-static int read_location(struct parser *parser, struct protobuf_reader reader, struct error *err)
+static int read_location(struct pprof_parser *parser, struct protobuf_reader reader,
+                         struct error *err)
 {
     uint64_t id = 0;
     uint64_t mapping_id = 0;
@@ -234,7 +239,7 @@ static int read_location(struct parser *parser, struct protobuf_reader reader, s
     return add_id(parser, &parser->location_ids, id, err);
 }
 
-static inline void push_location(struct parser *parser, uint64_t id)
+static inline void push_location(struct pprof_parser *parser, uint64_t id)
 {
     struct stack_builder *stack = &parser->stack;
     uint32_t position = pprof_ids_find(&parser->location_ids, id);
@@ -252,7 +257,7 @@ static inline void push_location(struct parser *parser, uint64_t id)
         stack->frames[stack->depth++] = parser->location_frames.frames[at];
 }
 
-static struct profile_label read_label(struct parser *parser, struct protobuf_reader reader)
+static struct profile_label read_label(struct pprof_parser *parser, struct protobuf_reader reader)
 {
     struct flat label = read_flat(parser, reader);
     const char *name = string_at(parser, label.field[PPROF_LABEL_KEY]);
@@ -264,7 +269,8 @@ static struct profile_label read_label(struct parser *parser, struct protobuf_re
     return (struct profile_label){name, profile_text(parser->profile, number)};
 }
 
-static int read_sample(struct parser *parser, struct protobuf_reader reader, struct error *err)
+static int read_sample(struct pprof_parser *parser, struct protobuf_reader reader,
+                       struct error *err)
 {
     struct profile *profile = parser->profile;
     struct profile_label labels[MAX_LABELS];
@@ -306,7 +312,7 @@ static int read_sample(struct parser *parser, struct protobuf_reader reader, str
 /* In the order in which they depend on each other. */
 static const struct stage {
     int field;
-    int (*read)(struct parser *parser, struct protobuf_reader reader, struct error *err);
+    int (*read)(struct pprof_parser *parser, struct protobuf_reader reader, struct error *err);
 } stages[] = {
     {PPROF_MAPPING, read_mapping},         {PPROF_FUNCTION, read_function},
     {PPROF_LOCATION, read_location},       {PPROF_SAMPLE_TYPE, read_sample_type},
@@ -314,7 +320,7 @@ static const struct stage {
     {PPROF_SAMPLE, read_sample},
 };
 
-static size_t parser_memory_size(const struct parser *parser)
+static size_t parser_memory_size(const struct pprof_parser *parser)
 {
     return parser->index.memory_size + parser->arena.total_size +
            parser->location_frames.capacity * sizeof(uint32_t) +
@@ -323,7 +329,7 @@ static size_t parser_memory_size(const struct parser *parser)
            profile_table_size(&parser->location_ids.scattered);
 }
 
-static int run_stage(struct parser *parser, const struct stage *stage, struct error *err)
+static int run_stage(struct pprof_parser *parser, const struct stage *stage, struct error *err)
 {
     for (size_t i = 0; i < parser->index.lists[stage->field].count; i++) {
         struct protobuf_reader reader = pprof_index_part(&parser->index, stage->field, i);
@@ -340,7 +346,7 @@ static int run_stage(struct parser *parser, const struct stage *stage, struct er
     return 0;
 }
 
-static int read_description(struct parser *parser, struct error *err)
+static int read_description(struct pprof_parser *parser, struct error *err)
 {
     struct profile *profile = parser->profile;
     const uint64_t *numbers = parser->index.numbers;
@@ -360,7 +366,7 @@ static int read_description(struct parser *parser, struct error *err)
     return 0;
 }
 
-static int parse(struct parser *parser, struct error *err)
+static int parse(struct pprof_parser *parser, struct error *err)
 {
     const struct pprof_list *lists = parser->index.lists;
     struct arena *arena = &parser->arena;
@@ -369,7 +375,8 @@ static int parse(struct parser *parser, struct error *err)
                    MIN_OF(lists[PPROF_LOCATION].count, MOST_EXPECTED));
     parser->strings = arena_alloc(arena, lists[PPROF_STRING].count, sizeof(char *));
     parser->modules = arena_alloc(arena, lists[PPROF_MAPPING].count, sizeof(char *));
-    parser->functions = arena_alloc(arena, lists[PPROF_FUNCTION].count, sizeof(struct function));
+    parser->functions =
+        arena_alloc(arena, lists[PPROF_FUNCTION].count, sizeof(struct pprof_function));
     parser->location_starts = arena_alloc(arena, lists[PPROF_LOCATION].count + 1, sizeof(uint32_t));
     parser->lines = xreallocarray(NULL, READER_MAX_DEPTH, sizeof(*parser->lines));
     parser->stack.frames = xreallocarray(NULL, READER_MAX_DEPTH + 1, sizeof(uint32_t));
@@ -381,7 +388,7 @@ static int parse(struct parser *parser, struct error *err)
 
 static int read_whole(struct profile *profile, const char *data, size_t size, struct error *err)
 {
-    struct parser parser = {.profile = profile};
+    struct pprof_parser parser = {.profile = profile};
     int status = pprof_index_init(&parser.index, data, size, err) < 0 ? -1 : parse(&parser, err);
 
     pprof_index_release(&parser.index);

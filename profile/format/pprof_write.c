@@ -16,7 +16,7 @@ struct column {
     double carry;
 };
 
-struct writer {
+struct pprof_writer {
     const struct profile *profile;
     struct buffer out;
     struct buffer message;
@@ -27,12 +27,14 @@ struct writer {
     struct column *columns;
 };
 
-static void add_string(struct writer *writer, struct buffer *out, uint32_t field, const char *text)
+static void add_string(struct pprof_writer *writer, struct buffer *out, uint32_t field,
+                       const char *text)
 {
     protobuf_add_number(out, field, intern_add_text(&writer->strings, text ? text : ""));
 }
 
-static void add_type(struct writer *writer, uint32_t field, const char *name, const char *unit)
+static void add_type(struct pprof_writer *writer, uint32_t field, const char *name,
+                     const char *unit)
 {
     add_string(writer, &writer->message, PPROF_TYPE_NAME, name);
     add_string(writer, &writer->message, PPROF_TYPE_UNIT, unit);
@@ -50,7 +52,7 @@ static bool has_fractions(const struct profile *profile, size_t type)
     return false;
 }
 
-static void add_sample_types(struct writer *writer)
+static void add_sample_types(struct pprof_writer *writer)
 {
     const struct profile *profile = writer->profile;
 
@@ -74,7 +76,7 @@ static uint64_t whole_value(struct column *column, double value)
     return (uint64_t)(int64_t)CLAMP(whole, -LARGEST_VALUE, LARGEST_VALUE);
 }
 
-static void add_stack(struct writer *writer, const struct profile_sample *sample)
+static void add_stack(struct pprof_writer *writer, const struct profile_sample *sample)
 {
     for (size_t end = sample->depth, start = end; end > 0; end = start) {
         do
@@ -90,7 +92,7 @@ static void add_stack(struct writer *writer, const struct profile_sample *sample
         protobuf_add_child(&writer->message, PPROF_SAMPLE_LOCATION, &writer->child);
 }
 
-static void add_sample(struct writer *writer, size_t number)
+static void add_sample(struct pprof_writer *writer, size_t number)
 {
     const struct profile *profile = writer->profile;
     const double *values = profile->values + number * profile->type_count;
@@ -110,7 +112,7 @@ static void add_sample(struct writer *writer, size_t number)
     protobuf_add_child(&writer->out, PPROF_SAMPLE, &writer->message);
 }
 
-static void add_location(struct writer *writer, size_t number)
+static void add_location(struct pprof_writer *writer, size_t number)
 {
     const struct profile *profile = writer->profile;
     const struct intern_key *key = &writer->locations.keys[number];
@@ -130,7 +132,7 @@ static void add_location(struct writer *writer, size_t number)
     protobuf_add_child(&writer->out, PPROF_LOCATION, &writer->message);
 }
 
-static void add_mapping(struct writer *writer, size_t number)
+static void add_mapping(struct pprof_writer *writer, size_t number)
 {
     protobuf_add_number(&writer->message, PPROF_MAPPING_ID, number + 1);
     add_string(writer, &writer->message, PPROF_MAPPING_FILE, writer->modules.keys[number].bytes);
@@ -139,7 +141,7 @@ static void add_mapping(struct writer *writer, size_t number)
     protobuf_add_child(&writer->out, PPROF_MAPPING, &writer->message);
 }
 
-static void add_function(struct writer *writer, size_t number)
+static void add_function(struct pprof_writer *writer, size_t number)
 {
     const struct profile_function *function = &writer->profile->functions[number];
 
@@ -151,7 +153,7 @@ static void add_function(struct writer *writer, size_t number)
     protobuf_add_child(&writer->out, PPROF_FUNCTION, &writer->message);
 }
 
-static void add_description(struct writer *writer)
+static void add_description(struct pprof_writer *writer)
 {
     const struct profile *profile = writer->profile;
     AUTO_STRLIST comments = {0};
@@ -170,7 +172,7 @@ static void add_description(struct writer *writer)
 void profile_encode_pprof(const struct profile *profile, struct buffer *out)
 {
     AUTO_FREE struct column *columns = xcalloc(profile->type_count, sizeof(*columns));
-    struct writer writer = {.profile = profile, .columns = columns};
+    struct pprof_writer writer = {.profile = profile, .columns = columns};
 
     intern_add_text(&writer.strings, "");
     add_sample_types(&writer);

@@ -7,7 +7,7 @@
 #include "profile/measure.h"
 #include "util/text.h"
 
-struct parser {
+struct speedscope_parser {
     struct stack_builder *stack;
     uint32_t *frames;
     size_t frame_count;
@@ -25,8 +25,8 @@ static uint32_t read_frame(struct profile *profile, const json_t *json)
     return profile_add_frame(profile, frame);
 }
 
-static int find_frame(const struct parser *parser, const json_t *position, uint32_t *frame,
-                      struct error *err)
+static int find_frame(const struct speedscope_parser *parser, const json_t *position,
+                      uint32_t *frame, struct error *err)
 {
     double number = json_number_value(position);
 
@@ -36,7 +36,7 @@ static int find_frame(const struct parser *parser, const json_t *position, uint3
     return 0;
 }
 
-static int add_weight(struct parser *parser, double weight, struct error *err)
+static int add_weight(struct speedscope_parser *parser, double weight, struct error *err)
 {
     double *values = NULL;
 
@@ -48,7 +48,7 @@ static int add_weight(struct parser *parser, double weight, struct error *err)
     return 0;
 }
 
-static int read_sample(struct parser *parser, const json_t *stack, const json_t *weight,
+static int read_sample(struct speedscope_parser *parser, const json_t *stack, const json_t *weight,
                        struct error *err)
 {
     uint32_t frame = 0;
@@ -63,7 +63,7 @@ static int read_sample(struct parser *parser, const json_t *stack, const json_t 
     return add_weight(parser, json_is_number(weight) ? json_number_value(weight) : NAN, err);
 }
 
-static int read_sampled(struct parser *parser, const json_t *json, struct error *err)
+static int read_sampled(struct speedscope_parser *parser, const json_t *json, struct error *err)
 {
     const json_t *samples = json_object_get(json, "samples");
     const json_t *weights = json_object_get(json, "weights");
@@ -76,7 +76,8 @@ static int read_sampled(struct parser *parser, const json_t *json, struct error 
     return 0;
 }
 
-static int read_event(struct parser *parser, const json_t *event, double elapsed, struct error *err)
+static int read_event(struct speedscope_parser *parser, const json_t *event, double elapsed,
+                      struct error *err)
 {
     struct stack_builder *stack = parser->stack;
     const char *type = json_get_text(event, "type");
@@ -96,7 +97,7 @@ static int read_event(struct parser *parser, const json_t *event, double elapsed
     return 0;
 }
 
-static int read_evented(struct parser *parser, const json_t *json, struct error *err)
+static int read_evented(struct speedscope_parser *parser, const json_t *json, struct error *err)
 {
     const json_t *events = json_object_get(json, "events");
     double before = 0;
@@ -119,7 +120,7 @@ static const char *unit_of(const json_t *json)
     return unit ? unit : "none";
 }
 
-static int read_profile(struct parser *parser, const json_t *json, struct error *err)
+static int read_profile(struct speedscope_parser *parser, const json_t *json, struct error *err)
 {
     struct profile *profile = parser->stack->profile;
     struct base_unit first = measure_base_unit(profile->types[0].unit);
@@ -144,7 +145,7 @@ static int read_root(struct stack_builder *stack, const json_t *root, struct err
     const json_t *frames = json_object_get(json_object_get(root, "shared"), "frames");
     const json_t *profiles = json_object_get(root, "profiles");
     AUTO_FREE uint32_t *numbers = xcalloc(json_array_size(frames), sizeof(*numbers));
-    struct parser parser = {stack, numbers, json_array_size(frames)};
+    struct speedscope_parser parser = {stack, numbers, json_array_size(frames)};
 
     if (!json_is_array(frames) || !json_is_array(profiles))
         return error_set(err, "it lacks the list 'shared.frames' or 'profiles'");

@@ -1,8 +1,8 @@
 #include "profile/identity/inlining.h"
 
-enum { FEWEST_WITNESSES = 3, ONE_IN = 4 };
+enum { FEWEST_INLINED_FUNCTIONS = 3, ONE_IN = 4 };
 
-struct sightings {
+struct function_uses {
     bool is_inlined;
     bool is_called[SIDE_COUNT];
 };
@@ -10,7 +10,8 @@ struct sightings {
 /* Folded stacks may show inlined functions unmarked, so the names must be absent too. */
 bool inlining_is_one_sided(const struct symbol_table *symbols, const struct matching *matching)
 {
-    AUTO_FREE struct sightings *functions = xcalloc(matching->function_count, sizeof(*functions));
+    AUTO_FREE struct function_uses *functions =
+        xcalloc(matching->function_count, sizeof(*functions));
     bool has_frames[SIDE_COUNT] = {false};
     bool marks_inlining[SIDE_COUNT] = {false};
     size_t always_inlined = 0;
@@ -18,7 +19,7 @@ bool inlining_is_one_sided(const struct symbol_table *symbols, const struct matc
 
     for (size_t s = 0; s < symbols->count; s++) {
         const struct symbol *symbol = &symbols->items[s];
-        struct sightings *function = &functions[matching->function_of_symbol[s]];
+        struct function_uses *function = &functions[matching->function_of_symbol[s]];
 
         has_frames[symbol->side] = true;
         marks_inlining[symbol->side] |= symbol->is_inlined;
@@ -35,6 +36,6 @@ bool inlining_is_one_sided(const struct symbol_table *symbols, const struct matc
             known_to_both += functions[f].is_called[poor];
         }
     }
-    return has_frames[poor] && !marks_inlining[poor] && always_inlined >= FEWEST_WITNESSES &&
-           known_to_both * ONE_IN < always_inlined;
+    return has_frames[poor] && !marks_inlining[poor] &&
+           always_inlined >= FEWEST_INLINED_FUNCTIONS && known_to_both * ONE_IN < always_inlined;
 }

@@ -10,7 +10,7 @@
 static const char *const compiled_extensions[] = {".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".hh"};
 
 /* Where one side has a function of a group. */
-struct place {
+struct position {
     uint32_t file;
     uint32_t group;
     uint32_t side;
@@ -31,9 +31,9 @@ struct script {
     size_t anchor_count;
 };
 
-/* One group's places on both sides, each by line. */
-struct rivals {
-    struct place *on[SIDE_COUNT];
+/* One group's positions on both sides, each by line. */
+struct same_name {
+    struct position *on[SIDE_COUNT];
     size_t count[SIDE_COUNT];
 };
 
@@ -45,10 +45,10 @@ static bool has_position(const struct parsed_name *name, uint32_t file)
     return file != NO_SOURCE_FILE && name->line > 0;
 }
 
-static int compare_places(const void *left, const void *right)
+static int compare_positions(const void *left, const void *right)
 {
-    const struct place *a = left;
-    const struct place *b = right;
+    const struct position *a = left;
+    const struct position *b = right;
     const uint32_t keys[][2] = {
         {a->file, b->file}, {a->group, b->group}, {a->side, b->side}, {a->line, b->line}};
 
@@ -66,22 +66,22 @@ static int compare_anchors(const void *left, const void *right)
     return (a->line > b->line) - (a->line < b->line);
 }
 
-/* Takes the next group off the front of the sorted places. */
-static struct rivals take_rivals(struct place **next, const struct place *end)
+/* Takes the next group off the front of the sorted positions. */
+static struct same_name take_same_name(struct position **next, const struct position *end)
 {
-    struct rivals rivals = {0};
+    struct same_name same_name = {0};
     uint32_t group = (*next)->group;
 
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        rivals.on[side] = *next;
+        same_name.on[side] = *next;
         for (; *next < end && (*next)->group == group && (*next)->side == side; (*next)++)
-            rivals.count[side]++;
+            same_name.count[side]++;
     }
-    return rivals;
+    return same_name;
 }
 
 /* Moving a function up or down leaves its column alone. */
-static void try_to_pair(struct place *baseline, struct place *candidate)
+static void try_to_pair(struct position *baseline, struct position *candidate)
 {
     if (!candidate || baseline->has_partner || candidate->has_partner ||
         (baseline->column && candidate->column && baseline->column != candidate->column &&
@@ -91,74 +91,76 @@ static void try_to_pair(struct place *baseline, struct place *candidate)
     candidate->number = baseline->number;
 }
 
-static void pair_by_shift(const struct rivals *rivals, struct place *place, int64_t shift)
+static void pair_by_shift(const struct same_name *same_name, struct position *position,
+                          int64_t shift)
 {
-    struct place wanted = {place->file, place->group, SIDE_CANDIDATE,
-                           (uint32_t)(place->line + shift)};
+    struct position wanted = {position->file, position->group, SIDE_CANDIDATE,
+                              (uint32_t)(position->line + shift)};
 
-    try_to_pair(place, bsearch(&wanted, rivals->on[SIDE_CANDIDATE], rivals->count[SIDE_CANDIDATE],
-                               sizeof(wanted), compare_places));
+    try_to_pair(position,
+                bsearch(&wanted, same_name->on[SIDE_CANDIDATE], same_name->count[SIDE_CANDIDATE],
+                        sizeof(wanted), compare_positions));
 }
 
-static void pair_by_anchors(const struct rivals *rivals, const struct script *script)
+static void pair_by_anchors(const struct same_name *same_name, const struct script *script)
 {
     size_t below = 0;
 
-    for (size_t i = 0; i < rivals->count[SIDE_BASELINE]; i++) {
-        struct place *place = &rivals->on[SIDE_BASELINE][i];
+    for (size_t i = 0; i < same_name->count[SIDE_BASELINE]; i++) {
+        struct position *position = &same_name->on[SIDE_BASELINE][i];
 
-        while (below < script->anchor_count && script->anchors[below].line <= place->line)
+        while (below < script->anchor_count && script->anchors[below].line <= position->line)
             below++;
         if (below > 0)
-            pair_by_shift(rivals, place, script->anchors[below - 1].shift);
+            pair_by_shift(same_name, position, script->anchors[below - 1].shift);
         if (below < script->anchor_count)
-            pair_by_shift(rivals, place, script->anchors[below].shift);
+            pair_by_shift(same_name, position, script->anchors[below].shift);
     }
 }
 
 /* Only if both sides have equally many. */
-static void pair_in_order(const struct rivals *rivals)
+static void pair_in_order(const struct same_name *same_name)
 {
-    if (rivals->count[SIDE_BASELINE] != rivals->count[SIDE_CANDIDATE])
+    if (same_name->count[SIDE_BASELINE] != same_name->count[SIDE_CANDIDATE])
         return;
-    for (size_t i = 0; i < rivals->count[SIDE_BASELINE]; i++)
-        try_to_pair(&rivals->on[SIDE_BASELINE][i], &rivals->on[SIDE_CANDIDATE][i]);
+    for (size_t i = 0; i < same_name->count[SIDE_BASELINE]; i++)
+        try_to_pair(&same_name->on[SIDE_BASELINE][i], &same_name->on[SIDE_CANDIDATE][i]);
 }
 
-static void pair_within_script(struct place *start, struct place *end)
+static void pair_within_script(struct position *start, struct position *end)
 {
     AUTO_FREE struct anchor *anchors = xcalloc((size_t)(end - start), sizeof(*anchors));
     struct script script = {anchors, 0};
 
-    for (struct place *next = start; next < end;) {
-        struct rivals rivals = take_rivals(&next, end);
-        const struct place *before = rivals.on[SIDE_BASELINE];
+    for (struct position *next = start; next < end;) {
+        struct same_name same_name = take_same_name(&next, end);
+        const struct position *before = same_name.on[SIDE_BASELINE];
 
-        if (rivals.count[SIDE_BASELINE] == 1 && rivals.count[SIDE_CANDIDATE] == 1)
+        if (same_name.count[SIDE_BASELINE] == 1 && same_name.count[SIDE_CANDIDATE] == 1)
             anchors[script.anchor_count++] = (struct anchor){
-                before->line, (int64_t)rivals.on[SIDE_CANDIDATE]->line - before->line};
+                before->line, (int64_t)same_name.on[SIDE_CANDIDATE]->line - before->line};
     }
     qsort(anchors, script.anchor_count, sizeof(*anchors), compare_anchors);
-    for (struct place *next = start; next < end;) {
-        struct rivals rivals = take_rivals(&next, end);
+    for (struct position *next = start; next < end;) {
+        struct same_name same_name = take_same_name(&next, end);
 
-        pair_by_anchors(&rivals, &script);
-        pair_in_order(&rivals);
-        for (size_t i = 0; i < rivals.count[SIDE_BASELINE]; i++)
-            pair_by_shift(&rivals, &rivals.on[SIDE_BASELINE][i], 0);
+        pair_by_anchors(&same_name, &script);
+        pair_in_order(&same_name);
+        for (size_t i = 0; i < same_name.count[SIDE_BASELINE]; i++)
+            pair_by_shift(&same_name, &same_name.on[SIDE_BASELINE][i], 0);
     }
 }
 
-static size_t sort_and_number(struct place *places, size_t count)
+static size_t sort_and_number(struct position *positions, size_t count)
 {
     size_t kept = 0;
 
-    qsort(places, count, sizeof(*places), compare_places);
+    qsort(positions, count, sizeof(*positions), compare_positions);
     for (size_t i = 0; i < count; i++) {
-        if (kept > 0 && compare_places(&places[kept - 1], &places[i]) == 0)
+        if (kept > 0 && compare_positions(&positions[kept - 1], &positions[i]) == 0)
             continue;
-        places[kept] = places[i];
-        places[kept].number = (uint32_t)kept;
+        positions[kept] = positions[i];
+        positions[kept].number = (uint32_t)kept;
         kept++;
     }
     return kept;
@@ -168,22 +170,23 @@ uint32_t *positions_number(const struct symbol_table *symbols, const struct pars
                            const uint32_t *groups, const uint32_t *files)
 {
     uint32_t *numbers = xcalloc(symbols->count, sizeof(*numbers));
-    AUTO_FREE struct place *places = xcalloc(symbols->count, sizeof(*places));
+    AUTO_FREE struct position *positions = xcalloc(symbols->count, sizeof(*positions));
     size_t count = 0;
 
     for (size_t s = 0; s < symbols->count; s++)
         if (has_position(&names[s], files[s]))
-            places[count++] = (struct place){files[s], groups[s], symbols->items[s].side,
-                                             names[s].line, names[s].column};
-    count = sort_and_number(places, count);
+            positions[count++] = (struct position){files[s], groups[s], symbols->items[s].side,
+                                                   names[s].line, names[s].column};
+    count = sort_and_number(positions, count);
     for (size_t start = 0, end = 0; start < count; start = end) {
-        while (end < count && places[end].file == places[start].file)
+        while (end < count && positions[end].file == positions[start].file)
             end++;
-        pair_within_script(places + start, places + end);
+        pair_within_script(positions + start, positions + end);
     }
     for (size_t s = 0; s < symbols->count; s++) {
-        struct place wanted = {files[s], groups[s], symbols->items[s].side, names[s].line};
-        const struct place *found = bsearch(&wanted, places, count, sizeof(wanted), compare_places);
+        struct position wanted = {files[s], groups[s], symbols->items[s].side, names[s].line};
+        const struct position *found =
+            bsearch(&wanted, positions, count, sizeof(wanted), compare_positions);
 
         numbers[s] = found ? found->number : INTERN_ABSENT;
     }

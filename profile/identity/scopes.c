@@ -6,7 +6,7 @@
 #include "util/text.h"
 
 /* The functions whose names end in one word. */
-struct namesakes {
+struct same_last_word {
     bool has_bare_name[SIDE_COUNT];
     const char *scoped_name[SIDE_COUNT];
     bool is_ambiguous;
@@ -29,12 +29,12 @@ static uint32_t add_last_word(struct intern_table *words, const char *name, bool
 
 void scopes_complete(const struct symbol_table *symbols, struct parsed_name *names)
 {
-    AUTO_FREE struct namesakes *groups = xcalloc(symbols->count, sizeof(*groups));
+    AUTO_FREE struct same_last_word *groups = xcalloc(symbols->count, sizeof(*groups));
     struct intern_table words = {0};
     bool has_scope = false;
 
     for (size_t s = 0; s < symbols->count; s++) {
-        struct namesakes *group = &groups[add_last_word(&words, names[s].name, &has_scope)];
+        struct same_last_word *group = &groups[add_last_word(&words, names[s].name, &has_scope)];
         const char **scoped = &group->scoped_name[symbols->items[s].side];
 
         group->has_bare_name[symbols->items[s].side] |= !has_scope;
@@ -44,7 +44,8 @@ void scopes_complete(const struct symbol_table *symbols, struct parsed_name *nam
         }
     }
     for (size_t s = 0; s < symbols->count; s++) {
-        const struct namesakes *group = &groups[add_last_word(&words, names[s].name, &has_scope)];
+        const struct same_last_word *group =
+            &groups[add_last_word(&words, names[s].name, &has_scope)];
         enum side other = symbols->items[s].side == SIDE_BASELINE ? SIDE_CANDIDATE : SIDE_BASELINE;
 
         /* Only inlined frames lack a module; a C function of that name would have one. */

@@ -7,7 +7,7 @@
 
 enum {
     MOST_COMPARED_FOLDERS = 12,
-    MOST_RIVALS = 64,
+    MOST_JOIN_ATTEMPTS = 64,
     SHORTEST_BUILD_NUMBER = 3,
     PROFILE_SET_WORDS = 64, /* past 4,096 profiles, several share a bit */
     WORD_BITS = 64,
@@ -19,8 +19,8 @@ static const char *const qualified_extensions[] = {".go",   ".s",  ".S",     ".r
 
 struct paths {
     struct intern_table texts;
-    uint32_t *leader;   /* by path: another path of the same file, or itself */
-    uint64_t *profiles; /* by leader: the set of profiles that hold the file */
+    uint32_t *parent;   /* by path: another path of the same file, or itself */
+    uint64_t *profiles; /* by root: the set of profiles that hold the file */
     size_t words;
 };
 
@@ -54,17 +54,17 @@ static uint32_t add_path(struct paths *paths, const char *path)
     return intern_add_text(&paths->texts, buffer_text(&plain));
 }
 
-static uint32_t find_leader(const struct paths *paths, uint32_t path)
+static uint32_t find_root(const struct paths *paths, uint32_t path)
 {
-    while (paths->leader[path] != path)
-        path = paths->leader[path];
+    while (paths->parent[path] != path)
+        path = paths->parent[path];
     return path;
 }
 
 static bool try_to_join(struct paths *paths, uint32_t first, uint32_t second)
 {
-    first = find_leader(paths, first);
-    second = find_leader(paths, second);
+    first = find_root(paths, first);
+    second = find_root(paths, second);
 
     uint64_t *kept = paths->profiles + first * paths->words;
     const uint64_t *joined = paths->profiles + second * paths->words;
@@ -74,7 +74,7 @@ static bool try_to_join(struct paths *paths, uint32_t first, uint32_t second)
             return false;
     for (size_t i = 0; i < paths->words; i++)
         kept[i] |= joined[i];
-    paths->leader[second] = first;
+    paths->parent[second] = first;
     return true;
 }
 
@@ -101,12 +101,12 @@ static void join_equal_ends(struct paths *paths, size_t part_count)
             continue;
 
         uint32_t *head = &latest[intern_add_text(&ends, text)];
-        uint32_t rival = *head;
+        uint32_t other = *head;
         size_t tries = 0;
 
-        while (rival && tries++ < MOST_RIVALS && !try_to_join(paths, rival - 1, path))
-            rival = earlier[rival - 1];
-        if (!rival || tries > MOST_RIVALS) {
+        while (other && tries++ < MOST_JOIN_ATTEMPTS && !try_to_join(paths, other - 1, path))
+            other = earlier[other - 1];
+        if (!other || tries > MOST_JOIN_ATTEMPTS) {
             earlier[path] = *head;
             *head = path + 1;
         }
@@ -119,8 +119,8 @@ static void note_profiles(struct paths *paths, const struct symbol_table *symbol
 {
     size_t bit = 0;
 
-    for (size_t i = 0; i < symbols->sighting_count; i++) {
-        uint32_t symbol = symbols->sightings[i];
+    for (size_t i = 0; i < symbols->occurrence_count; i++) {
+        uint32_t symbol = symbols->occurrences[i];
 
         if (symbol == SYMBOL_NEW_PROFILE)
             bit = (bit + 1) % (paths->words * WORD_BITS);
@@ -138,18 +138,18 @@ uint32_t *source_files_number(const struct symbol_table *symbols, const struct p
 
     for (size_t s = 0; s < symbols->count; s++)
         files[s] = needs_file(&names[s]) ? add_path(&paths, names[s].file) : NO_SOURCE_FILE;
-    paths.leader = xcalloc(paths.texts.count, sizeof(*paths.leader));
+    paths.parent = xcalloc(paths.texts.count, sizeof(*paths.parent));
     paths.profiles = xcalloc(paths.texts.count * paths.words, sizeof(*paths.profiles));
     for (uint32_t path = 0; path < paths.texts.count; path++)
-        paths.leader[path] = path;
+        paths.parent[path] = path;
     note_profiles(&paths, symbols, files);
     for (size_t parts = MOST_COMPARED_FOLDERS; parts > 0; parts--)
         join_equal_ends(&paths, parts);
     for (size_t s = 0; s < symbols->count; s++)
         if (files[s] != NO_SOURCE_FILE)
-            files[s] = find_leader(&paths, files[s]);
+            files[s] = find_root(&paths, files[s]);
     intern_release(&paths.texts);
-    free(paths.leader);
+    free(paths.parent);
     free(paths.profiles);
     return files;
 }

@@ -5,7 +5,7 @@
 
 void symbol_table_start_profile(struct symbol_table *table)
 {
-    *ARRAY_PUSH(table->sightings, table->sighting_count, table->sighting_capacity) =
+    *ARRAY_PUSH(table->occurrences, table->occurrence_count, table->occurrence_capacity) =
         SYMBOL_NEW_PROFILE;
     table->profile_count++;
 }
@@ -35,19 +35,19 @@ uint32_t symbol_table_add(struct symbol_table *table, const struct profile_funct
             .side = side,
             .is_inlined = is_inlined};
     }
-    *ARRAY_PUSH(table->sightings, table->sighting_count, table->sighting_capacity) = number;
+    *ARRAY_PUSH(table->occurrences, table->occurrence_count, table->occurrence_capacity) = number;
     return number;
 }
 
 size_t symbol_table_memory_size(const struct symbol_table *table)
 {
     return profile_table_size(&table->keys) + table->capacity * sizeof(*table->items) +
-           table->sighting_count * sizeof(uint32_t);
+           table->occurrence_count * sizeof(uint32_t);
 }
 
 void symbol_table_release(struct symbol_table *table)
 {
-    free(table->sightings);
+    free(table->occurrences);
     free(table->items);
     intern_release(&table->keys);
     buffer_release(&table->key);

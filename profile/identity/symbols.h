@@ -21,9 +21,9 @@ struct symbol_table {
     size_t capacity;
     size_t profile_count;
     /* The symbols of one profile after the other's, each profile opened by SYMBOL_NEW_PROFILE. */
-    uint32_t *sightings;
-    size_t sighting_count;
-    size_t sighting_capacity;
+    uint32_t *occurrences;
+    size_t occurrence_count;
+    size_t occurrence_capacity;
     struct intern_table keys;
     struct buffer key;
 };

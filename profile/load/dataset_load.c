@@ -32,21 +32,21 @@ static void scale_replicate(struct replicate *replicate, double factor)
 }
 
 /* Counts of an unknown period get the one that gives them the timed profiles' mean total. */
-static void scale_counts_to_time(struct dataset *dataset, const struct gathered *gathered)
+static void scale_counts_to_time(struct dataset *dataset, const struct raw_dataset *raw)
 {
     double totals[2] = {0};
     double counts[2] = {0};
 
-    for (size_t r = 0; r < gathered->replicate_count; r++) {
-        bool is_time = text_equal(gathered->replicates[r].unit, UNIT_NANOSECONDS);
+    for (size_t r = 0; r < raw->replicate_count; r++) {
+        bool is_time = text_equal(raw->replicates[r].unit, UNIT_NANOSECONDS);
 
-        totals[is_time] += gathered->replicates[r].replicate->total;
+        totals[is_time] += raw->replicates[r].replicate->total;
         counts[is_time]++;
     }
-    for (size_t r = 0; r < gathered->replicate_count; r++) {
-        struct replicate *replicate = gathered->replicates[r].replicate;
+    for (size_t r = 0; r < raw->replicate_count; r++) {
+        struct replicate *replicate = raw->replicates[r].replicate;
 
-        if (text_equal(gathered->replicates[r].unit, UNIT_NANOSECONDS))
+        if (text_equal(raw->replicates[r].unit, UNIT_NANOSECONDS))
             continue;
         if (totals[false] > 0 && totals[true] > 0)
             scale_replicate(replicate, totals[true] / counts[true] * counts[false] / totals[false]);
@@ -64,13 +64,13 @@ static bool is_time_or_count(const char *unit)
     return text_equal(unit, UNIT_NANOSECONDS) || text_equal(unit, UNIT_COUNT);
 }
 
-static int unify_units(struct dataset *dataset, const struct gathered *gathered, struct error *err)
+static int unify_units(struct dataset *dataset, const struct raw_dataset *raw, struct error *err)
 {
-    const struct gathered_replicate *first = NULL;
+    const struct raw_replicate *first = NULL;
     bool is_mixed = false;
 
-    for (size_t r = 0; r < gathered->replicate_count; r++) {
-        const struct gathered_replicate *next = &gathered->replicates[r];
+    for (size_t r = 0; r < raw->replicate_count; r++) {
+        const struct raw_replicate *next = &raw->replicates[r];
 
         if (!first && next->unit)
             first = next;
@@ -85,19 +85,19 @@ static int unify_units(struct dataset *dataset, const struct gathered *gathered,
     }
     dataset->unit = first ? first->unit : UNIT_COUNT;
     if (is_mixed)
-        scale_counts_to_time(dataset, gathered);
+        scale_counts_to_time(dataset, raw);
     return 0;
 }
 
 /* A filter that leaves nothing is a mistake, and must not read as a program that costs nothing. */
-static int check_filters(const struct gathered *gathered, const struct selection *selection,
+static int check_filters(const struct raw_dataset *raw, const struct selection *selection,
                          struct error *err)
 {
-    if (!gathered->has_any_values ||
+    if (!raw->has_any_values ||
         selection->where.count + selection->focus.count + selection->ignore.count == 0)
         return 0;
-    for (size_t r = 0; r < gathered->replicate_count; r++)
-        if (gathered->replicates[r].replicate->cost_count > 0)
+    for (size_t r = 0; r < raw->replicate_count; r++)
+        if (raw->replicates[r].replicate->cost_count > 0)
             return 0;
     error_set(err, "no data: no sample is left after --where, --focus and --ignore");
     return error_hint(err, "'profduel top FILE' lists the functions, and with '--by LABEL' a "
@@ -189,32 +189,32 @@ static void copy_label_values(struct dataset *dataset, const struct intern_table
         dataset->label_values[i] = arena_strdup(arena, values->keys[i].bytes);
 }
 
-static int fill(struct dataset *dataset, struct gathered *gathered,
+static int fill(struct dataset *dataset, struct raw_dataset *raw,
                 const struct strlist replicates[SIDE_COUNT], const struct selection *selection,
                 struct error *err)
 {
     struct arena *arena = &dataset->storage->arena;
 
-    if (gather(gathered, dataset, arena, replicates, selection, err) < 0)
+    if (dataset_read(raw, dataset, arena, replicates, selection, err) < 0)
         return -1;
-    copy_label_values(dataset, &gathered->label_values);
-    rewrite_gathered(dataset, arena, gathered, selection);
-    if (check_filters(gathered, selection, err) < 0)
+    copy_label_values(dataset, &raw->label_values);
+    dataset_resolve(dataset, arena, raw, selection);
+    if (check_filters(raw, selection, err) < 0)
         return -1;
-    return unify_units(dataset, gathered, err);
+    return unify_units(dataset, raw, err);
 }
 
 int dataset_load(struct dataset **out, const struct strlist replicates[SIDE_COUNT],
                  const struct selection *selection, struct error *err)
 {
     struct dataset *dataset = xcalloc(1, sizeof(*dataset));
-    struct gathered gathered = {0};
+    struct raw_dataset raw = {0};
 
     dataset->storage = xcalloc(1, sizeof(*dataset->storage));
 
-    int status = fill(dataset, &gathered, replicates, selection, err);
+    int status = fill(dataset, &raw, replicates, selection, err);
 
-    gathered_release(&gathered);
+    raw_dataset_release(&raw);
     if (status < 0) {
         dataset_free(dataset);
         return -1;

@@ -9,7 +9,7 @@
 #include "profile/measure.h"
 
 /* Each replicate's `costs` are filled; these go with them. */
-struct gathered_replicate {
+struct raw_replicate {
     struct replicate *replicate;
     enum side side;
     const char *unit;
@@ -17,18 +17,18 @@ struct gathered_replicate {
     size_t file_count;
 };
 
-struct gathered {
+struct raw_dataset {
     enum measure_family family;
     struct call_tree tree;
     struct symbol_table symbols;
     struct intern_table label_values;
-    struct gathered_replicate *replicates; /* of both sides */
+    struct raw_replicate *replicates; /* of both sides */
     size_t replicate_count;
     bool has_any_values; /* before filtering */
 };
 
 /* Also sets the dataset's type, replicates and warnings, with text in `arena`. */
-int gather(struct gathered *gathered, struct dataset *dataset, struct arena *arena,
-           const struct strlist replicates[SIDE_COUNT], const struct selection *selection,
-           struct error *err);
-void gathered_release(struct gathered *gathered);
+int dataset_read(struct raw_dataset *raw, struct dataset *dataset, struct arena *arena,
+                 const struct strlist replicates[SIDE_COUNT], const struct selection *selection,
+                 struct error *err);
+void raw_dataset_release(struct raw_dataset *raw);

@@ -9,18 +9,18 @@
 #include "profile/identity/scopes.h"
 #include "util/text.h"
 
-/* What a function does to the stacks through it, and so what a stack has met on its way. */
+/* What a function does to the stacks through it, and so the flags of a stack. */
 enum { IS_FOCUSED = 1, IS_DROPPED = 2, HAS_ENDED = 4 };
 
-struct rewriter {
+struct resolver {
     struct dataset *dataset;
-    struct gathered *gathered;
+    struct raw_dataset *raw;
     uint32_t *function_of_symbol;
     bool *is_hidden;        /* by symbol */
     enum frame_role *roles; /* by function */
     uint8_t *effects;       /* by function */
-    uint32_t *new_nodes;    /* by gathered node */
-    uint8_t *states;        /* by gathered node */
+    uint32_t *new_nodes;    /* by raw node */
+    uint8_t *states;        /* by raw node */
 };
 
 static void apply_renames(struct parsed_name *names, size_t count, const struct strlist *rules,
@@ -45,7 +45,7 @@ static void apply_renames(struct parsed_name *names, size_t count, const struct 
 }
 
 /* A profile that has the kernel as one frame compares only with others that do. */
-static void level_kernel_frames(struct parsed_name *names, size_t count)
+static void collapse_kernel_frames(struct parsed_name *names, size_t count)
 {
     bool has_plain_kernel = false;
 
@@ -70,47 +70,47 @@ static void mark_store_cuts(const struct symbol_table *symbols, struct parsed_na
             names[s].kind = FUNCTION_CUT;
 }
 
-static void level_inlining(struct rewriter *rewriter, const struct matching *matching)
+static void hide_one_sided_inlining(struct resolver *resolver, const struct matching *matching)
 {
-    const struct symbol_table *symbols = &rewriter->gathered->symbols;
+    const struct symbol_table *symbols = &resolver->raw->symbols;
 
-    rewriter->is_hidden = xcalloc(symbols->count, sizeof(bool));
+    resolver->is_hidden = xcalloc(symbols->count, sizeof(bool));
     if (!inlining_is_one_sided(symbols, matching))
         return;
     for (size_t s = 0; s < symbols->count; s++)
-        rewriter->is_hidden[s] = symbols->items[s].is_inlined;
-    strlist_add(&rewriter->dataset->warnings,
+        resolver->is_hidden[s] = symbols->items[s].is_inlined;
+    strlist_add(&resolver->dataset->warnings,
                 "only one side shows inlined functions, so their cost counts as their callers'");
 }
 
-static void identify_functions(struct rewriter *rewriter, const struct selection *selection,
+static void identify_functions(struct resolver *resolver, const struct selection *selection,
                                struct arena *arena)
 {
-    const struct symbol_table *symbols = &rewriter->gathered->symbols;
+    const struct symbol_table *symbols = &resolver->raw->symbols;
     AUTO_FREE struct parsed_name *names = xcalloc(symbols->count, sizeof(*names));
     struct arena scratch = {0};
 
     for (size_t s = 0; s < symbols->count; s++)
         names[s] = selection->is_raw ? name_verbatim(&symbols->items[s].raw)
                                      : name_parse(&symbols->items[s].raw, &scratch);
-    level_kernel_frames(names, symbols->count);
+    collapse_kernel_frames(names, symbols->count);
     mark_store_cuts(symbols, names);
     scopes_complete(symbols, names);
-    apply_renames(names, symbols->count, &selection->renames, rewriter->dataset, &scratch);
+    apply_renames(names, symbols->count, &selection->renames, resolver->dataset, &scratch);
 
     struct matching matching = match_symbols(symbols, names, arena);
 
-    rewriter->dataset->functions = matching.functions;
-    rewriter->dataset->function_count = matching.function_count;
-    rewriter->function_of_symbol = matching.function_of_symbol;
-    level_inlining(rewriter, &matching);
+    resolver->dataset->functions = matching.functions;
+    resolver->dataset->function_count = matching.function_count;
+    resolver->function_of_symbol = matching.function_of_symbol;
+    hide_one_sided_inlining(resolver, &matching);
     arena_release(&scratch);
 }
 
-static void mark_patterns(struct rewriter *rewriter, const struct strlist *patterns, uint8_t effect,
+static void mark_patterns(struct resolver *resolver, const struct strlist *patterns, uint8_t effect,
                           const char *flag)
 {
-    struct dataset *dataset = rewriter->dataset;
+    struct dataset *dataset = resolver->dataset;
     AUTO_FREE bool *matches = xcalloc(dataset->function_count, sizeof(bool));
 
     for (size_t i = 0; i < patterns->count; i++)
@@ -120,84 +120,84 @@ static void mark_patterns(struct rewriter *rewriter, const struct strlist *patte
                               patterns->items[i]);
     for (size_t f = 0; f < dataset->function_count; f++)
         if (matches[f])
-            rewriter->effects[f] |= effect;
+            resolver->effects[f] |= effect;
 }
 
-static void assign_roles(struct rewriter *rewriter, const struct selection *selection)
+static void assign_roles(struct resolver *resolver, const struct selection *selection)
 {
-    const struct dataset *dataset = rewriter->dataset;
+    const struct dataset *dataset = resolver->dataset;
 
-    rewriter->roles = xcalloc(dataset->function_count, sizeof(*rewriter->roles));
-    rewriter->effects = xcalloc(dataset->function_count, sizeof(*rewriter->effects));
+    resolver->roles = xcalloc(dataset->function_count, sizeof(*resolver->roles));
+    resolver->effects = xcalloc(dataset->function_count, sizeof(*resolver->effects));
     for (size_t f = 0; f < dataset->function_count && !selection->is_raw; f++) {
-        rewriter->roles[f] = frame_role(dataset->functions[f].name, rewriter->gathered->family);
-        if (rewriter->roles[f] == ROLE_IDLE)
-            rewriter->effects[f] = IS_DROPPED;
-        else if (rewriter->roles[f] == ROLE_TOOL)
-            rewriter->effects[f] = HAS_ENDED;
+        resolver->roles[f] = frame_role(dataset->functions[f].name, resolver->raw->family);
+        if (resolver->roles[f] == ROLE_IDLE)
+            resolver->effects[f] = IS_DROPPED;
+        else if (resolver->roles[f] == ROLE_TOOL)
+            resolver->effects[f] = HAS_ENDED;
     }
-    mark_patterns(rewriter, &selection->focus, IS_FOCUSED, "--focus");
-    mark_patterns(rewriter, &selection->ignore, IS_DROPPED, "--ignore");
+    mark_patterns(resolver, &selection->focus, IS_FOCUSED, "--focus");
+    mark_patterns(resolver, &selection->ignore, IS_DROPPED, "--ignore");
 }
 
 /* Folded perf output starts each stack with the process's name, which other profilers lack. */
-static void find_process_names(struct rewriter *rewriter)
+static void find_process_names(struct resolver *resolver)
 {
-    const struct dataset_node *nodes = rewriter->gathered->tree.nodes;
+    const struct dataset_node *nodes = resolver->raw->tree.nodes;
 
-    for (size_t n = 1; n < rewriter->gathered->tree.count; n++) {
+    for (size_t n = 1; n < resolver->raw->tree.count; n++) {
         uint32_t caller = nodes[n].parent;
 
-        if (rewriter->roles[rewriter->function_of_symbol[nodes[n].function]] != ROLE_THREAD_ENTRY ||
+        if (resolver->roles[resolver->function_of_symbol[nodes[n].function]] != ROLE_THREAD_ENTRY ||
             nodes[nodes[caller].parent].parent != 0)
             continue;
         for (; caller != 0; caller = nodes[caller].parent) {
-            uint32_t function = rewriter->function_of_symbol[nodes[caller].function];
+            uint32_t function = resolver->function_of_symbol[nodes[caller].function];
 
-            if (rewriter->roles[function] == ROLE_PROGRAM &&
-                rewriter->dataset->functions[function].kind == FUNCTION_NAMED)
-                rewriter->roles[function] = ROLE_ROOT_LABEL;
+            if (resolver->roles[function] == ROLE_PROGRAM &&
+                resolver->dataset->functions[function].kind == FUNCTION_NAMED)
+                resolver->roles[function] = ROLE_ROOT_LABEL;
         }
     }
 }
 
-static bool keeps_frame(const struct rewriter *rewriter, const struct call_tree *tree,
+static bool keeps_frame(const struct resolver *resolver, const struct call_tree *tree,
                         uint32_t caller, uint32_t function)
 {
-    enum frame_role role = rewriter->roles[function];
+    enum frame_role role = resolver->roles[function];
 
     if (role == ROLE_GLUE || (role == ROLE_ROOT_LABEL && caller == 0))
         return false;
     /* A run of frames without names tells no more than one. */
-    return rewriter->dataset->functions[function].kind == FUNCTION_NAMED || caller == 0 ||
+    return resolver->dataset->functions[function].kind == FUNCTION_NAMED || caller == 0 ||
            tree->nodes[caller].function != function;
 }
 
-static void rewrite_tree(struct rewriter *rewriter)
+static void rewrite_tree(struct resolver *resolver)
 {
-    const struct call_tree *old = &rewriter->gathered->tree;
+    const struct call_tree *old = &resolver->raw->tree;
     struct call_tree tree;
 
     call_tree_init(&tree);
-    rewriter->new_nodes = xcalloc(old->count, sizeof(*rewriter->new_nodes));
-    rewriter->states = xcalloc(old->count, sizeof(*rewriter->states));
+    resolver->new_nodes = xcalloc(old->count, sizeof(*resolver->new_nodes));
+    resolver->states = xcalloc(old->count, sizeof(*resolver->states));
     for (size_t n = 1; n < old->count; n++) {
-        uint32_t function = rewriter->function_of_symbol[old->nodes[n].function];
-        uint32_t node = rewriter->new_nodes[old->nodes[n].parent];
-        uint8_t state = rewriter->states[old->nodes[n].parent] | rewriter->effects[function];
+        uint32_t function = resolver->function_of_symbol[old->nodes[n].function];
+        uint32_t node = resolver->new_nodes[old->nodes[n].parent];
+        uint8_t state = resolver->states[old->nodes[n].parent] | resolver->effects[function];
 
-        if (!(state & (IS_DROPPED | HAS_ENDED)) && !rewriter->is_hidden[old->nodes[n].function] &&
-            keeps_frame(rewriter, &tree, node, function))
+        if (!(state & (IS_DROPPED | HAS_ENDED)) && !resolver->is_hidden[old->nodes[n].function] &&
+            keeps_frame(resolver, &tree, node, function))
             node = call_tree_child(&tree, node, function);
-        rewriter->new_nodes[n] = node;
-        rewriter->states[n] = state;
+        resolver->new_nodes[n] = node;
+        resolver->states[n] = state;
     }
     call_tree_seal(&tree);
-    rewriter->dataset->nodes = tree.nodes;
-    rewriter->dataset->stack_count = tree.count;
+    resolver->dataset->nodes = tree.nodes;
+    resolver->dataset->stack_count = tree.count;
 }
 
-static void rewrite_costs(const struct rewriter *rewriter, const struct gathered_replicate *source,
+static void rewrite_costs(const struct resolver *resolver, const struct raw_replicate *source,
                           bool needs_focus)
 {
     struct replicate *replicate = source->replicate;
@@ -205,11 +205,11 @@ static void rewrite_costs(const struct rewriter *rewriter, const struct gathered
 
     for (size_t i = 0; i < replicate->cost_count; i++) {
         struct dataset_cost cost = replicate->costs[i];
-        uint8_t state = rewriter->states[cost.stack];
+        uint8_t state = resolver->states[cost.stack];
 
         if ((state & IS_DROPPED) || (needs_focus && !(state & IS_FOCUSED)))
             continue;
-        cost.stack = rewriter->new_nodes[cost.stack];
+        cost.stack = resolver->new_nodes[cost.stack];
         replicate->costs[kept++] = cost;
         replicate->total += cost.value;
         replicate->samples += source->sample_counts[i];
@@ -219,22 +219,22 @@ static void rewrite_costs(const struct rewriter *rewriter, const struct gathered
     replicate->cost_count = kept;
 }
 
-void rewrite_gathered(struct dataset *dataset, struct arena *arena, struct gathered *gathered,
-                      const struct selection *selection)
+void dataset_resolve(struct dataset *dataset, struct arena *arena, struct raw_dataset *raw,
+                     const struct selection *selection)
 {
-    struct rewriter rewriter = {dataset, gathered};
+    struct resolver resolver = {dataset, raw};
 
-    identify_functions(&rewriter, selection, arena);
-    symbol_table_release(&gathered->symbols);
-    assign_roles(&rewriter, selection);
-    find_process_names(&rewriter);
-    rewrite_tree(&rewriter);
-    for (size_t r = 0; r < gathered->replicate_count; r++)
-        rewrite_costs(&rewriter, &gathered->replicates[r], selection->focus.count > 0);
-    free(rewriter.function_of_symbol);
-    free(rewriter.is_hidden);
-    free(rewriter.roles);
-    free(rewriter.effects);
-    free(rewriter.new_nodes);
-    free(rewriter.states);
+    identify_functions(&resolver, selection, arena);
+    symbol_table_release(&raw->symbols);
+    assign_roles(&resolver, selection);
+    find_process_names(&resolver);
+    rewrite_tree(&resolver);
+    for (size_t r = 0; r < raw->replicate_count; r++)
+        rewrite_costs(&resolver, &raw->replicates[r], selection->focus.count > 0);
+    free(resolver.function_of_symbol);
+    free(resolver.is_hidden);
+    free(resolver.roles);
+    free(resolver.effects);
+    free(resolver.new_nodes);
+    free(resolver.states);
 }

@@ -4,5 +4,5 @@
 #include "profile/load/dataset_read.h"
 
 /* Sets the dataset's functions and nodes, and each replicate's final costs and sums. */
-void rewrite_gathered(struct dataset *dataset, struct arena *arena, struct gathered *gathered,
-                      const struct selection *selection);
+void dataset_resolve(struct dataset *dataset, struct arena *arena, struct raw_dataset *raw,
+                     const struct selection *selection);

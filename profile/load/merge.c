@@ -7,13 +7,13 @@
 #include "profile/load/profile_files.h"
 #include "util/text.h"
 
-struct column {
+struct merge_column {
     size_t target;
     double scale;
 };
 
-static int match_columns(struct profile *into, const struct profile *from, struct column *columns,
-                         struct error *err)
+static int match_columns(struct profile *into, const struct profile *from,
+                         struct merge_column *columns, struct error *err)
 {
     for (size_t t = 0; t < from->type_count; t++) {
         const struct profile_type *type = &from->types[t];
@@ -25,7 +25,7 @@ static int match_columns(struct profile *into, const struct profile *from, struc
         if (!text_equal(theirs.name, ours.name))
             return error_set(err, "its type '%s' is in %s, and the others' in %s", type->name,
                              theirs.name, ours.name);
-        columns[t] = (struct column){target, theirs.scale / ours.scale};
+        columns[t] = (struct merge_column){target, theirs.scale / ours.scale};
     }
     return 0;
 }
@@ -64,7 +64,7 @@ uint32_t profile_copy_frame(struct profile *into, const struct profile *from, ui
 }
 
 static void merge_samples(struct profile *into, const struct profile *from,
-                          const struct column *columns)
+                          const struct merge_column *columns)
 {
     AUTO_FREE uint32_t *frames = xcalloc(from->frame_count, sizeof(*frames));
 
@@ -89,7 +89,7 @@ static void merge_samples(struct profile *into, const struct profile *from,
 
 static int merge_profile(struct profile *into, const struct profile *from, struct error *err)
 {
-    AUTO_FREE struct column *columns = xcalloc(from->type_count, sizeof(*columns));
+    AUTO_FREE struct merge_column *columns = xcalloc(from->type_count, sizeof(*columns));
 
     if (match_columns(into, from, columns, err) < 0)
         return -1;

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     listing_read_s3(&listing, (const char *)data, size, &err);
     listing_read_index(&listing, (const char *)data, size);
-    layout_add_listing(&stored, &listing, &warnings);
-    layout_mark_orphans(&stored);
+    stored_list_add_listing(&stored, &listing, &warnings);
+    stored_list_mark_orphans(&stored);
     return 0;
 }

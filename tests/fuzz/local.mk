@@ -5,7 +5,7 @@ libfuzzreplay_a_SOURCES = tests/fuzz/replay/main.c
 
 check_PROGRAMS += tests/fuzz/accept tests/fuzz/capture tests/fuzz/config tests/fuzz/counter \
 	tests/fuzz/function_name tests/fuzz/go_table tests/fuzz/jit_map tests/fuzz/listing \
-	tests/fuzz/outline tests/fuzz/patch tests/fuzz/profile tests/fuzz/recording \
+	tests/fuzz/function_range tests/fuzz/patch tests/fuzz/profile tests/fuzz/recording \
 	tests/fuzz/result tests/fuzz/store_reply
 tests_fuzz_store_reply_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=http_send,--wrap=clock_wall_ns
 

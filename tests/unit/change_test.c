@@ -98,7 +98,8 @@ static void finds_where_a_function_stands(UNUSED void **state)
     for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
         struct line_range range = {0};
 
-        outline_find(rows[i].path, rows[i].source, rows[i].function, rows[i].start_line, &range);
+        function_range_find(rows[i].path, rows[i].source, rows[i].function, rows[i].start_line,
+                            &range);
         if (range.first != rows[i].expected.first || range.last != rows[i].expected.last)
             fail_msg("%s: got lines %u to %u", rows[i].label, range.first, range.last);
     }

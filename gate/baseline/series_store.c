@@ -1,4 +1,4 @@
-#include "gate/baseline/catalog.h"
+#include "gate/baseline/series_store.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,25 +13,25 @@
 /* Clients upload every 10 to 15 s, and a window holds whole uploads. */
 #define SHORTEST_WINDOW_NS NS_PER_MINUTE
 
-struct catalog {
+struct series_store {
     struct strlist type_ids;
-    struct sightings deployments; /* by the value of the commit label */
-    struct strlist commits;       /* for each of them: an id, the start of one, or "" */
+    struct label_ranges deployments; /* by the value of the commit label */
+    struct strlist commits;          /* for each of them: an id, the start of one, or "" */
     struct strlist tag_names;
     struct strlist tag_commits;
     bool knows_tags;
 };
 
-void catalog_free(struct catalog *catalog)
+void series_store_free(struct series_store *series_store)
 {
-    if (!catalog)
+    if (!series_store)
         return;
-    strlist_release(&catalog->type_ids);
-    sightings_release(&catalog->deployments);
-    strlist_release(&catalog->commits);
-    strlist_release(&catalog->tag_names);
-    strlist_release(&catalog->tag_commits);
-    free(catalog);
+    strlist_release(&series_store->type_ids);
+    label_ranges_release(&series_store->deployments);
+    strlist_release(&series_store->commits);
+    strlist_release(&series_store->tag_names);
+    strlist_release(&series_store->tag_commits);
+    free(series_store);
 }
 
 static const char *service_label(const struct store *store)
@@ -68,15 +68,16 @@ static const char *type_id_of(const struct store *store, const struct strlist *t
 
 static const char *commit_of_tag(struct store *store, const char *name)
 {
-    struct catalog *catalog = store->catalog;
+    struct series_store *series_store = store->series_store;
     struct error ignored;
 
-    if (!catalog->knows_tags && store->place.repo)
-        repo_tags(store->place.repo, &catalog->tag_names, &catalog->tag_commits, &ignored);
-    catalog->knows_tags = true;
-    for (size_t i = 0; i < catalog->tag_names.count; i++)
-        if (text_equal(catalog->tag_names.items[i], name))
-            return catalog->tag_commits.items[i];
+    if (!series_store->knows_tags && store->place.repo)
+        repo_tags(store->place.repo, &series_store->tag_names, &series_store->tag_commits,
+                  &ignored);
+    series_store->knows_tags = true;
+    for (size_t i = 0; i < series_store->tag_names.count; i++)
+        if (text_equal(series_store->tag_names.items[i], name))
+            return series_store->tag_commits.items[i];
     return NULL;
 }
 
@@ -110,30 +111,31 @@ static char *commit_of_label(struct store *store, const char *value)
 
 static int find_deployments(struct store *store, struct error *err)
 {
-    struct catalog *catalog = store->catalog;
+    struct series_store *series_store = store->series_store;
     int64_t now_ns = clock_wall_ns();
     AUTO_FREE char *selector = service_selector(store);
     struct series_query query = {
         .selector = selector,
         .range = {MAX_OF(now_ns - store->access->lookback_ns, NS_PER_DAY), now_ns}};
 
-    if (window_list_types(store, query.range, &catalog->type_ids, err) < 0)
+    if (series_query_list_types(store, query.range, &series_store->type_ids, err) < 0)
         return -1;
-    for (const char *const *type = stored_types; *type && !catalog->deployments.count; type++) {
-        query.type_id = type_id_of(store, &catalog->type_ids, *type);
-        if (query.type_id &&
-            window_find(store, &query, commit_label(store), &catalog->deployments, err) < 0)
+    for (const char *const *type = stored_types; *type && !series_store->deployments.count;
+         type++) {
+        query.type_id = type_id_of(store, &series_store->type_ids, *type);
+        if (query.type_id && series_query_find(store, &query, commit_label(store),
+                                               &series_store->deployments, err) < 0)
             return -1;
     }
-    for (size_t i = 0; i < catalog->deployments.count; i++)
-        strlist_take(&catalog->commits,
-                     commit_of_label(store, catalog->deployments.items[i].value));
-    if (catalog->deployments.count == 0)
+    for (size_t i = 0; i < series_store->deployments.count; i++)
+        strlist_take(&series_store->commits,
+                     commit_of_label(store, series_store->deployments.items[i].value));
+    if (series_store->deployments.count == 0)
         strlist_addf(
             &store->warnings,
             "nothing matches %s in the last %s; see 'selector' and 'lookback' under 'store'",
             selector, units_duration((double)store->access->lookback_ns).text);
-    else if (catalog->deployments.count == 1 && !*catalog->deployments.items[0].value)
+    else if (series_store->deployments.count == 1 && !*series_store->deployments.items[0].value)
         strlist_addf(&store->warnings,
                      "the profiles of %s have no label '%s'; see 'commit_label' under 'store'",
                      selector, commit_label(store));
@@ -142,28 +144,28 @@ static int find_deployments(struct store *store, struct error *err)
 
 static int load(struct store *store, struct error *err)
 {
-    if (store->catalog)
+    if (store->series_store)
         return 0;
-    store->catalog = xcalloc(1, sizeof(*store->catalog));
+    store->series_store = xcalloc(1, sizeof(*store->series_store));
     if (find_deployments(store, err) == 0)
         return 0;
-    catalog_free(store->catalog);
-    store->catalog = NULL;
+    series_store_free(store->series_store);
+    store->series_store = NULL;
     return -1;
 }
 
-int catalog_list_commits(struct store *store, struct strlist *commits, struct error *err)
+int series_store_list_commits(struct store *store, struct strlist *commits, struct error *err)
 {
     if (load(store, err) < 0)
         return -1;
-    for (size_t i = 0; i < store->catalog->commits.count; i++)
-        if (*store->catalog->commits.items[i])
-            strlist_addf_once(commits, "%s", store->catalog->commits.items[i]);
+    for (size_t i = 0; i < store->series_store->commits.count; i++)
+        if (*store->series_store->commits.items[i])
+            strlist_addf_once(commits, "%s", store->series_store->commits.items[i]);
     return 0;
 }
 
 static char *instance_selector(const struct store *store, const char *selector,
-                               const struct sightings *instances, size_t index)
+                               const struct label_ranges *instances, size_t index)
 {
     if (instances->count == 1 && !*instances->items[0].value)
         return xstrdup(selector);
@@ -180,33 +182,33 @@ static size_t windows_for(const struct store *store, struct time_range range, si
 }
 
 /* A window's name is its type id and selector. */
-static int list_windows(struct store *store, const struct sighting *deployment, const char *type,
+static int list_windows(struct store *store, const struct label_range *deployment, const char *type,
                         struct stored_list *list, struct error *err)
 {
     AUTO_FREE char *service = service_selector(store);
     AUTO_FREE char *selector = selector_with(service, commit_label(store), deployment->value);
-    struct series_query query = {type_id_of(store, &store->catalog->type_ids, type), selector,
+    struct series_query query = {type_id_of(store, &store->series_store->type_ids, type), selector,
                                  deployment->range};
-    AUTO_SIGHTINGS exact = {0};
-    AUTO_SIGHTINGS instances = {0};
+    AUTO_LABEL_RANGES exact = {0};
+    AUTO_LABEL_RANGES instances = {0};
 
     if (!query.type_id)
         return 0;
-    /* The search over days told the end only roughly, and a short span could lie after it. */
+    /* The coarse search gives the end only roughly, so a short span could lie after it. */
     query.range.start_ns = MAX_OF(query.range.start_ns, query.range.end_ns - NS_PER_HOUR);
-    if (window_find(store, &query, commit_label(store), &exact, err) < 0)
+    if (series_query_find(store, &query, commit_label(store), &exact, err) < 0)
         return -1;
     query.range.end_ns = exact.count ? exact.items[0].range.end_ns : query.range.end_ns;
     query.range.start_ns =
         MAX_OF(deployment->range.start_ns, query.range.end_ns - store->access->span_ns);
-    if (window_find(store, &query, store->access->instance_label, &instances, err) < 0)
+    if (series_query_find(store, &query, store->access->instance_label, &instances, err) < 0)
         return -1;
     for (size_t i = 0; i < instances.count; i++) {
         AUTO_FREE char *name = instance_selector(store, selector, &instances, i);
         size_t count = windows_for(store, instances.items[i].range, instances.count);
 
         for (size_t w = 0; w < count; w++) {
-            struct time_range window = window_of(instances.items[i].range, w, count);
+            struct time_range window = time_range_part(instances.items[i].range, w, count);
 
             *ARRAY_PUSH(list->items, list->count, list->capacity) = (struct stored_profile){
                 .name = arena_printf(&list->arena, "%s%s", query.type_id, name),
@@ -227,34 +229,35 @@ static bool is_asked_for(const char *type, const char *wanted)
     return wanted ? text_equal(type, wanted) : !text_equal(type, "goroutine");
 }
 
-int catalog_list(struct store *store, const char *commit, const char *type,
-                 struct stored_list *list, struct error *err)
+int series_store_list(struct store *store, const char *commit, const char *type,
+                      struct stored_list *list, struct error *err)
 {
     if (load(store, err) < 0)
         return -1;
 
-    const struct catalog *catalog = store->catalog;
+    const struct series_store *series_store = store->series_store;
 
-    for (size_t i = 0; i < catalog->commits.count; i++) {
-        if (!*catalog->commits.items[i] || !text_starts_with(commit, catalog->commits.items[i]))
+    for (size_t i = 0; i < series_store->commits.count; i++) {
+        if (!*series_store->commits.items[i] ||
+            !text_starts_with(commit, series_store->commits.items[i]))
             continue;
         for (const char *const *each = stored_types; *each; each++)
             if (is_asked_for(*each, type) &&
-                list_windows(store, &catalog->deployments.items[i], *each, list, err) < 0)
+                list_windows(store, &series_store->deployments.items[i], *each, list, err) < 0)
                 return -1;
     }
     return 0;
 }
 
-int catalog_get(struct store *store, const char *commit, const struct stored_profile *window,
-                struct buffer *out, struct error *err)
+int series_store_get(struct store *store, const char *commit, const struct stored_profile *window,
+                     struct buffer *out, struct error *err)
 {
     const char *selector = window->name + strcspn(window->name, "{");
     AUTO_FREE char *type_id = xstrndup(window->name, (size_t)(selector - window->name));
     struct series_query query = {type_id, selector, {window->start_ns, window->end_ns}};
     struct profile *profile = NULL;
 
-    if (window_fetch(store, &query, &store->catalog->type_ids, &profile, err) < 0)
+    if (series_query_fetch(store, &query, &store->series_store->type_ids, &profile, err) < 0)
         return -1;
     profile->origin.commit = commit;
     profile->origin.instance = *window->instance ? window->instance : NULL;
@@ -263,7 +266,7 @@ int catalog_get(struct store *store, const char *commit, const struct stored_pro
     return 0;
 }
 
-int catalog_put(struct store *store, const struct profile_list *profiles, struct error *err)
+int series_store_put(struct store *store, const struct profile_list *profiles, struct error *err)
 {
     for (size_t i = 0; i < profiles->count; i++) {
         const struct profile_origin *origin = &profiles->items[i]->origin;
@@ -290,10 +293,10 @@ static int fetch_windows(struct store *store, const struct series_query *whole, 
 {
     for (size_t w = 0; w < count; w++) {
         struct series_query query = {whole->type_id, whole->selector,
-                                     window_of(whole->range, w, count)};
+                                     time_range_part(whole->range, w, count)};
         struct profile *profile = NULL;
 
-        if (window_fetch(store, &query, type_ids, &profile, err) == 0) {
+        if (series_query_fetch(store, &query, type_ids, &profile, err) == 0) {
             profile->origin.instance = *instance ? arena_strdup(&profile->arena, instance) : NULL;
             profile_list_add(profiles, profile);
         } else if (err->kind != ERROR_NOT_FOUND) {
@@ -303,8 +306,8 @@ static int fetch_windows(struct store *store, const struct series_query *whole, 
     return 0;
 }
 
-int catalog_query(struct store *store, const struct store_query *query,
-                  struct profile_list *profiles, struct error *err)
+int series_store_query(struct store *store, const struct store_query *query,
+                       struct profile_list *profiles, struct error *err)
 {
     AUTO_FREE char *selector =
         query->selector ? selector_whole(query->selector) : service_selector(store);
@@ -312,17 +315,17 @@ int catalog_query(struct store *store, const struct store_query *query,
     const char *type = query->type ? query->type : "cpu";
     size_t before = profiles->count;
     AUTO_STRLIST type_ids = {0};
-    AUTO_SIGHTINGS instances = {0};
+    AUTO_LABEL_RANGES instances = {0};
 
     if (query->start_ns <= 0 || query->end_ns <= query->start_ns)
         return error_set(err, "the time to ask for is empty");
-    if (window_list_types(store, whole.range, &type_ids, err) < 0)
+    if (series_query_list_types(store, whole.range, &type_ids, err) < 0)
         return -1;
     whole.type_id = type_id_of(store, &type_ids, type);
     if (whole.type_id && !query->by_instance)
-        sightings_add(&instances, "", whole.range);
+        label_ranges_add(&instances, "", whole.range);
     else if (whole.type_id &&
-             window_find(store, &whole, store->access->instance_label, &instances, err) < 0)
+             series_query_find(store, &whole, store->access->instance_label, &instances, err) < 0)
         return -1;
     for (size_t i = 0; i < instances.count; i++) {
         AUTO_FREE char *narrowed = instance_selector(store, selector, &instances, i);

@@ -1,4 +1,4 @@
-#include "gate/report/story.h"
+#include "gate/report/document.h"
 
 #include <stdlib.h>
 
@@ -49,49 +49,51 @@ static json_t *copy_with(const json_t *value, json_t *(*rewrite)(const char *tex
     return copy;
 }
 
-json_t *story_redact(const json_t *value)
+json_t *redact_json(const json_t *value)
 {
     return copy_with(value, redact_text);
 }
 
-json_t *story_clean(const json_t *value)
+json_t *sanitize_json(const json_t *value)
 {
     return copy_with(value, clean_text);
 }
 
-void story_init(struct story *story, const json_t *result)
+void document_init(struct document *document, const json_t *result)
 {
-    *story = (struct story){.original = result, .result = story_clean(result)};
+    *document = (struct document){.original = result, .result = sanitize_json(result)};
 }
 
-void story_release(struct story *story)
+void document_release(struct document *document)
 {
-    json_decref(story->result);
-    free(story->rows);
-    arena_release(&story->arena);
+    json_decref(document->result);
+    free(document->rows);
+    arena_release(&document->arena);
 }
 
-struct row *story_add(struct story *story, enum row_kind kind, const char *format, ...)
+struct document_row *document_add_row(struct document *document, enum row_kind kind,
+                                      const char *format, ...)
 {
-    struct row *row = ARRAY_PUSH(story->rows, story->row_count, story->row_capacity);
-    AUTO_BUFFER phrase = {0};
+    struct document_row *row =
+        ARRAY_PUSH(document->rows, document->row_count, document->row_capacity);
+    AUTO_BUFFER content = {0};
     va_list arguments;
 
     va_start(arguments, format);
-    buffer_vprintf(&phrase, format, arguments);
+    buffer_vprintf(&content, format, arguments);
     va_end(arguments);
-    *row = (struct row){
+    *row = (struct document_row){
         .kind = kind,
-        .rank = story->rank,
-        .phrase = arena_strdup(&story->arena, buffer_text(&phrase)),
+        .priority = document->priority,
+        .content = arena_strdup(&document->arena, buffer_text(&content)),
     };
     return row;
 }
 
-void story_end_fold(struct story *story)
+void document_end_fold(struct document *document)
 {
-    if (story->rows[story->row_count - 1].kind == ROW_FOLD)
-        story->row_count--;
+    if (document->rows[document->row_count - 1].kind == ROW_FOLD)
+        document->row_count--;
     else
-        story_add(story, ROW_FOLD_END, "%s", "");
+        document_add_row(document, ROW_FOLD_END, "%s", "");
 }

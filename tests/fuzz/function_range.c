@@ -15,8 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct line_range range;
 
     for (size_t i = 0; source && i < ARRAY_LEN(paths); i++) {
-        outline_find(paths[i], source, function, 0, &range);
-        outline_find(paths[i], source, function, 2, &range);
+        function_range_find(paths[i], source, function, 0, &range);
+        function_range_find(paths[i], source, function, 2, &range);
     }
     return 0;
 }

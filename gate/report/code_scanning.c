@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "gate/config/config.h"
+#include "gate/report/format.h"
 #include "gate/report/renderers.h"
-#include "gate/report/wording.h"
 #include "util/escape.h"
 #include "util/text.h"
 
@@ -34,14 +34,14 @@ struct problem {
 };
 
 /* Both formats insist on a file of the repository: the function's, a hunk's, or the config. */
-static void locate(const struct story *story, const json_t *finding, struct problem *problem)
+static void locate(const struct document *document, const json_t *finding, struct problem *problem)
 {
     const json_t *hunk = json_array_get(json_object_get(finding, "hunks"), 0);
-    const char *config = json_get_text(json_object_get(story->result, "run"), "config_path");
-    bool has_repository = json_object_get(story->result, "run") != NULL;
+    const char *config = json_get_text(json_object_get(document->result, "run"), "config_path");
+    bool has_repository = json_object_get(document->result, "run") != NULL;
 
     problem->path = json_get_text(finding, "file");
-    problem->line = wording_line_number(finding, "line");
+    problem->line = finding_line_number(finding, "line");
     if (path_is_inside(problem->path) &&
         (json_get_flag(finding, "in_repository") || !has_repository))
         return;
@@ -51,23 +51,23 @@ static void locate(const struct story *story, const json_t *finding, struct prob
         problem->path = path_is_inside(config) ? config : CONFIG_FILE_NAME;
 }
 
-static json_t *list_problems(struct story *story,
+static json_t *list_problems(struct document *document,
                              json_t *(*describe)(const struct problem *problem))
 {
     json_t *list = json_array();
     json_t *finding = NULL;
     size_t index = 0;
 
-    json_array_foreach (json_object_get(story->result, "findings"), index, finding) {
+    json_array_foreach (json_object_get(document->result, "findings"), index, finding) {
         for (size_t i = 0; i < ARRAY_LEN(rules); i++) {
             if (!finding_is(finding, rules[i].kind))
                 continue;
 
-            AUTO_FREE char *sentence = phrase_plain(wording_sentence(story, finding));
-            AUTO_FREE char *fingerprint = report_finding_fingerprint(story->result, finding);
+            AUTO_FREE char *sentence = inline_plain(format_sentence(document, finding));
+            AUTO_FREE char *fingerprint = report_finding_fingerprint(document->result, finding);
             struct problem problem = {&rules[i], sentence, fingerprint};
 
-            locate(story, finding, &problem);
+            locate(document, finding, &problem);
             problem.line = MAX_OF(problem.line, 1);
             json_array_append_new(list, describe(&problem));
         }
@@ -83,10 +83,10 @@ static json_t *describe_for_codequality(const struct problem *problem)
                      "path", problem->path, "lines", "begin", (int)problem->line);
 }
 
-void codequality_render(struct story *story, UNUSED const struct report_style *style,
+void codequality_render(struct document *document, UNUSED const struct report_style *style,
                         struct buffer *out)
 {
-    json_t *problems = list_problems(story, describe_for_codequality);
+    json_t *problems = list_problems(document, describe_for_codequality);
 
     escape_add_json(out, problems);
     json_decref(problems);
@@ -108,9 +108,10 @@ static json_t *describe_for_sarif(const struct problem *problem)
                      "profduelFinding/v1", problem->fingerprint);
 }
 
-void sarif_render(struct story *story, UNUSED const struct report_style *style, struct buffer *out)
+void sarif_render(struct document *document, UNUSED const struct report_style *style,
+                  struct buffer *out)
 {
-    const char *service = json_get_text(story->result, "service");
+    const char *service = json_get_text(document->result, "service");
     json_t *described = json_array();
 
     for (size_t i = 0; i < ARRAY_LEN(rules); i++)
@@ -123,8 +124,8 @@ void sarif_render(struct story *story, UNUSED const struct report_style *style, 
     json_t *run =
         json_pack("{s{s{ss ss so}} s{ss} so}", "tool", "driver", "name", "profduel", "version",
                   PACKAGE_VERSION, "rules", described, "automationDetails", "id",
-                  story_phrase(story, "profduel/%s/", service ? service : "default"), "results",
-                  list_problems(story, describe_for_sarif));
+                  document_printf(document, "profduel/%s/", service ? service : "default"),
+                  "results", list_problems(document, describe_for_sarif));
     json_t *log =
         json_pack("{ss ss s[o]}", "$schema", SARIF_SCHEMA, "version", SARIF_VERSION, "runs", run);
 

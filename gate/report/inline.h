@@ -1,7 +1,7 @@
 /*
  * One line of text with marks for code, emphasis, links and table cells, which each format turns
- * into its own markup. The marks are control codes. A story's result is cleaned of those, so its
- * text can be put into a phrase with printf and never forges a mark. Marks do not nest.
+ * into its own markup. The marks are control codes. A document's result is cleaned of those, so its
+ * text can be put into inline text with printf and never forges a mark. Marks do not nest.
  */
 #pragma once
 
@@ -25,11 +25,11 @@ struct span {
     size_t url_length;
 };
 
-/* Takes the next span off `*phrase`. False at its end. */
-bool phrase_next(const char **phrase, struct span *span);
+/* Takes the next span off `*content`. False at its end. */
+bool inline_next(const char **content, struct span *span);
 /* The text without its marks. The caller frees it. */
-char *phrase_plain(const char *phrase);
+char *inline_plain(const char *content);
 /* The columns that UTF-8 text takes on a terminal. */
-size_t phrase_columns(const char *text, size_t length);
+size_t inline_width(const char *text, size_t length);
 /* How many of the text's bytes fit into that many columns. */
-size_t phrase_fit(const char *text, size_t length, size_t columns);
+size_t inline_fit(const char *text, size_t length, size_t columns);

@@ -1,4 +1,4 @@
-#include "gate/report/phrase.h"
+#include "gate/report/inline.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -18,35 +18,35 @@ static size_t take_until(const char **at, const char *mark)
     return length;
 }
 
-bool phrase_next(const char **phrase, struct span *span)
+bool inline_next(const char **content, struct span *span)
 {
-    char first = **phrase;
+    char first = **content;
 
-    *span = (struct span){.kind = SPAN_PLAIN, .text = *phrase};
+    *span = (struct span){.kind = SPAN_PLAIN, .text = *content};
     if (!first)
         return false;
     if (first == NEXT_CELL[0]) {
         span->kind = SPAN_NEXT_CELL;
-        ++*phrase;
+        ++*content;
     } else if (strchr(OPENING_MARKS, first)) {
         span->kind = (enum span_kind)first;
-        span->url = ++*phrase;
+        span->url = ++*content;
         if (span->kind == SPAN_LINK)
-            span->url_length = take_until(phrase, END_OF_URL);
-        span->text = *phrase;
-        span->length = take_until(phrase, CLOSING_MARK);
+            span->url_length = take_until(content, END_OF_URL);
+        span->text = *content;
+        span->length = take_until(content, CLOSING_MARK);
     } else {
-        span->length = strcspn(*phrase, OPENING_MARKS NEXT_CELL);
-        *phrase += span->length;
+        span->length = strcspn(*content, OPENING_MARKS NEXT_CELL);
+        *content += span->length;
     }
     return true;
 }
 
-char *phrase_plain(const char *phrase)
+char *inline_plain(const char *content)
 {
     struct buffer plain = {0};
 
-    for (struct span span; phrase_next(&phrase, &span);)
+    for (struct span span; inline_next(&content, &span);)
         text_add_printable(&plain, span.text, span.length);
     return buffer_detach(&plain);
 }
@@ -86,7 +86,7 @@ static size_t measure(const char *text, size_t length, size_t limit, size_t *col
     return at;
 }
 
-size_t phrase_columns(const char *text, size_t length)
+size_t inline_width(const char *text, size_t length)
 {
     size_t columns = 0;
 
@@ -94,7 +94,7 @@ size_t phrase_columns(const char *text, size_t length)
     return columns;
 }
 
-size_t phrase_fit(const char *text, size_t length, size_t columns)
+size_t inline_fit(const char *text, size_t length, size_t columns)
 {
     size_t used = 0;
 

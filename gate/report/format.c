@@ -1,5 +1,5 @@
 /* Numbers, names and places. */
-#include "gate/report/wording.h"
+#include "gate/report/format.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -57,13 +57,13 @@ static const struct cost_words cost_table[] = {
     {{"leak"},
      "leaked memory",
      "leaks",
-     .nature = COST_GROWTH,
+     .kind = COST_GROWTH,
      "This is a leak: live memory keeps growing with the requests served."},
     {{"goroutine"}, "goroutines", "keeps", "more goroutines", "fewer goroutines", COST_LEVEL},
     {{"goroutine_leak"},
      "leaked goroutines",
      "leaks",
-     .nature = COST_GROWTH,
+     .kind = COST_GROWTH,
      "This is a leak: goroutines keep piling up with the requests served.",
      " goroutines"},
     {{"waiting", "delay", "block", "mutex"},
@@ -83,39 +83,40 @@ static const struct cost_words cost_table[] = {
      COST_LEVEL},
 };
 
-static const struct finding_kind kind_table[] = {
+static const struct finding_style kind_table[] = {
     {"regression", "Regression", TONE_BAD}, {"suspect", "Suspect", TONE_DOUBT},
     {"accepted", "Accepted", TONE_NEUTRAL}, {"improvement", "Improvement", TONE_GOOD},
     {"moved", "Moved", TONE_NEUTRAL},
 };
 
 /* A finding's own member, else the result's. */
-static const char *inherited(const struct story *story, const json_t *measured, const char *key)
+static const char *inherited(const struct document *document, const json_t *measured,
+                             const char *key)
 {
     const char *own = json_get_text(measured, key);
 
-    return own ? own : json_get_text(story->result, key);
+    return own ? own : json_get_text(document->result, key);
 }
 
-const struct cost_words *wording_cost(struct story *story, const json_t *measured)
+const struct cost_words *cost_words_of(struct document *document, const json_t *measured)
 {
-    const char *type = inherited(story, measured, "type");
+    const char *type = inherited(document, measured, "type");
 
     for (size_t i = 0; i < ARRAY_LEN(cost_table); i++)
         for (size_t t = 0; t < ARRAY_LEN(cost_table[i].types); t++)
             if (!type || text_equal(cost_table[i].types[t], type))
                 return &cost_table[i];
 
-    const char *noun = wording_name(story, type);
+    const char *noun = format_name(document, type);
     struct cost_words other = {
         .types = {type},
         .noun = noun,
         .verb = "has",
-        .more = story_phrase(story, "more %s", noun),
-        .less = story_phrase(story, "less %s", noun),
+        .more = document_printf(document, "more %s", noun),
+        .less = document_printf(document, "less %s", noun),
     };
 
-    return arena_copy(&story->arena, &other, sizeof(other));
+    return arena_copy(&document->arena, &other, sizeof(other));
 }
 
 bool finding_is(const json_t *finding, const char *kind)
@@ -123,7 +124,7 @@ bool finding_is(const json_t *finding, const char *kind)
     return text_equal(json_get_text(finding, "kind"), kind);
 }
 
-const struct finding_kind *wording_kind(const json_t *finding)
+const struct finding_style *finding_style_of(const json_t *finding)
 {
     for (size_t i = 0; i < ARRAY_LEN(kind_table); i++)
         if (finding_is(finding, kind_table[i].name))
@@ -131,7 +132,7 @@ const struct finding_kind *wording_kind(const json_t *finding)
     return NULL;
 }
 
-unsigned wording_line_number(const json_t *object, const char *key)
+unsigned finding_line_number(const json_t *object, const char *key)
 {
     double line = json_get_number(object, key);
 
@@ -145,14 +146,14 @@ unsigned hunk_first_changed_line(const json_t *hunk)
     size_t index = 0;
 
     json_array_foreach (json_object_get(hunk, "lines"), index, line) {
-        latest = MAX_OF(latest, wording_line_number(line, "new"));
+        latest = MAX_OF(latest, finding_line_number(line, "new"));
         if (text_equal(json_get_text(line, "kind"), "+"))
             break;
     }
     return latest;
 }
 
-struct short_text wording_change(double fraction)
+struct short_text format_change(double fraction)
 {
     struct short_text size =
         units_percent(fabs(fraction) < SMALLEST_PERCENTAGE ? 0 : fabs(fraction));
@@ -166,40 +167,40 @@ struct short_text wording_change(double fraction)
     return out;
 }
 
-struct short_text wording_size(double rise)
+struct short_text format_size(double rise)
 {
-    return rise >= LARGEST_PERCENTAGE ? wording_change(rise) : units_percent(rise);
+    return rise >= LARGEST_PERCENTAGE ? format_change(rise) : units_percent(rise);
 }
 
-const char *wording_interval(struct story *story, const json_t *estimate)
+const char *format_interval(struct document *document, const json_t *estimate)
 {
     double low = json_get_number(estimate, "low");
     double high = json_get_number(estimate, "high");
-    const char *least = wording_amount(story, estimate, json_get_number(estimate, "rise_low"));
-    const char *most = wording_amount(story, estimate, json_get_number(estimate, "rise_high"));
+    const char *least = format_amount(document, estimate, json_get_number(estimate, "rise_low"));
+    const char *most = format_amount(document, estimate, json_get_number(estimate, "rise_high"));
 
-    if (isnan(low) || isnan(high) || wording_cost(story, estimate)->nature == COST_GROWTH)
-        return *least && *most ? story_phrase(story, "%s to %s", least, most) : "";
-    return story_phrase(story, "%s to %s", wording_change(low).text, wording_change(high).text);
+    if (isnan(low) || isnan(high) || cost_words_of(document, estimate)->kind == COST_GROWTH)
+        return *least && *most ? document_printf(document, "%s to %s", least, most) : "";
+    return document_printf(document, "%s to %s", format_change(low).text, format_change(high).text);
 }
 
 /* Latency and resident memory are measured beside the profiles, and always in their own unit. */
-static bool is_share(const struct story *story, const json_t *measured)
+static bool is_share(const struct document *document, const json_t *measured)
 {
     const char *type = json_get_text(measured, "type");
 
-    return text_equal(inherited(story, measured, "per"), "share") && !text_equal(type, "latency") &&
-           !text_equal(type, "resident");
+    return text_equal(inherited(document, measured, "per"), "share") &&
+           !text_equal(type, "latency") && !text_equal(type, "resident");
 }
 
-const char *wording_amount(struct story *story, const json_t *measured, double value)
+const char *format_amount(struct document *document, const json_t *measured, double value)
 {
-    const char *unit = inherited(story, measured, "unit");
+    const char *unit = inherited(document, measured, "unit");
     struct short_text amount = units_count(value);
 
     if (isnan(value))
         return "";
-    if (is_share(story, measured))
+    if (is_share(document, measured))
         amount = units_percent(value);
     else if (text_equal(unit, "nanoseconds"))
         amount = units_duration(value);
@@ -207,58 +208,58 @@ const char *wording_amount(struct story *story, const json_t *measured, double v
         amount = units_size(value);
     else if (fabs(value) < 100)
         snprintf(amount.text, sizeof(amount.text), "%.3g", value);
-    return arena_strdup(&story->arena, amount.text);
+    return arena_strdup(&document->arena, amount.text);
 }
 
-const char *wording_counted(struct story *story, const json_t *measured)
+const char *format_counted(struct document *document, const json_t *measured)
 {
     bool is_count =
-        text_equal(inherited(story, measured, "unit"), "count") && !is_share(story, measured);
-    const char *counted = wording_cost(story, measured)->counted;
+        text_equal(inherited(document, measured, "unit"), "count") && !is_share(document, measured);
+    const char *counted = cost_words_of(document, measured)->counted;
 
     return is_count && counted ? counted : "";
 }
 
-const char *wording_per(struct story *story, const json_t *measured)
+const char *format_per(struct document *document, const json_t *measured)
 {
-    if (is_share(story, measured))
+    if (is_share(document, measured))
         return OF_THE_SERVICE;
-    if (wording_cost(story, measured)->nature == COST_LEVEL)
+    if (cost_words_of(document, measured)->kind == COST_LEVEL)
         return "";
 
-    const char *per = inherited(story, measured, "per");
+    const char *per = inherited(document, measured, "per");
 
     return text_equal(per, "request") ? " per request"
            : text_equal(per, "round") ? " per round"
                                       : "";
 }
 
-/* Both ends of a long name tell: a package or class, and a method. */
-static const char *shortened(struct story *story, const char *name)
+/* A long name keeps both ends, which hold its package or class and its method. */
+static const char *shortened(struct document *document, const char *name)
 {
     size_t length = strlen(name);
-    size_t columns = phrase_columns(name, length);
+    size_t columns = inline_width(name, length);
     size_t half = LONGEST_NAME_COLUMNS / 2;
 
     if (columns <= LONGEST_NAME_COLUMNS)
         return name;
-    return story_phrase(story, "%.*s…%s", (int)phrase_fit(name, length, half), name,
-                        name + phrase_fit(name, length, columns - half));
+    return document_printf(document, "%.*s…%s", (int)inline_fit(name, length, half), name,
+                           name + inline_fit(name, length, columns - half));
 }
 
-const char *wording_name(struct story *story, const char *name)
+const char *format_name(struct document *document, const char *name)
 {
-    return story_phrase(story, CODE("%s"), name && *name ? shortened(story, name) : "?");
+    return document_printf(document, CODE("%s"), name && *name ? shortened(document, name) : "?");
 }
 
-const char *wording_url(struct story *story, const char *url)
+const char *format_url(struct document *document, const char *url)
 {
     AUTO_BUFFER encoded = {0};
 
     if (!url || !(text_starts_with(url, "https://") || text_starts_with(url, "http://")))
         return NULL;
     text_add_url_encoded(&encoded, url, ":/?=&%#+,");
-    return arena_strdup(&story->arena, buffer_text(&encoded));
+    return arena_strdup(&document->arena, buffer_text(&encoded));
 }
 
 bool path_is_inside(const char *file)
@@ -267,42 +268,44 @@ bool path_is_inside(const char *file)
            !strstr(file, "/../");
 }
 
-const char *wording_place(struct story *story, const char *file, unsigned line, bool in_repository)
+const char *format_place(struct document *document, const char *file, unsigned line,
+                         bool in_repository)
 {
-    const json_t *forge = json_object_get(story->result, "forge");
-    const char *blob_url = wording_url(story, json_get_text(forge, "blob_url"));
+    const json_t *forge = json_object_get(document->result, "forge");
+    const char *blob_url = format_url(document, json_get_text(forge, "blob_url"));
     AUTO_BUFFER path = {0};
 
     if (!file || !*file)
         return "";
 
-    const char *label = shortened(story, line ? story_phrase(story, "%s:%u", file, line) : file);
+    const char *label =
+        shortened(document, line ? document_printf(document, "%s:%u", file, line) : file);
 
     if (!blob_url || !in_repository || !path_is_inside(file))
-        return story_phrase(story, CODE("%s"), label);
+        return document_printf(document, CODE("%s"), label);
     text_add_url_encoded(&path, file, "/");
     if (line)
         buffer_printf(&path, "#L%u", line);
-    return story_phrase(story, LINK("%s/%s", "%s"), blob_url, buffer_text(&path), label);
+    return document_printf(document, LINK("%s/%s", "%s"), blob_url, buffer_text(&path), label);
 }
 
-const char *wording_location(struct story *story, const json_t *located)
+const char *format_location(struct document *document, const json_t *located)
 {
-    return wording_place(story, json_get_text(located, "file"),
-                         wording_line_number(located, "line"),
-                         json_get_flag(located, "in_repository"));
+    return format_place(document, json_get_text(located, "file"),
+                        finding_line_number(located, "line"),
+                        json_get_flag(located, "in_repository"));
 }
 
-const char *wording_commit(struct story *story, const char *id)
+const char *format_commit(struct document *document, const char *id)
 {
     if (!id || strspn(id, "0123456789abcdef") < SHORT_ID_LENGTH)
-        return wording_name(story, id);
-    return story_phrase(story, CODE("%.*s"), SHORT_ID_LENGTH, id);
+        return format_name(document, id);
+    return document_printf(document, CODE("%.*s"), SHORT_ID_LENGTH, id);
 }
 
-const char *wording_baseline(struct story *story)
+const char *format_baseline(struct document *document)
 {
-    const json_t *production = json_object_get(story->result, "production");
+    const json_t *production = json_object_get(document->result, "production");
     const char *commit = json_get_text(production, "commit");
     double age_seconds = json_get_number(production, "age_seconds");
     double behind = json_get_number(production, "behind");
@@ -312,13 +315,13 @@ const char *wording_baseline(struct story *story)
     if (!commit)
         return "";
     if (age_seconds >= 0)
-        age = story_phrase(story, ", %s old",
-                           units_duration(fmax(1, round(age_seconds)) * NS_PER_SECOND).text);
+        age = document_printf(document, ", %s old",
+                              units_duration(fmax(1, round(age_seconds)) * NS_PER_SECOND).text);
     if (behind == 0)
         distance = ", the base commit itself";
     else if (behind > 0)
-        distance = story_phrase(story, ", %s commit%s behind the base", units_count(behind).text,
-                                behind == 1 ? "" : "s");
-    return story_phrase(story, "Production baseline: %s%s%s.", wording_commit(story, commit),
-                        distance, age);
+        distance = document_printf(document, ", %s commit%s behind the base",
+                                   units_count(behind).text, behind == 1 ? "" : "s");
+    return document_printf(document, "Production baseline: %s%s%s.",
+                           format_commit(document, commit), distance, age);
 }

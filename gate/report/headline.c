@@ -1,0 +1,264 @@
+/* The one-line summary of a finding, and the headline of a report. */
+#include <math.h>
+#include <string.h>
+
+#include "gate/report/format.h"
+#include "util/text.h"
+
+/* A larger ratio only means that the baseline was near zero, so the amount is shown. */
+#define LARGEST_RELATIVE_RISE 100
+
+/* A trailer asks for the interval's top and some room, or the next run would exceed it. */
+#define TRAILER_ROOM 1.05
+#define TRAILER_STEP_PERCENT 5
+#define FEWEST_CORES_SHOWN 0.001
+#define FEWEST_CORES_IN_HEADLINE 0.5
+#define MANY_CORES 10
+
+const char *format_subject(struct document *document, const json_t *finding)
+{
+    const char *function = json_get_text(finding, "function");
+    const char *route = json_get_text(finding, "route");
+
+    return function || route ? format_name(document, function ? function : route) : "the service";
+}
+
+/* Where in the latencies, or on which route, the cost shows. */
+static const char *scope_suffix(struct document *document, const json_t *finding)
+{
+    const char *measure = json_get_text(finding, "measure");
+    const char *route = json_get_text(finding, "route");
+
+    if (text_equal(measure, "median"))
+        return " at the median";
+    if (text_equal(measure, "tail"))
+        return " in the tail";
+    if (route && json_get_text(finding, "function"))
+        return document_printf(document, " on %s", format_name(document, route));
+    return "";
+}
+
+static const char *move_summary(struct document *document, const json_t *finding)
+{
+    const char *from = json_get_text(finding, "moved_from");
+
+    if (!from)
+        return document_printf(document, "cost moved to or from %s",
+                               format_subject(document, finding));
+    return document_printf(document, "cost moved from %s to %s", format_name(document, from),
+                           format_subject(document, finding));
+}
+
+/* For a leak, and for a cost that the baseline does not have, a percentage says nothing. */
+static const char *absolute_summary(struct document *document, const json_t *finding)
+{
+    const struct cost_words *words = cost_words_of(document, finding);
+    double before = json_get_number(finding, "baseline");
+    double rise = json_get_number(finding, "candidate") - (isnan(before) ? 0 : before);
+    const char *subject = format_subject(document, finding);
+    const char *amount =
+        document_printf(document, "%s%s", format_amount(document, finding, fabs(rise)),
+                        format_counted(document, finding));
+    const char *per = format_per(document, finding);
+    bool is_bare_count = !strchr(amount, ' ');
+    const char *verb = rise < 0 ? "saves" : "adds";
+
+    if (isnan(rise) && finding_is(finding, "accepted"))
+        return document_printf(document, "%s is left out of the measurement", subject);
+    if (isnan(rise))
+        return document_printf(document, "%s changed in %s", subject, words->noun);
+    if (words->kind == COST_GROWTH)
+        return document_printf(document, "%s %s %s%s%s", subject, words->verb, amount,
+                               rise < 0 ? " less" : "", per);
+    if (text_equal(per, OF_THE_SERVICE))
+        return document_printf(document, "%s %s %s of the service's %s", subject, verb, amount,
+                               words->noun);
+    return document_printf(document, "%s %s %s %s%s%s%s", subject, verb, amount,
+                           is_bare_count ? "" : "of ", words->noun, per,
+                           scope_suffix(document, finding));
+}
+
+const char *format_summary(struct document *document, const json_t *finding)
+{
+    const struct cost_words *words = cost_words_of(document, finding);
+    double change = json_get_number(finding, "change");
+    const char *per = format_per(document, finding);
+
+    if (finding_is(finding, "moved"))
+        return move_summary(document, finding);
+    if (isnan(change) || change > LARGEST_RELATIVE_RISE || words->kind == COST_GROWTH)
+        return absolute_summary(document, finding);
+    return document_printf(
+        document, "%s %s %s %s%s%s", format_subject(document, finding), words->verb,
+        units_percent(fabs(change)).text, change < 0 ? words->less : words->more,
+        text_equal(per, " per request") ? per : "", scope_suffix(document, finding));
+}
+
+const char *format_service_cost(struct document *document, const json_t *finding)
+{
+    const struct cost_words *words = cost_words_of(document, finding);
+    double share = json_get_number(finding, "share");
+
+    if (isnan(share) || share > LARGEST_RELATIVE_RISE || !json_get_text(finding, "function") ||
+        words->kind == COST_GROWTH)
+        return "";
+    return document_printf(document, "%s on the service's %s", format_change(share).text,
+                           words->noun);
+}
+
+const char *format_cores(struct document *document, double cores)
+{
+    const char *number = cores < MANY_CORES
+                             ? document_printf(document, "%.2g", cores)
+                             : document_printf(document, "%s", units_count(cores).text);
+
+    if (!(cores >= FEWEST_CORES_SHOWN))
+        return "";
+    return document_printf(document, "about %s core%s", number, text_equal(number, "1") ? "" : "s");
+}
+
+/* Cores mean more to a reader than a share does, until they are a small fraction of one. */
+static const char *production_cost(struct document *document, const json_t *finding)
+{
+    const json_t *production = json_object_get(finding, "production");
+    double cores = fabs(json_get_number(production, "cores"));
+    double share = fabs(json_get_number(production, "share"));
+
+    if (cores >= FEWEST_CORES_IN_HEADLINE)
+        return document_printf(document, "%s in production", format_cores(document, cores));
+    if (share > 0)
+        return document_printf(document, "about %s of production's CPU", units_percent(share).text);
+    return "";
+}
+
+const char *format_sentence(struct document *document, const json_t *finding)
+{
+    bool is_move = finding_is(finding, "moved");
+    const char *interval = is_move ? "" : format_interval(document, finding);
+    const char *cost = is_move ? "" : production_cost(document, finding);
+
+    return document_printf(document, "%s%s%s%s.", format_summary(document, finding),
+                           *interval ? document_printf(document, " (95%% interval %s)", interval)
+                                     : "",
+                           *cost ? ": " : "", cost);
+}
+
+const char *format_trailer(struct document *document, const json_t *finding)
+{
+    const char *function = json_get_text(finding, "function");
+    bool is_latency = text_equal(json_get_text(finding, "type"), "latency");
+    const char *target = function || !is_latency ? function : json_get_text(finding, "route");
+    double rise = fmax(json_get_number(finding, "high"), json_get_number(finding, "change"));
+
+    if (isnan(rise))
+        rise = fmax(json_get_number(finding, "share_high"), json_get_number(finding, "share"));
+    if (!(rise > 0))
+        return "";
+
+    double percent = ceil(rise * TRAILER_ROOM * 100);
+
+    if (percent > 2 * TRAILER_STEP_PERCENT)
+        percent = ceil(percent / TRAILER_STEP_PERCENT) * TRAILER_STEP_PERCENT;
+    return document_printf(document, CODE("Profduel-Accept: %s +%.0f%% <reason>"),
+                           target ? target : "total", percent);
+}
+
+const char *format_verdict(const struct document *document, enum tone *tone)
+{
+    const char *verdict = json_get_text(document->result, "verdict");
+
+    *tone = TONE_DOUBT;
+    if (json_is_object(json_object_get(document->result, "calibration"))) {
+        *tone = TONE_NEUTRAL;
+        return "Calibration";
+    }
+    if (text_equal(verdict, "pass")) {
+        *tone = TONE_GOOD;
+        return "Pass";
+    }
+    if (!text_equal(verdict, "regression"))
+        return "Inconclusive";
+    if (json_get_flag(document->result, "warn_only"))
+        return "Regression (warning only)";
+    *tone = TONE_BAD;
+    return "Regression";
+}
+
+/* The most important finding of a kind, and how many there are. */
+static const json_t *first_finding(const struct document *document, const char *kind, size_t *count)
+{
+    const json_t *first = NULL;
+    json_t *finding = NULL;
+    size_t index = 0;
+
+    *count = 0;
+    json_array_foreach (json_object_get(document->result, "findings"), index, finding)
+        if (finding_is(finding, kind) && (*count)++ == 0)
+            first = finding;
+    return first;
+}
+
+static const char *regression_outcome(struct document *document)
+{
+    size_t count = 0;
+    const json_t *finding = first_finding(document, "regression", &count);
+
+    if (!finding)
+        return "the candidate costs more";
+
+    const char *cost = production_cost(document, finding);
+
+    if (!*cost)
+        cost = format_service_cost(document, finding);
+    return document_printf(
+        document, "%s%s%s%s", format_summary(document, finding), *cost ? ": " : "", cost,
+        count > 1 ? document_printf(document, " (and %zu more)", count - 1) : "");
+}
+
+static const char *pass_outcome(struct document *document)
+{
+    const char *skipped = json_get_text(document->result, "skipped");
+    size_t count = 0;
+    const json_t *finding = NULL;
+
+    if (skipped)
+        return "nothing to measure";
+    if ((finding = first_finding(document, "accepted", &count)))
+        return document_printf(document, "%s, which is accepted",
+                               format_summary(document, finding));
+    if (first_finding(document, "suspect", &count))
+        return document_printf(document, "no regression, but %zu suspect%s", count,
+                               text_plural(count));
+    if ((finding = first_finding(document, "improvement", &count)))
+        return document_printf(document, "no regression, and %s",
+                               format_summary(document, finding));
+    return "no regression";
+}
+
+static const char *outcome(struct document *document)
+{
+    const char *verdict = json_get_text(document->result, "verdict");
+    const char *reason = json_get_text(document->result, "reason");
+    double noise = json_get_number(json_object_get(document->result, "calibration"), "noise");
+
+    if (!isnan(noise))
+        return document_printf(document,
+                               "the same code differs by %s from round to round on this runner",
+                               units_percent(noise).text);
+    if (text_equal(verdict, "regression"))
+        return regression_outcome(document);
+    if (text_equal(verdict, "pass"))
+        return pass_outcome(document);
+    return reason ? reason : "the data neither show nor rule out a regression";
+}
+
+const char *format_headline(struct document *document)
+{
+    const char *service = json_get_text(document->result, "service");
+    bool is_named = service && !text_equal(service, "default");
+    enum tone tone = TONE_NEUTRAL;
+
+    return document_printf(document, "%s%s%s: %s", format_verdict(document, &tone),
+                           is_named ? " in " : "", is_named ? format_name(document, service) : "",
+                           outcome(document));
+}
