@@ -14,109 +14,17 @@
 #define SMALLEST_PERCENTAGE 0.0001
 #define LARGEST_PERCENTAGE 10
 
-#define CHURN "This is churn: memory that is allocated, whether or not it is freed again."
-#define RETENTION "This is retention: memory that is still live after the same work."
-
-static const struct cost_words cost_table[] = {
-    {{"cpu", "samples"}, "CPU", "costs", "more CPU", "less CPU", COST_FLOW, .counted = " samples"},
-    {{"wall"},
-     "wall time",
-     "takes",
-     "more wall time",
-     "less wall time",
-     COST_FLOW,
-     .counted = " samples"},
-    {{"alloc", "alloc_space"},
-     "allocated memory",
-     "allocates",
-     "more memory",
-     "less memory",
-     COST_FLOW,
-     CHURN},
-    {{"alloc_objects"},
-     "allocations",
-     "makes",
-     "more allocations",
-     "fewer allocations",
-     COST_FLOW,
-     CHURN},
-    {{"heap", "inuse_space"},
-     "live memory",
-     "holds",
-     "more live memory",
-     "less live memory",
-     COST_LEVEL,
-     RETENTION},
-    {{"inuse_objects"},
-     "live objects",
-     "holds",
-     "more live objects",
-     "fewer live objects",
-     COST_LEVEL,
-     RETENTION},
-    {{"leak"},
-     "leaked memory",
-     "leaks",
-     .kind = COST_GROWTH,
-     "This is a leak: live memory keeps growing with the requests served."},
-    {{"goroutine"}, "goroutines", "keeps", "more goroutines", "fewer goroutines", COST_LEVEL},
-    {{"goroutine_leak"},
-     "leaked goroutines",
-     "leaks",
-     .kind = COST_GROWTH,
-     "This is a leak: goroutines keep piling up with the requests served.",
-     " goroutines"},
-    {{"waiting", "delay", "block", "mutex"},
-     "waiting time",
-     "waits",
-     "longer",
-     "less",
-     COST_FLOW,
-     "This is time off the CPU: on a lock, a sleep or I/O."},
-    {{"contentions"}, "contentions", "blocks", "more often", "less often", COST_FLOW},
-    {{"latency"}, "latency", "answers", "slower", "faster", COST_LEVEL},
-    {{"resident"},
-     "resident memory",
-     "peaks at",
-     "more resident memory",
-     "less resident memory",
-     COST_LEVEL},
-};
-
 static const struct finding_style kind_table[] = {
     {"regression", "Regression", TONE_BAD}, {"suspect", "Suspect", TONE_DOUBT},
     {"accepted", "Accepted", TONE_NEUTRAL}, {"improvement", "Improvement", TONE_GOOD},
     {"moved", "Moved", TONE_NEUTRAL},
 };
 
-/* A finding's own member, else the result's. */
-static const char *inherited(const struct document *document, const json_t *measured,
-                             const char *key)
+const char *inherited_text(const struct document *document, const json_t *measured, const char *key)
 {
     const char *own = json_get_text(measured, key);
 
     return own ? own : json_get_text(document->result, key);
-}
-
-const struct cost_words *cost_words_of(struct document *document, const json_t *measured)
-{
-    const char *type = inherited(document, measured, "type");
-
-    for (size_t i = 0; i < ARRAY_LEN(cost_table); i++)
-        for (size_t t = 0; t < ARRAY_LEN(cost_table[i].types); t++)
-            if (!type || text_equal(cost_table[i].types[t], type))
-                return &cost_table[i];
-
-    const char *noun = format_name(document, type);
-    struct cost_words other = {
-        .types = {type},
-        .noun = noun,
-        .verb = "has",
-        .more = document_printf(document, "more %s", noun),
-        .less = document_printf(document, "less %s", noun),
-    };
-
-    return arena_copy(&document->arena, &other, sizeof(other));
 }
 
 bool finding_is(const json_t *finding, const char *kind)
@@ -189,13 +97,13 @@ static bool is_share(const struct document *document, const json_t *measured)
 {
     const char *type = json_get_text(measured, "type");
 
-    return text_equal(inherited(document, measured, "per"), "share") &&
+    return text_equal(inherited_text(document, measured, "per"), "share") &&
            !text_equal(type, "latency") && !text_equal(type, "resident");
 }
 
 const char *format_amount(struct document *document, const json_t *measured, double value)
 {
-    const char *unit = inherited(document, measured, "unit");
+    const char *unit = inherited_text(document, measured, "unit");
     struct short_text amount = units_count(value);
 
     if (isnan(value))
@@ -213,8 +121,8 @@ const char *format_amount(struct document *document, const json_t *measured, dou
 
 const char *format_counted(struct document *document, const json_t *measured)
 {
-    bool is_count =
-        text_equal(inherited(document, measured, "unit"), "count") && !is_share(document, measured);
+    bool is_count = text_equal(inherited_text(document, measured, "unit"), "count") &&
+                    !is_share(document, measured);
     const char *counted = cost_words_of(document, measured)->counted;
 
     return is_count && counted ? counted : "";
@@ -227,7 +135,7 @@ const char *format_per(struct document *document, const json_t *measured)
     if (cost_words_of(document, measured)->kind == COST_LEVEL)
         return "";
 
-    const char *per = inherited(document, measured, "per");
+    const char *per = inherited_text(document, measured, "per");
 
     return text_equal(per, "request") ? " per request"
            : text_equal(per, "round") ? " per round"

@@ -28,6 +28,9 @@ struct finding_style {
     enum tone tone;
 };
 
+/* A finding's own member, else the result's; NULL if neither has it. */
+const char *inherited_text(const struct document *document, const json_t *measured,
+                           const char *key);
 /* Of anything with a `type`: a finding, a measure, a series, the result. Never NULL. */
 const struct cost_words *cost_words_of(struct document *document, const json_t *measured);
 /* NULL for an unknown kind. */

@@ -3,6 +3,7 @@ libgate_a_SOURCES += \
 	gate/report/build_background.c \
 	gate/report/build_finding.c \
 	gate/report/code_scanning.c \
+	gate/report/cost_words.c \
 	gate/report/document.c \
 	gate/report/document.h \
 	gate/report/flame.c \
