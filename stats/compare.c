@@ -87,7 +87,7 @@ static void list_moves(const struct model *model, struct comparison *comparison)
                            .q = NAN,
                            .moved_from = move->from,
                            .reason = move->reason,
-                           .is_edited = model_is_edited(model, move->to),
+                           .facts = model->input->facts[move->to],
                        });
     }
 }
@@ -124,7 +124,7 @@ static void find_rises(const struct model *model, struct comparison *comparison)
     search_labels(&search);
     search_service(&search);
     if (search.causes)
-        comparison->verdict = VERDICT_REGRESSION;
+        comparison->decision.kind = DECISION_REGRESSED;
     else
         doubt_weigh(&search.residual, comparison);
     search_suspects(&search);
@@ -146,7 +146,7 @@ int compare_dataset(const struct comparison_input *input, struct comparison *com
 {
     struct model model;
 
-    *comparison = (struct comparison){.more_data = NAN};
+    *comparison = (struct comparison){.decision.more_data = NAN};
     comparison->accept_used =
         arena_alloc(&comparison->arena, input->policy->accept_count, sizeof(bool));
     if (model_init(&model, input, &comparison->warnings, err) < 0) {
@@ -160,6 +160,15 @@ int compare_dataset(const struct comparison_input *input, struct comparison *com
     if (comparison->finding_count)
         qsort(comparison->findings, comparison->finding_count, sizeof(struct finding),
               by_importance);
+    for (size_t i = 0; i < comparison->finding_count; i++) {
+        uint32_t function = comparison->findings[i].subject.function;
+
+        comparison->may_stop |=
+            comparison->findings[i].kind == FINDING_REGRESSION && function != NO_FUNCTION;
+        if (comparison->findings[i].wants_confirming)
+            strlist_add(&comparison->suspects,
+                        function == NO_FUNCTION ? "" : input->dataset->functions[function].name);
+    }
     if (input->wants_overview) {
         evidence_list_functions(&model, comparison);
         evidence_draw_flame(&model, comparison);
@@ -171,6 +180,7 @@ int compare_dataset(const struct comparison_input *input, struct comparison *com
 void comparison_release(struct comparison *comparison)
 {
     free(comparison->findings);
+    strlist_release(&comparison->suspects);
     strlist_release(&comparison->warnings);
     arena_release(&comparison->arena);
     *comparison = (struct comparison){0};

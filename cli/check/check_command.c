@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -166,17 +167,25 @@ static int check_combination(const struct check_options *options, const struct s
     return 0;
 }
 
-/* Kept, so that the verdict is the same where there is no repository to ask. */
-static void record_edited_names(const struct change *change, json_t *manifest)
+static int record_change(struct job *job, struct error *err)
 {
-    enum { MOST_TELLING_FILES = 1000 };
-    AUTO_STRLIST names = {0};
+    AUTO_FREE char *path = path_join(job->recording.folder, CHANGE_RECORD_FILE);
+    AUTO_FREE char *inside = job_repo_path(job, ".");
+    AUTO_STRLIST roots = {0};
+    struct change_record record;
 
-    if (!change || change->file_count > MOST_TELLING_FILES)
-        return;
-    for (size_t i = 0; i < change->file_count; i++)
-        strlist_addf_once(&names, "%s", path_name(change->files[i].path));
-    json_object_set_new(manifest, "edited_names", json_from_strlist(&names));
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const char *folder = job->sides[side].folder;
+        size_t cut = text_ends_with(folder, inside) ? strlen(inside) + 1 : 0;
+
+        strlist_take(&roots, xstrndup(folder, strlen(folder) - cut));
+    }
+    change_record_from_git(&record, job->options->calibrate ? NULL : job->change, &roots);
+
+    int status = change_record_save(&record, path, err);
+
+    change_record_release(&record);
+    return status;
 }
 
 static int start_recording(struct job *job, struct error *err)
@@ -197,7 +206,6 @@ static int start_recording(struct job *job, struct error *err)
     json_put_text(manifest, "service", config_service(job->policy->config));
     json_put_number(manifest, "started", (double)time(NULL));
     json_object_set_new(manifest, "accepts", json_from_strlist(&job->accepts));
-    record_edited_names(job->change, manifest);
     for (int side = 0; side < SIDE_COUNT; side++)
         json_put_text(run, side_names[side],
                       job->sides[side].commit.hex[0] ? job->sides[side].commit.hex : NULL);
@@ -216,7 +224,7 @@ static int record_rounds(struct job *job, struct error *err)
     }
     if (!job->options->calibrate && job_fetch_production(job, err) < 0)
         return -1;
-    return job_check_out(job, err) < 0 ? -1 : job_measure(job, err);
+    return job_check_out(job, err) < 0 || record_change(job, err) < 0 ? -1 : job_measure(job, err);
 }
 
 static int finish_recording(struct job *job, struct error *err)

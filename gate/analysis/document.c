@@ -152,8 +152,8 @@ json_t *document_finding(const struct comparison_input *input, const struct comp
         finding->moved_from == NO_FUNCTION ? NULL : dataset->functions[finding->moved_from].name);
     json_put_text(object, "reason", finding->reason);
     json_object_set_new(object, "touched",
-                        input->touches && finding->subject.function != NO_FUNCTION
-                            ? json_boolean(finding->is_edited)
+                        input->has_edits && finding->subject.function != NO_FUNCTION
+                            ? json_boolean(finding->facts.edit == EDIT_FUNCTION)
                             : json_null());
     if (finding->kind == FINDING_SUSPECT)
         json_put_flag(object, "confirmable", finding->wants_confirming);

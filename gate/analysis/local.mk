@@ -3,8 +3,12 @@ libgate_a_SOURCES += \
 	gate/analysis/accept.h \
 	gate/analysis/annotate.c \
 	gate/analysis/annotate.h \
+	gate/analysis/change_record.c \
+	gate/analysis/change_record.h \
 	gate/analysis/document.c \
 	gate/analysis/document.h \
+	gate/analysis/function_facts.c \
+	gate/analysis/function_facts.h \
 	gate/analysis/leaks.c \
 	gate/analysis/leaks.h \
 	gate/analysis/line_costs.c \

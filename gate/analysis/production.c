@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 #include "gate/analysis/document.h"
+#include "gate/analysis/function_facts.h"
 #include "profile/load/dataset_load.h"
+#include "stats/decide/verdict.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -155,14 +157,14 @@ static void describe_coverage(const struct production *production,
 {
     const struct coverage *coverage = &production->coverage;
     const struct dataset *dataset = production->dataset;
+    AUTO_FREE struct function_facts *facts = function_facts_of(request->change, dataset);
     json_t *gaps = json_ensure_array(member, "gaps"), *missed = json_ensure_array(member, "missed");
 
     json_put_number(member, "coverage", coverage->covered);
     for (size_t i = 0; i < MIN_OF(coverage->gap_count, MOST_GAPS); i++)
         json_array_append_new(gaps, describe_gap(dataset, coverage->gaps[i]));
-    for (size_t i = 0; request->touches && i < coverage->unreplayed_count; i++)
-        if (request->touches(request->context,
-                             &dataset->functions[coverage->unreplayed[i].function]))
+    for (size_t i = 0; i < coverage->unreplayed_count; i++)
+        if (facts[coverage->unreplayed[i].function].edit == EDIT_FUNCTION)
             json_array_append_new(missed, describe_gap(dataset, coverage->unreplayed[i]));
     if (coverage->covered < LOW_COVERAGE)
         strlist_addf_once(
@@ -173,6 +175,10 @@ static void describe_coverage(const struct production *production,
 
 static void describe_drift(struct comparison_input input, json_t *member)
 {
+    AUTO_FREE struct function_facts *facts = function_facts_of(NULL, input.dataset);
+
+    input.facts = facts;
+
     json_t *drift = json_ensure_array(member, "drift");
     struct comparison comparison;
     struct error unused;
@@ -193,8 +199,14 @@ static void describe_drift(struct comparison_input input, json_t *member)
     comparison_release(&comparison);
 }
 
-static int describe_across(struct comparison_input input, json_t *member, struct error *err)
+static int describe_across(struct comparison_input input, const struct change_record *change,
+                           json_t *member, struct error *err)
 {
+    AUTO_FREE struct function_facts *facts = function_facts_of(change, input.dataset);
+
+    input.facts = facts;
+    input.has_edits = change && change->has_edits;
+
     struct comparison comparison;
     int status = compare_dataset(&input, &comparison, err);
 
@@ -202,8 +214,9 @@ static int describe_across(struct comparison_input input, json_t *member, struct
         json_t *across = json_ensure_object(member, "across");
         json_t *findings = json_ensure_array(across, "findings");
 
-        json_put_text(across, "verdict", verdict_names[comparison.verdict]);
-        json_put_text(across, "reason", comparison.reason);
+        json_put_text(across, "verdict",
+                      verdict_names[decide_verdict(&comparison.decision, 1).verdict]);
+        json_put_text(across, "reason", comparison.decision.reason);
         json_put_number(across, "detectable", comparison.detectable);
         for (size_t i = 0; i < comparison.finding_count; i++)
             if (comparison.findings[i].kind < FINDING_IMPROVEMENT)
@@ -234,9 +247,8 @@ void production_describe(const struct production *production, const struct verdi
         (struct comparison_input){DESIGN_ACROSS, production->dataset, &plain, FALSE_ALARM_RATE},
         member);
     if (load_against(&dataset, request, SIDE_CANDIDATE, selection, &err) < 0 ||
-        describe_across((struct comparison_input){DESIGN_ACROSS, dataset, across, FALSE_ALARM_RATE,
-                                                  request->touches, request->context},
-                        member, &err) < 0)
+        describe_across((struct comparison_input){DESIGN_ACROSS, dataset, across, FALSE_ALARM_RATE},
+                        request->change, member, &err) < 0)
         strlist_addf_once(warnings, "The candidate was not compared with production: %s",
                           err.message);
     dataset_free(dataset);

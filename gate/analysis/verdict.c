@@ -6,11 +6,13 @@
 
 #include "gate/analysis/accept.h"
 #include "gate/analysis/document.h"
+#include "gate/analysis/function_facts.h"
 #include "gate/analysis/leaks.h"
 #include "gate/analysis/policy.h"
 #include "gate/analysis/production.h"
 #include "gate/analysis/standing.h"
 #include "profile/load/dataset_load.h"
+#include "stats/decide/verdict.h"
 #include "stats/model/measure_type.h"
 #include "util/text.h"
 
@@ -106,7 +108,10 @@ static void add_summary(json_t *result, const struct dataset *dataset,
                         const struct comparison *comparison)
 {
     json_object_update(result, json_array_get(json_object_get(result, "measures"), 0));
-    standing_set(result, comparison->verdict, comparison->reason, comparison->more_data);
+
+    struct verdict_reached reached = decide_verdict(&comparison->decision, 1);
+
+    standing_set(result, reached.verdict, reached.reason, reached.more_data);
     json_put_number(result, "resolution", comparison->resolution);
     json_object_set_new(result, "replicates",
                         document_sides((double)comparison->replicates[SIDE_BASELINE],
@@ -166,7 +171,7 @@ static void add_warnings(struct sitting *sitting, const struct strlist *warnings
 static void warn_if_blind(struct sitting *sitting, const struct dataset *dataset,
                           const struct comparison *comparison)
 {
-    if (comparison->verdict == VERDICT_INCONCLUSIVE &&
+    if (comparison->decision.kind == DECISION_UNDERPOWERED &&
         comparison->total.rise_high > BLIND_TO * comparison->total.baseline)
         strlist_addf_once(&sitting->warnings,
                           "There is too little data on '%s' to rule out even a large rise; a "
@@ -211,15 +216,15 @@ static int judge_dataset(struct sitting *sitting, const struct dataset *dataset,
 {
     const struct verdict_request *request = sitting->request;
     AUTO_FREE void *shares = index == 0 ? production_shares(&sitting->production, dataset) : NULL;
+    AUTO_FREE struct function_facts *facts = function_facts_of(request->change, dataset);
     AUTO_STRLIST suspects = {0};
     struct comparison_input input = {
         .design = request->design,
         .dataset = dataset,
         .policy = &sitting->policy,
         .alarm_rate = measurement_rate(sitting, index),
-        .touches = request->touches,
-        .context = request->context,
-        .edited_names = request->edited_names,
+        .facts = facts,
+        .has_edits = request->change && request->change->has_edits,
         .production_shares = shares,
         .only = sitting->earlier ? &suspects : NULL,
         .wants_overview = index == 0 && !sitting->earlier,

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "gate/analysis/change_record.h"
 #include "gate/config/policy_settings.h"
 #include "gate/result/exit_code.h"
 #include "stats/model/design.h"
@@ -28,10 +29,7 @@ struct verdict_request {
     size_t series_count;
     const struct strlist *accepts;    /* the values of Profduel-Accept trailers; may be NULL */
     const struct strlist *production; /* CPU replicates that weigh a paired verdict; may be NULL */
-    /* Whether the change edits that function. NULL where there is no change to ask. */
-    bool (*touches)(void *context, const struct dataset_function *function);
-    void *context;
-    const struct strlist *edited_names; /* of the change's files, without folders; may be NULL */
+    const struct change_record *change; /* may be NULL */
     double alarm_share; /* of the false-alarm rate that this look may spend; 0: all */
 };
 

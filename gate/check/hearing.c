@@ -22,14 +22,9 @@ struct brief {
     struct measurement measurements[MOST_MEASUREMENTS];
     struct metric_set series;
     struct strlist accepts;
-    struct strlist edited_names;
+    struct change_record change;
     struct strlist production;
 };
-
-static bool change_touches_function(void *change, const struct dataset_function *function)
-{
-    return change_touches(change, function->file, function->name, function->start_line);
-}
 
 static bool replicate_has_type(const char *path, const char *type)
 {
@@ -109,6 +104,19 @@ static enum design design_of(const struct recording *recording)
     return text_equal(name, design_names[DESIGN_PAIRED]) ? DESIGN_PAIRED : DESIGN_INDEPENDENT;
 }
 
+static int load_change(const struct recording *recording, struct change_record *change,
+                       struct error *err)
+{
+    AUTO_FREE char *path = path_join(recording->folder, CHANGE_RECORD_FILE);
+    AUTO_STRLIST names = {0};
+
+    if (file_exists(path))
+        return change_record_load(change, path, err);
+    json_get_strlist(recording->manifest, "edited_names", &names);
+    change_record_from_names(change, &names);
+    return 0;
+}
+
 static int brief_prepare(struct brief *brief, const struct hearing *hearing, struct error *err)
 {
     struct verdict_request *request = &brief->request;
@@ -118,12 +126,11 @@ static int brief_prepare(struct brief *brief, const struct hearing *hearing, str
         .policy = hearing->policy,
         .measurements = brief->measurements,
         .accepts = &brief->accepts,
-        .edited_names = &brief->edited_names,
-        .touches = hearing->change ? change_touches_function : NULL,
-        .context = hearing->change,
+        .change = &brief->change,
     };
     json_get_strlist(hearing->recordings->manifest, "accepts", &brief->accepts);
-    json_get_strlist(hearing->recordings->manifest, "edited_names", &brief->edited_names);
+    if (load_change(hearing->recordings, &brief->change, err) < 0)
+        return -1;
     for (const struct question *question = questions; question->part; question++)
         if (add_question(brief, hearing, question, err) < 0)
             return -1;
@@ -146,7 +153,7 @@ static void brief_release(struct brief *brief)
         measurement_release(&brief->measurements[i]);
     series_set_release(&brief->series);
     strlist_release(&brief->accepts);
-    strlist_release(&brief->edited_names);
+    change_record_release(&brief->change);
     strlist_release(&brief->production);
 }
 

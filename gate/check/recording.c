@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "gate/analysis/change_record.h"
 #include "gate/check/measures.h"
 #include "gate/report/report.h"
 #include "profile/format/format.h"
@@ -16,8 +17,8 @@ const char *const side_names[SIDE_COUNT] = {"base", "candidate"};
 
 static void list_own_paths(const char *folder, struct strlist *paths)
 {
-    static const char *const names[] = {RECORDING_CONFIG, RECORDING_CONFIRMATION, PRODUCTION, SOAK,
-                                        MANIFEST};
+    static const char *const names[] = {
+        RECORDING_CONFIG, CHANGE_RECORD_FILE, RECORDING_CONFIRMATION, PRODUCTION, SOAK, MANIFEST};
 
     for (const struct question *question = questions; question->part; question++)
         strlist_take(paths, path_join(folder, question->part));

@@ -220,46 +220,51 @@ bool change_function_range(struct change *change, const char *path, const char *
     return source && function_range_find(path, source, function, start_line, range);
 }
 
-static bool hunk_edits(const struct change_hunk *hunk, struct line_range range)
+bool path_is_source(const char *path)
 {
-    uint32_t previous = 0; /* the candidate's line above */
+    static const char *const endings[] = {
+        ".c",  ".h",   ".cc",  ".cpp", ".cxx",   ".hh",   ".hpp", ".inc",   ".m",   ".rs",
+        ".go", ".zig", ".s",   ".S",   ".swift", ".java", ".kt",  ".scala", ".clj", ".groovy",
+        ".js", ".mjs", ".cjs", ".jsx", ".ts",    ".mts",  ".cts", ".tsx",   ".py",  ".pyx",
+        ".rb", ".php", ".cs",  ".fs",  ".ex",    ".erl",  ".lua", ".pl",    ".y",   ".l",
+    };
 
-    for (size_t i = 0; i < hunk->line_count; i++) {
-        const struct change_line *line = &hunk->lines[i];
+    for (size_t i = 0; i < ARRAY_LEN(endings); i++)
+        if (text_ends_with(path, endings[i]))
+            return true;
+    return false;
+}
 
-        if (line->kind == '+' && line->new_line >= range.first && line->new_line <= range.last)
-            return true;
-        if (line->kind == '-' && previous >= range.first && previous < range.last)
-            return true;
-        previous = line->new_line ? line->new_line : previous;
+void change_list_sources(const struct change *change, struct strlist *paths)
+{
+    for (size_t i = 0; i < change->state->tracked.count; i++)
+        if (path_is_source(change->state->tracked.items[i]))
+            strlist_add(paths, change->state->tracked.items[i]);
+}
+
+struct file_edits change_find_edits(struct change *change, const struct change_file *file,
+                                    struct arena *arena)
+{
+    const char *source = path_is_source(file->path) ? change_source(change, file->path) : NULL;
+    AUTO_FREE uint32_t *lines = NULL;
+    size_t count = 0, capacity = 0;
+
+    for (const struct change_hunk *hunk = file->hunks; hunk < file->hunks + file->hunk_count;
+         hunk++) {
+        uint32_t above = 0;
+
+        for (size_t i = 0; i < hunk->line_count; i++) {
+            const struct change_line *line = &hunk->lines[i];
+            bool is_replaced = i + 1 < hunk->line_count && line[1].kind != ' ';
+
+            /* A line that is only removed counts for the one above it. */
+            if (line->kind == '+' || (line->kind == '-' && !is_replaced))
+                *ARRAY_PUSH(lines, count, capacity) = line->kind == '+' ? line->new_line : above;
+            above = line->new_line ? line->new_line : above;
+        }
     }
-    return false;
-}
-
-static bool file_edits(struct change *change, const struct change_file *file, const char *function,
-                       uint32_t start_line)
-{
-    struct line_range range;
-
-    if (!file || !change_function_range(change, file->path, function, start_line, &range))
-        return false;
-    for (size_t i = 0; i < file->hunk_count; i++)
-        if (hunk_edits(&file->hunks[i], range))
-            return true;
-    return false;
-}
-
-bool change_touches(struct change *change, const char *profile_path, const char *function,
-                    uint32_t start_line)
-{
-    if (*profile_path)
-        return file_edits(change,
-                          change_find_file(change, change_resolve_path(change, profile_path)),
-                          function, start_line);
-    for (size_t i = 0; i < change->file_count; i++)
-        if (file_edits(change, &change->files[i], function, 0))
-            return true;
-    return false;
+    return source ? function_range_list_edited(file->path, source, lines, count, arena)
+                  : (struct file_edits){0};
 }
 
 static int blame(struct change_state *state, const char *path, struct line_range lines,

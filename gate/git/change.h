@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gate/git/repo.h"
+#include "util/arena.h"
 
 struct change_line {
     char kind;         /* ' ', '+' or '-' */
@@ -33,6 +34,17 @@ struct line_range {
     uint32_t last;
 };
 
+struct source_function {
+    const char *name; /* without its package or class; "" for one that has none */
+    struct line_range lines;
+};
+
+struct file_edits {
+    const struct source_function *functions;
+    size_t function_count;
+    bool has_declarations; /* code outside any function is edited too */
+};
+
 struct commit_summary {
     struct commit_id id; /* "" for a line that is not committed yet */
     const char *author;
@@ -53,9 +65,12 @@ const char *change_source(struct change *change, const char *path);
 /* Where a function stands in the candidate's file. `start_line` may be 0; the name helps then. */
 bool change_function_range(struct change *change, const char *path, const char *function,
                            uint32_t start_line, struct line_range *range);
-/* Whether the change edits that function. Takes a profile's path, which may be "". */
-bool change_touches(struct change *change, const char *profile_path, const char *function,
-                    uint32_t start_line);
+/* The candidate's functions that the change edits in one of its files. They live in `arena`. */
+struct file_edits change_find_edits(struct change *change, const struct change_file *file,
+                                    struct arena *arena);
+/* Appends the candidate's tracked files that hold code. */
+void change_list_sources(const struct change *change, struct strlist *paths);
+bool path_is_source(const char *path);
 /* The newest commit that touched those lines of the candidate, if that can be told. */
 bool change_last_commit(struct change *change, const char *path, struct line_range lines,
                         struct commit_summary *commit);

@@ -112,9 +112,9 @@ static bool is_generated(const char *part)
 
 static const char *line_start(const char *code, const char *at)
 {
-    while (at > code && at[-1] != '\n')
-        at--;
-    return at;
+    const char *end = memrchr(code, '\n', (size_t)(at - code));
+
+    return end ? end + 1 : code;
 }
 
 static const char *find_word(const char *from, const char *end, const char *word)
@@ -174,6 +174,9 @@ static bool is_definition(const struct blanked_source *blanked, const char *name
     size_t before = (size_t)(name - start);
     int open = 0;
 
+    if (before > LONGEST_HEADING ||
+        has_any_word(name, after, calling_words, ARRAY_LEN(calling_words)))
+        return false;
     for (const char *at = start; at < name; at++)
         open += (strchr("({", *at) != NULL) - (strchr(")}", *at) != NULL);
     if (open <= 0 && has_any_word(start, name, defining_words, ARRAY_LEN(defining_words)))
@@ -308,4 +311,95 @@ bool function_range_find(const char *path, const char *source, const char *funct
         *range = range_from(&blanked, heading);
     free(blanked.code);
     return heading != NULL;
+}
+
+char *source_name_of(const char *function)
+{
+    AUTO_STRLIST parts = {0};
+
+    split_name(function, &parts);
+
+    size_t count = parts.count;
+
+    while (count > 1 && is_generated(parts.items[count - 1]))
+        count--;
+    return xstrdup(count ? parts.items[count - 1] : "");
+}
+
+/* A function without a name starts on a line that has its arrow or keyword, and a brace. */
+static bool starts_closure(const char *word, size_t length)
+{
+    const char *after = word + length + strspn(word + length, " ");
+    bool is_keyword = (length == strlen("func") && text_starts_with(word, "func")) ||
+                      (length == strlen("function") && text_starts_with(word, "function"));
+
+    return text_starts_with(word, "=>") || (is_keyword && *after == '(');
+}
+
+static bool has_line_within(const bool *is_edited, struct line_range range)
+{
+    return memchr(is_edited + range.first, true, range.last - range.first + 1) != NULL;
+}
+
+/* Import lines change with the functions that need them, and say nothing of the others. */
+static bool is_declaration(const char *line)
+{
+    static const char *const imports[] = {"#include", "import",  "from ",
+                                          "use ",     "require", "using"};
+
+    line += strspn(line, " \t\r");
+    for (size_t i = 0; i < ARRAY_LEN(imports); i++)
+        if (text_starts_with(line, imports[i]))
+            return false;
+    return *line && *line != '\n' && !strchr("(){}", *line);
+}
+
+static bool has_edited_declaration(const char *code, const bool *is_edited, const bool *is_body)
+{
+    for (uint32_t line = 1; *code; line++, code = past(code, "\n"))
+        if (is_edited[line] && !is_body[line] && is_declaration(code))
+            return true;
+    return false;
+}
+
+struct file_edits function_range_list_edited(const char *path, const char *source,
+                                             const uint32_t *lines, size_t line_count,
+                                             struct arena *arena)
+{
+    struct blanked_source blanked = blank_non_code(path, source);
+    uint32_t last = line_of(source, source + strlen(source)), line = 1;
+    AUTO_FREE bool *is_edited = xcalloc(last + 1, sizeof(*is_edited));
+    AUTO_FREE bool *is_body = xcalloc(last + 1, sizeof(*is_body));
+    AUTO_FREE struct source_function *found = NULL;
+    size_t count = 0, capacity = 0;
+
+    for (size_t i = 0; i < line_count; i++)
+        is_edited[MIN_OF(lines[i], last)] = true;
+    for (const char *at = blanked.code; *at;) {
+        size_t length = 0;
+
+        while (is_word_char(at[length]))
+            length++;
+
+        bool is_closure = starts_closure(at, length);
+
+        if (is_closure || (length && is_definition(&blanked, at, length))) {
+            const char *end =
+                blanked.by_indentation ? end_by_indentation(blanked.code, at) : end_by_braces(at);
+            struct line_range range = {line, line + line_of(at, end) - 1};
+
+            memset(is_body + range.first, true, range.last - range.first + 1);
+            if (has_line_within(is_edited, range))
+                *ARRAY_PUSH(found, count, capacity) = (struct source_function){
+                    arena_strndup(arena, at, is_closure ? 0 : length), range};
+        }
+        line += *at == '\n';
+        at += length ? length : 1;
+    }
+
+    struct file_edits edits = {count ? arena_copy(arena, found, count * sizeof(*found)) : NULL,
+                               count, has_edited_declaration(blanked.code, is_edited, is_body)};
+
+    free(blanked.code);
+    return edits;
 }

@@ -7,6 +7,8 @@ libprofile_a_SOURCES += \
 	profile/identity/match.h \
 	profile/identity/name.c \
 	profile/identity/name.h \
+	profile/identity/origin.c \
+	profile/identity/origin.h \
 	profile/identity/positions.c \
 	profile/identity/positions.h \
 	profile/identity/role.c \

@@ -1,6 +1,6 @@
 #include "stats/align/load_model.h"
 
-#include "stats/model/library.h"
+#include "profile/identity/origin.h"
 #include "util/alloc.h"
 
 /* Own code with this share of the service is half a hot loop, and half a brief visit. */

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "profile/identity/origin.h"
 #include "stats/align/size_factor.h"
-#include "stats/model/library.h"
 #include "util/alloc.h"
 
 enum { MOST_MOVE_PASSES = 6 };
@@ -310,16 +310,12 @@ double model_load_allowance(const struct model *model, struct subject subject)
 
 bool model_is_edited(const struct model *model, uint32_t function)
 {
-    const struct comparison_input *input = model->input;
-
-    return input->touches && function != NO_FUNCTION &&
-           model->dataset->functions[function].kind == FUNCTION_NAMED &&
-           input->touches(input->context, &model->dataset->functions[function]);
+    return function != NO_FUNCTION && model->input->facts[function].edit == EDIT_FUNCTION;
 }
 
 bool model_is_library(const struct model *model, uint32_t function)
 {
-    return function_is_library(&model->dataset->functions[function]);
+    return model->input->facts[function].origin == ORIGIN_LIBRARY;
 }
 
 bool model_shares_few_functions(const struct model *model)

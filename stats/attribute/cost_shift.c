@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "profile/identity/origin.h"
 #include "stats/attribute/attribution.h"
-#include "stats/model/library.h"
 #include "util/alloc.h"
 
 /* The p-values at which a fall is believed, and a rise of the whole group is certain. */
@@ -206,7 +206,7 @@ static bool is_scheduling(const struct test_family *family, struct residual *res
  */
 static bool is_denied_by_total(const struct model *model, const struct finding *finding)
 {
-    if (!model->totals.is_paired || !model->type->is_cpu || finding->is_edited ||
+    if (!model->totals.is_paired || !model->type->is_cpu || finding->facts.edit == EDIT_FUNCTION ||
         !model_is_library(model, finding->subject.function))
         return false;
 

@@ -66,7 +66,7 @@ static struct finding describe(const struct search *search, struct subject subje
             model, subject, &search->residual.by_function[subject.function][subject.measure]),
         .q = q,
         .moved_from = NO_FUNCTION,
-        .is_edited = model_is_edited(model, subject.function),
+        .facts = model->input->facts[subject.function],
     };
 }
 
@@ -93,7 +93,7 @@ static void credit_move(const struct model *model, struct finding *finding, stru
             finding->moved_from = move->from;
             finding->subject = (struct subject){move->to, MEASURE_INCLUSIVE};
             finding->estimate = estimate_rebased(finding->estimate, costs[SIDE_BASELINE]);
-            finding->is_edited = model_is_edited(model, move->to);
+            finding->facts = model->input->facts[move->to];
             finding->rounds[SIDE_BASELINE] = finding->rounds[SIDE_CANDIDATE] = NULL;
             return;
         }

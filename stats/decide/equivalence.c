@@ -33,11 +33,11 @@ static void give_up(struct comparison *comparison, const char *reason, double mo
 {
     static const double tenths = 10;
 
-    comparison->verdict = VERDICT_INCONCLUSIVE;
-    comparison->reason = reason;
-    comparison->more_data = more_data <= MOST_MORE_DATA
-                                ? ceil(fmax(more_data, LEAST_MORE_DATA) * tenths) / tenths
-                                : NAN;
+    comparison->decision.kind = DECISION_UNDERPOWERED;
+    comparison->decision.reason = reason;
+    comparison->decision.more_data = more_data <= MOST_MORE_DATA
+                                         ? ceil(fmax(more_data, LEAST_MORE_DATA) * tenths) / tenths
+                                         : NAN;
 }
 
 /* Enough to rule the limit out or to prove the rise, whichever comes first. */
@@ -174,7 +174,7 @@ void doubt_weigh(const struct residual *residual, struct comparison *comparison)
     } else if (comparison->has_total) {
         weigh_total(model, comparison, limit);
         /* What unequal load may add to the total, or take off it, could hide a function's rise. */
-        if (comparison->verdict == VERDICT_PASS && load_blurs_total(model, comparison))
+        if (comparison->decision.kind == DECISION_CLEARED && load_blurs_total(model, comparison))
             weigh_functions(residual, comparison, limit);
     } else if ((model->type->is_cpu && costs_larger(model->unnamed) > MOSTLY) ||
                model_names_differ(model)) {

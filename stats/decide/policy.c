@@ -65,8 +65,9 @@ static bool is_near_change(const struct model *model, const struct finding *find
     for (size_t i = 0; i < finding->callee_count; i++)
         if (model_is_edited(model, finding->callees[i].function))
             return true;
-    return finding->is_edited || (finding->path_length > 1 &&
-                                  model_is_edited(model, finding->path[finding->path_length - 2]));
+    return finding->facts.edit == EDIT_FUNCTION ||
+           (finding->path_length > 1 &&
+            model_is_edited(model, finding->path[finding->path_length - 2]));
 }
 
 bool ruling_on_function(const struct model *model, struct comparison *comparison,
@@ -83,7 +84,7 @@ bool ruling_on_function(const struct model *model, struct comparison *comparison
         return false;
     if (accept)
         ruling_accept(model, comparison, accept, finding);
-    if (finding->kind == FINDING_REGRESSION && input->design == DESIGN_ACROSS && input->touches &&
+    if (finding->kind == FINDING_REGRESSION && input->design == DESIGN_ACROSS && input->has_edits &&
         !is_near_change(model, finding)) {
         finding->kind = FINDING_SUSPECT;
         finding->reason =

@@ -56,23 +56,40 @@ struct subject {
 
 #define SERVICE ((struct subject){NO_FUNCTION, MEASURE_TOTAL})
 
+enum function_origin { ORIGIN_UNKNOWN, ORIGIN_OWN, ORIGIN_LIBRARY };
+/* How near the change comes to a function. */
+enum edit_scope {
+    EDIT_NONE,
+    EDIT_FILE,         /* other functions in its file */
+    EDIT_DECLARATIONS, /* constants, macros or types in its file */
+    EDIT_FUNCTION,
+};
+/* A native function's instructions in the candidate, against the base's. */
+enum code_change { CODE_UNKNOWN, CODE_SAME, CODE_MOVED, CODE_DIFFERS };
+
+struct function_facts {
+    enum function_origin origin;
+    enum edit_scope edit;
+    enum code_change code;
+};
+
 struct comparison_input {
     enum design design;
     const struct dataset *dataset;
     const struct policy *policy;
-    double alarm_rate; /* the part of FALSE_ALARM_RATE that this input may spend */
-    /* Whether the change edits that function. NULL where there is no change to ask. */
-    bool (*touches)(void *context, const struct dataset_function *function);
-    void *context;
-    /* NULL, or the names of the files that the change edits, without their folders. */
-    const struct strlist *edited_names;
+    double alarm_rate;                  /* the part of FALSE_ALARM_RATE that it may spend */
+    const struct function_facts *facts; /* by function */
+    bool has_edits;                     /* the facts say which functions the change edits */
+    const struct dataset *counts;       /* NULL, or both sides' exact counts of instructions */
+    const struct dataset *soak;         /* NULL, or for a leak: one long life's snapshots */
     /* NULL, or each function's share of production's cost, by measure. */
     const double (*production_shares)[FUNCTION_MEASURES];
     /* NULL, or the only functions to test, by name; "" stands for the total. */
     const struct strlist *only;
-    bool is_same_code; /* on both sides, so nothing was renamed; samplers may still inline otherwise
-                        */
-    bool wants_overview; /* the table of functions and the flame graph */
+    double miss_rate;      /* of a rise of the resolution passing at this look; 0: the usual 2.5% */
+    bool is_same_code;     /* on both sides, so that nothing was renamed */
+    bool is_decision_only; /* leaves attribution out, and so the findings */
+    bool wants_overview;   /* the table of functions and the flame graph */
 };
 
 /* Costs are in the dataset's unit for each of the comparison's `per`. Intervals are 95%. */
@@ -97,10 +114,11 @@ struct finding {
     struct subject subject;
     uint32_t label; /* the one value in which it was found, or 0 */
     struct estimate estimate;
-    double q;            /* the p-value, adjusted for all tests of the report; NaN if untested */
-    uint32_t moved_from; /* or NO_FUNCTION */
-    const char *reason;  /* may be NULL */
-    bool is_edited;
+    double q;              /* the p-value, adjusted for all tests of the report; NaN if untested */
+    uint32_t moved_from;   /* or NO_FUNCTION */
+    const char *reason;    /* may be NULL */
+    const char *exemption; /* the name of the one that keeps this rise from failing, or NULL */
+    struct function_facts facts;
     bool wants_confirming; /* a suspect that fresh rounds could settle */
     const uint32_t *path;  /* root first */
     size_t path_length;
@@ -123,11 +141,28 @@ struct flame_entry {
     double self[SIDE_COUNT];
 };
 
-struct comparison {
-    enum verdict verdict;
-    const char *reason; /* why it is inconclusive */
+/* In rising order of gravity. */
+enum decision_kind {
+    DECISION_CLEARED,
+    DECISION_UNDERPOWERED, /* too little data to rule a rise out */
+    DECISION_DOUBTFUL,     /* a rise that can be neither failed nor excused */
+    DECISION_REGRESSED,
+    DECISION_INVALID, /* the run cannot be trusted, even where it shows a regression */
+};
+
+/* What one body of evidence says. Only decide_verdict() makes a verdict of it. */
+struct decision {
+    enum decision_kind kind;
+    const char *reason; /* unless it is cleared or regressed */
     double more_data;   /* the factor that would settle it, or NaN */
-    const char *per;    /* "request", "round", "process" or "share" */
+};
+
+struct comparison {
+    struct decision decision;
+    bool may_stop;           /* more rounds of this kind would not change the decision */
+    bool wants_counts;       /* counts of instructions could change it */
+    struct strlist suspects; /* that fresh rounds could settle, as an input's `only` */
+    const char *per;         /* "request", "round", "process" or "share" */
     size_t replicates[SIDE_COUNT];
     double samples[SIDE_COUNT];
     double cost[SIDE_COUNT]; /* the service's */

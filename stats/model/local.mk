@@ -5,8 +5,6 @@ libstats_a_SOURCES += \
 	stats/model/design.h \
 	stats/model/distribution.c \
 	stats/model/distribution.h \
-	stats/model/library.c \
-	stats/model/library.h \
 	stats/model/measure_type.c \
 	stats/model/measure_type.h \
 	stats/model/moments.c \

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "stats/model/library.h"
+#include "profile/identity/origin.h"
 #include "util/alloc.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -104,13 +104,9 @@ static double weight_of(const struct model *model, struct subject subject)
 
 static bool is_favoured(const struct model *model, uint32_t number)
 {
-    const struct dataset_function *function = &model->dataset->functions[number];
-    const struct strlist *names = model->input->edited_names;
-
-    return names &&
-           costs_larger(model->by_function[number][MEASURE_INCLUSIVE].mean) >=
+    return costs_larger(model->by_function[number][MEASURE_INCLUSIVE].mean) >=
                LEAST_FAVOURED_SHARE * costs_larger(model->noise.service) &&
-           strlist_has(names, path_name(function->file)) && !function_is_library(function);
+           model->input->facts[number].edit != EDIT_NONE;
 }
 
 void family_init(struct test_family *family, const struct model *model, enum direction direction)

@@ -264,11 +264,6 @@ static const struct story stories[] = {
      DESIGN_INDEPENDENT},
 };
 
-static bool touches(void *pattern, const struct dataset_function *function)
-{
-    return text_matches(pattern, function->name);
-}
-
 static void stage(struct synthetic *made, const struct story *story, uint64_t seed)
 {
     static const char *labels[] = {"", "common", "rare"};
@@ -291,6 +286,9 @@ static void stage(struct synthetic *made, const struct story *story, uint64_t se
             made, (struct planted){
                       stack, {samples, samples * (story->others > 0 ? story->others : 1)}, 0.01});
     }
+    for (size_t i = 0; story->touched && i < made->dataset.function_count; i++)
+        if (text_matches(story->touched, made->dataset.functions[i].name))
+            made->facts[i] = (struct function_facts){ORIGIN_OWN, EDIT_FUNCTION};
     synthetic_record(made, &(struct conditions){{count, count}, story->load > 0, .drift = 0.05},
                      &random);
     for (size_t i = 0; i < count && story->load > 0; i++) {
@@ -299,15 +297,11 @@ static void stage(struct synthetic *made, const struct story *story, uint64_t se
     }
 }
 
-static struct comparison hear(const struct story *story, const struct dataset *dataset)
+static struct comparison hear(const struct story *story, const struct synthetic *made)
 {
     struct policy policy = policy_default(story->design);
-    struct comparison_input input = {story->design,
-                                     dataset,
-                                     &policy,
-                                     FALSE_ALARM_RATE,
-                                     story->touched ? touches : NULL,
-                                     (void *)story->touched,
+    struct comparison_input input = {story->design,         &made->dataset, &policy,
+                                     FALSE_ALARM_RATE,      made->facts,    story->touched != NULL,
                                      .wants_overview = true};
     struct comparison comparison;
 
@@ -323,7 +317,7 @@ static struct comparison hear(const struct story *story, const struct dataset *d
 static void retell(const struct comparison *comparison, const struct dataset *dataset,
                    struct buffer *out)
 {
-    buffer_add_text(out, verdict_names[comparison->verdict]);
+    buffer_add_text(out, verdict_names[verdict_of(comparison)]);
     for (size_t i = 0; i < comparison->finding_count; i++) {
         const struct finding *finding = &comparison->findings[i];
         uint32_t function = finding->subject.function;
@@ -350,7 +344,7 @@ static void each_change_gets_its_verdict_and_its_cause(UNUSED void **state)
 
             stage(&made, story, seed);
 
-            struct comparison comparison = hear(story, &made.dataset);
+            struct comparison comparison = hear(story, &made);
 
             retell(&comparison, &made.dataset, &told);
             if (!text_equal(told.data, story->expected)) {
@@ -372,9 +366,9 @@ static void a_side_never_regresses_against_itself(UNUSED void **state)
         stage(&made, story, 1);
         made.dataset.replicates[SIDE_BASELINE] = made.dataset.replicates[SIDE_CANDIDATE];
 
-        struct comparison comparison = hear(story, &made.dataset);
+        struct comparison comparison = hear(story, &made);
 
-        assert_int_not_equal(comparison.verdict, VERDICT_REGRESSION);
+        assert_int_not_equal(verdict_of(&comparison), VERDICT_REGRESSION);
         assert_int_equal(comparison.finding_count, 0);
         comparison_release(&comparison);
         synthetic_release(&made);
@@ -390,7 +384,7 @@ static void the_order_of_replicates_does_not_matter(UNUSED void **state)
         struct synthetic made;
 
         stage(&made, story, 1);
-        judgements[0] = hear(story, &made.dataset);
+        judgements[0] = hear(story, &made);
         for (int side = 0; side < SIDE_COUNT; side++) {
             struct replicate *first = made.dataset.replicates[side];
 
@@ -402,7 +396,7 @@ static void the_order_of_replicates_does_not_matter(UNUSED void **state)
                 *last = kept;
             }
         }
-        judgements[1] = hear(story, &made.dataset);
+        judgements[1] = hear(story, &made);
         retell(&judgements[0], &made.dataset, &before);
         retell(&judgements[1], &made.dataset, &after);
         assert_string_equal(before.data, after.data);
@@ -421,13 +415,13 @@ static void swapping_the_sides_mirrors_a_finding(UNUSED void **state)
 
         stage(&made, &story, 1);
 
-        struct comparison forth = hear(&story, &made.dataset);
+        struct comparison forth = hear(&story, &made);
         struct replicate *baseline = made.dataset.replicates[SIDE_BASELINE];
 
         made.dataset.replicates[SIDE_BASELINE] = made.dataset.replicates[SIDE_CANDIDATE];
         made.dataset.replicates[SIDE_CANDIDATE] = baseline;
 
-        struct comparison back = hear(&story, &made.dataset);
+        struct comparison back = hear(&story, &made);
 
         require(forth.finding_count == 1 && back.finding_count == 1);
         assert_int_equal(back.findings->kind, FINDING_IMPROVEMENT);
@@ -447,7 +441,7 @@ static void the_flame_graph_keeps_each_sides_cost(UNUSED void **state)
 
     stage(&made, &stories[0], 1);
 
-    struct comparison comparison = hear(&stories[0], &made.dataset);
+    struct comparison comparison = hear(&stories[0], &made);
 
     for (int side = 0; side < SIDE_COUNT; side++) {
         double sum = 0;
@@ -464,18 +458,19 @@ static void the_flame_graph_keeps_each_sides_cost(UNUSED void **state)
 
 static double q_of_first(const struct synthetic *made, const char *edited_name)
 {
-    AUTO_STRLIST names = {0};
+    uint32_t edited = intern_find_text(&made->names, edited_name);
     struct policy policy = policy_default(DESIGN_PAIRED);
     struct comparison_input input = {DESIGN_PAIRED, &made->dataset, &policy, FALSE_ALARM_RATE,
-                                     .edited_names = &names};
+                                     made->facts};
     struct comparison comparison;
 
-    strlist_add(&names, edited_name);
+    made->facts[edited].edit = EDIT_FUNCTION;
     assert_succeeds(compare_dataset(&input, &comparison, &err));
     require(comparison.finding_count > 0);
 
     double q = comparison.findings->q;
 
+    made->facts[edited].edit = EDIT_NONE;
     comparison_release(&comparison);
     return q;
 }
@@ -485,13 +480,11 @@ static void an_edited_file_takes_part_of_the_others_rate(UNUSED void **state)
     struct synthetic made;
 
     stage(&made, &stories[0], 1);
-    made.dataset.functions[intern_find_text(&made.names, "parse")].file = "/build/src/parse.c";
-    made.dataset.functions[intern_find_text(&made.names, "work19")].file = "/build/src/work.c";
 
-    double usual = q_of_first(&made, "README.md");
+    double usual = q_of_first(&made, "work0");
 
-    assert_true(q_of_first(&made, "parse.c") < usual / 3);
-    assert_in_range(llround(100 * q_of_first(&made, "work.c") / usual), 101, 200);
+    assert_true(q_of_first(&made, "parse") < usual / 3);
+    assert_in_range(llround(100 * q_of_first(&made, "work19") / usual), 101, 200);
     synthetic_release(&made);
 }
 
@@ -502,7 +495,7 @@ static void a_large_rise_does_not_inflate_the_smallest_visible_one(UNUSED void *
 
     stage(&made, &tripled, 1);
 
-    struct comparison comparison = hear(&tripled, &made.dataset);
+    struct comparison comparison = hear(&tripled, &made);
 
     assert_true(comparison.detectable < 0.02);
     comparison_release(&comparison);

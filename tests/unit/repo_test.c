@@ -20,6 +20,19 @@
 
 #define CLONE "git clone -q -b feature \"file://$PWD/origin\" "
 
+static bool edits(struct change *change, const char *function)
+{
+    struct arena arena = {0};
+    struct file_edits found =
+        change_find_edits(change, change_find_file(change, "src/a.c"), &arena);
+    bool is_edited = false;
+
+    for (size_t i = 0; i < found.function_count; i++)
+        is_edited |= strcmp(found.functions[i].name, function) == 0;
+    arena_release(&arena);
+    return is_edited;
+}
+
 static int enter_scratch(void **state)
 {
     struct scratch *scratch = NULL;
@@ -96,9 +109,8 @@ static void assert_change_is_seen(struct repo *repo, const struct commit_id *bas
     assert_succeeds(change_load(&change, repo, base, candidate, &err));
     assert_int_equal(change->file_count, 3);
     assert_string_equal(change_resolve_path(change, "/build/src/a.c"), "src/a.c");
-    assert_true(change_touches(change, "/build/src/a.c", "hot", 5));
-    assert_true(change_touches(change, "", "hot", 0));
-    assert_false(change_touches(change, "/build/src/a.c", "calm", 1));
+    assert_true(edits(change, "hot"));
+    assert_false(edits(change, "calm"));
     assert_true(change_last_commit(change, "src/a.c", (struct line_range){5, 8}, &last));
     assert_string_equal(last.subject, "slower");
     change_free(change);
@@ -319,8 +331,8 @@ static void sees_edits_that_are_not_committed(UNUSED void **state)
     struct commit_summary last;
 
     assert_succeeds(change_load(&change, repo, &head, NULL, &err));
-    assert_true(change_touches(change, "src/a.c", "calm", 1));
-    assert_false(change_touches(change, "src/a.c", "hot", 4));
+    assert_true(edits(change, "calm"));
+    assert_false(edits(change, "hot"));
     shell("sed -i '1s/int/long/' clone/src/a.c");
     assert_true(change_last_commit(change, "src/a.c", (struct line_range){1, 7}, &last));
     assert_string_equal(last.id.hex, "");

@@ -77,6 +77,7 @@ static struct comparison judge_with(const struct synthetic *made, struct compari
 
     input.dataset = &made->dataset;
     input.policy = &policy;
+    input.facts = made->facts;
     assert_succeeds(compare_dataset(&input, &comparison, &err));
     return comparison;
 }
@@ -99,7 +100,7 @@ static void harmless_changes_pass_and_intervals_hold(UNUSED void **state)
                 &made, (struct comparison_input){scenario->design, .alarm_rate = FALSE_ALARM_RATE,
                                                  .wants_overview = run % 4 == 0});
 
-            alarms += comparison.verdict == VERDICT_REGRESSION;
+            alarms += verdict_of(&comparison) == VERDICT_REGRESSION;
             for (size_t i = 0; i < comparison.function_count; i++) {
                 struct estimate self = comparison.functions[i].estimates[MEASURE_SELF];
 
@@ -125,7 +126,7 @@ static void harmless_changes_pass_and_intervals_hold(UNUSED void **state)
 static bool names_first(const struct comparison *comparison, const struct synthetic *made,
                         const char *name)
 {
-    return comparison->verdict == VERDICT_REGRESSION &&
+    return verdict_of(comparison) == VERDICT_REGRESSION &&
            comparison->findings->subject.function == intern_find_text(&made->names, name);
 }
 
@@ -166,7 +167,7 @@ static bool look(struct synthetic *made, size_t rounds, double share, const stru
     struct comparison comparison =
         judge_with(made, (struct comparison_input){
                              DESIGN_PAIRED, .alarm_rate = share * FALSE_ALARM_RATE, .only = only});
-    bool fails = comparison.verdict == VERDICT_REGRESSION;
+    bool fails = verdict_of(&comparison) == VERDICT_REGRESSION;
 
     for (size_t i = 0; suspects && i < comparison.finding_count; i++) {
         uint32_t function = comparison.findings[i].subject.function;
@@ -271,12 +272,12 @@ static struct verdict_counts count_overtime_verdicts(double planted, int runs)
         double overtime = schedule_overtime((comparison.total.high - comparison.total.low) / 2,
                                             comparison.resolution);
 
-        counts.on_time[comparison.verdict]++;
-        if (comparison.verdict != VERDICT_PASS) {
+        counts.on_time[verdict_of(&comparison)]++;
+        if (verdict_of(&comparison) != VERDICT_PASS) {
             comparison_release(&comparison);
             comparison = judge_rounds(&made, (size_t)lround(ROUNDS * (1 + overtime)));
         }
-        counts.in_the_end[comparison.verdict]++;
+        counts.in_the_end[verdict_of(&comparison)]++;
         comparison_release(&comparison);
     }
     printf("overtime, +%.1f%% of %d: passes %d -> %d, regressions %d -> %d\n", 100 * planted, runs,

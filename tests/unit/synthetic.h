@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-#include "stats/model/comparison.h"
+#include "profile/identity/origin.h"
+#include "stats/decide/verdict.h"
 #include "tests/unit/check.h"
 #include "util/intern.h"
 #include "util/random.h"
@@ -29,6 +30,7 @@ struct conditions {
 
 struct synthetic {
     struct dataset dataset;
+    struct function_facts *facts;
     struct planted *stacks;
     uint32_t *nodes; /* of each of them */
     size_t count, capacity, function_capacity, node_capacity;
@@ -77,6 +79,10 @@ static inline uint32_t synthetic_function(struct synthetic *made, const char *na
 
         *ARRAY_PUSH(dataset->functions, dataset->function_count, made->function_capacity) =
             (struct dataset_function){text, "", "", 0, kind};
+        made->facts = xreallocarray(made->facts, made->function_capacity, sizeof(*made->facts));
+        made->facts[number] = (struct function_facts){
+            function_looks_like_library(&dataset->functions[number]) ? ORIGIN_LIBRARY
+                                                                     : ORIGIN_UNKNOWN};
     }
     return number;
 }
@@ -164,9 +170,15 @@ static inline void synthetic_release(struct synthetic *made)
 {
     free(made->dataset.functions);
     free(made->dataset.nodes);
+    free(made->facts);
     free(made->stacks);
     free(made->nodes);
     intern_release(&made->names);
     intern_release(&made->frames);
     arena_release(&made->recording);
+}
+
+static inline enum verdict verdict_of(const struct comparison *comparison)
+{
+    return decide_verdict(&comparison->decision, 1).verdict;
 }

@@ -184,11 +184,6 @@ static void a_likely_leak_is_no_pass(void **state)
     assert_string_equal(json_get_text(reach(stage, "inconclusive"), "function"), "remember");
 }
 
-static bool touches_export(UNUSED void *context, const struct dataset_function *function)
-{
-    return text_equal(function->name, "to_csv");
-}
-
 static void production_prices_findings_and_shows_what_the_replay_misses(void **state)
 {
     struct stage *stage = *state;
@@ -197,7 +192,10 @@ static void production_prices_findings_and_shows_what_the_replay_misses(void **s
     write_side(stage, &stage->production, &CPU,
                STACKS({"main;serve;parse", {2000}}, {"main;serve;export;to_csv", {2000}}),
                SIDE_BASELINE, 4);
-    stage->request.touches = touches_export;
+
+    struct edited_file edit = {"csv.c", {&(struct source_function){"to_csv"}}, {1}};
+
+    stage->request.change = &(struct change_record){true, .edits = &edit, .edit_count = 1};
 
     const json_t *price = json_object_get(reach(stage, "regression"), "production");
     const json_t *production = json_object_get(stage->result, "production");

@@ -1,0 +1,210 @@
+#include "gate/analysis/function_facts.h"
+
+#include <string.h>
+
+#include "gate/git/function_range.h"
+#include "gate/git/source_path.h"
+#include "profile/identity/origin.h"
+#include "util/file.h"
+#include "util/intern.h"
+#include "util/text.h"
+
+/* A compiler may start a function at its return type, attribute or decorator. */
+enum { HEADING_LINES = 5 };
+
+/* What a profile's file is to the repository. */
+struct source {
+    bool is_known;
+    bool is_inside;
+    bool is_dependency;
+    const struct edited_file *edit; /* or NULL */
+};
+
+struct classifier {
+    const struct change_record *record;
+    struct strlist known_paths; /* tracked or edited */
+    struct intern_table files;
+    struct source *sources; /* by the number of a file */
+};
+
+/* What follows the innermost root that holds the path, or NULL. */
+static const char *below_root(const struct change_record *record, const char *path)
+{
+    const char *best = NULL;
+
+    for (size_t i = 0; i < record->roots.count; i++) {
+        const char *rest = text_after(path, record->roots.items[i]);
+
+        if (rest && *rest == '/' && (!best || rest >= best))
+            best = rest + 1;
+    }
+    return best;
+}
+
+static const struct edited_file *find_edit(const struct change_record *record, const char *path)
+{
+    for (size_t i = 0; path && i < record->edit_count; i++)
+        if (text_equal(record->edits[i].path, record->has_edits ? path : path_name(path)))
+            return &record->edits[i];
+    return NULL;
+}
+
+static struct source locate(const struct classifier *classifier, const char *file)
+{
+    AUTO_FREE char *normal = path_normalize(file);
+    const char *inside = below_root(classifier->record, normal);
+    /* A container or a compiler's flag gives the tree another place, or none. */
+    const char *path = inside ? inside : source_path_match(&classifier->known_paths, normal);
+
+    return (struct source){
+        .is_known = true,
+        .is_inside = path != NULL,
+        .is_dependency = path && path_is_in_dependency_folder(path),
+        .edit = find_edit(classifier->record, path),
+    };
+}
+
+/* The JVM's frames have no file, but "com.acme.Cart$Line.price" is in com/acme/Cart.*. */
+static const char *find_class_file(const struct classifier *classifier, const char *name)
+{
+    const char *method = strrchr(name, '.');
+
+    if (!method)
+        return NULL;
+
+    AUTO_FREE char *stem = xstrndup(name, MIN_OF(strcspn(name, "$"), (size_t)(method - name)));
+
+    if (text_ends_with(stem, "Kt"))
+        stem[strlen(stem) - strlen("Kt")] = '\0';
+    for (char *at = stem; (at = strchr(at, '.'));)
+        *at = '/';
+    for (size_t i = 0, length = strlen(stem); i < classifier->known_paths.count; i++) {
+        const char *path = classifier->known_paths.items[i], *end = strrchr(path, '.');
+
+        if (end && (size_t)(end - path) >= length && text_starts_with(end - length, stem) &&
+            (end - length == path || *(end - length - 1) == '/'))
+            return path;
+    }
+    return NULL;
+}
+
+static struct source source_of(struct classifier *classifier, const char *file)
+{
+    struct source *source = &classifier->sources[intern_add_text(&classifier->files, file)];
+
+    if (!source->is_known)
+        *source = locate(classifier, file);
+    return *source;
+}
+
+static bool is_same_function(const struct source_function *edited, const char *name,
+                             uint32_t start_line)
+{
+    if (!*edited->name)
+        return start_line && start_line == edited->lines.first;
+    return text_equal(edited->name, name) &&
+           (!start_line || (start_line + HEADING_LINES >= edited->lines.first &&
+                            start_line <= edited->lines.last));
+}
+
+static bool edits_function(const struct edited_file *edit, const char *name, uint32_t start_line)
+{
+    for (int side = 0; side < SIDE_COUNT; side++)
+        for (size_t i = 0; i < edit->function_count[side]; i++)
+            if (is_same_function(&edit->functions[side][i], name, start_line))
+                return true;
+    return false;
+}
+
+/* With no file to go by, a function is edited if one of its name is. */
+static enum edit_scope edit_of(const struct change_record *record, const struct edited_file *edit,
+                               const struct dataset_function *function, bool has_file)
+{
+    AUTO_FREE char *name = source_name_of(function->name);
+
+    for (size_t i = 0; !has_file && i < record->edit_count; i++)
+        if (edits_function(&record->edits[i], name, 0))
+            return EDIT_FUNCTION;
+    if (!edit)
+        return EDIT_NONE;
+    if (edits_function(edit, name, function->start_line))
+        return EDIT_FUNCTION;
+    return edit->has_edited_declarations ? EDIT_DECLARATIONS : EDIT_FILE;
+}
+
+static enum function_origin origin_by_module(const struct change_record *record,
+                                             const struct dataset_function *function)
+{
+    const char *inside = below_root(record, function->module);
+
+    if (function_looks_like_library(function) && !(inside && !*function->file))
+        return ORIGIN_LIBRARY;
+    if (!inside)
+        return ORIGIN_UNKNOWN;
+    return path_is_in_dependency_folder(inside) ? ORIGIN_LIBRARY : ORIGIN_OWN;
+}
+
+static struct function_facts classify(struct classifier *classifier,
+                                      const struct dataset_function *function)
+{
+    const struct change_record *record = classifier->record;
+    const char *file = *function->file || *function->module
+                           ? function->file
+                           : find_class_file(classifier, function->name);
+    bool has_file = file && *file;
+    struct source source = has_file ? source_of(classifier, file) : (struct source){0};
+    struct function_facts facts = {.origin = origin_by_module(record, function)};
+
+    if (source.is_inside)
+        facts.origin = source.is_dependency ? ORIGIN_LIBRARY : ORIGIN_OWN;
+    if (has_file || facts.origin != ORIGIN_LIBRARY)
+        facts.edit = edit_of(record, source.edit, function, has_file);
+    /* Whoever patches vendored code answers for that function. */
+    if (facts.edit == EDIT_FUNCTION)
+        facts.origin = ORIGIN_OWN;
+    if (!source.is_inside && has_file && facts.origin == ORIGIN_OWN)
+        facts.origin = ORIGIN_UNKNOWN;
+    return facts;
+}
+
+/* Once the repository's code has been found in the profiles, what was not found is not its. */
+static void settle_unknown(struct function_facts *facts, const struct dataset *dataset,
+                           const struct change_record *record)
+{
+    bool has_own = false, has_own_file = false;
+
+    for (size_t i = 0; i < dataset->function_count; i++) {
+        has_own |= facts[i].origin == ORIGIN_OWN;
+        has_own_file |= facts[i].origin == ORIGIN_OWN && *dataset->functions[i].file;
+    }
+    for (size_t i = 0; i < dataset->function_count; i++) {
+        const struct dataset_function *function = &dataset->functions[i];
+        bool was_sought =
+            *function->file ? has_own_file : record->sources.count || *function->module;
+
+        if (facts[i].origin == ORIGIN_UNKNOWN && has_own && record->roots.count && was_sought)
+            facts[i].origin = ORIGIN_LIBRARY;
+    }
+}
+
+struct function_facts *function_facts_of(const struct change_record *record,
+                                         const struct dataset *dataset)
+{
+    static const struct change_record nothing = {0};
+    struct function_facts *facts = xcalloc(dataset->function_count, sizeof(*facts));
+    AUTO_FREE struct source *sources = xcalloc(dataset->function_count, sizeof(*sources));
+    struct classifier classifier = {record ? record : &nothing, .sources = sources};
+
+    record = classifier.record;
+    strlist_add_all(&classifier.known_paths, &record->sources);
+    for (size_t i = 0; i < record->edit_count; i++)
+        if (!strlist_has(&record->sources, record->edits[i].path))
+            strlist_add(&classifier.known_paths, record->edits[i].path);
+    for (size_t i = 0; i < dataset->function_count; i++)
+        if (dataset->functions[i].kind == FUNCTION_NAMED)
+            facts[i] = classify(&classifier, &dataset->functions[i]);
+    settle_unknown(facts, dataset, record);
+    strlist_release(&classifier.known_paths);
+    intern_release(&classifier.files);
+    return facts;
+}
