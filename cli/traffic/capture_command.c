@@ -22,6 +22,7 @@ struct capture_options {
     int64_t max_size;
     int64_t duration_ns;
     bool keep_secrets;
+    bool responses;
     struct scrub_rules rules;
     struct request_filter filter;
 };
@@ -141,7 +142,9 @@ static int run(struct invocation *call, struct error *err)
     struct endpoint listen;
     struct endpoint upstream;
 
-    state.sink = (struct sink){.take = record, .context = &state};
+    state.sink =
+        (struct sink){.take = record, .context = &state, .keeps_responses = options->responses};
+    state.scrubber.keeps_responses = options->responses;
     interrupt_catch();
     if (check_options(options, &listen, &upstream, err) < 0 ||
         proxy_new(&proxy, &listen, &upstream, &state.sink, err) < 0)
@@ -210,6 +213,7 @@ static const struct option flags[] = {
      .type = OPTION_FLAG,
      FLAG(keep_secrets),
      .help = "Scrub nothing, and make the file readable by you alone"},
+    {FLAG(responses), RESPONSES_OPTION},
     {.type = OPTION_GROUP, FLAG(rules), .children = scrub_flags},
     {.type = OPTION_GROUP, FLAG(filter), .children = filter_flags},
     {0},

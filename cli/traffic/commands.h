@@ -10,6 +10,11 @@ extern const struct command traffic_capture_command;
 extern const struct command traffic_scrub_command;
 extern const struct command traffic_replay_command;
 
+#define RESPONSES_OPTION                                                                           \
+    .name = "responses", .type = OPTION_FLAG,                                                      \
+    .help =                                                                                        \
+        "Keep the responses and their latency too, scrubbed, as a dependency's recording needs"
+
 /* For OPTION_GROUP rows, whose field is of the type beside each. */
 extern const struct option filter_flags[]; /* struct request_filter */
 extern const struct option scrub_flags[];  /* struct scrub_rules */

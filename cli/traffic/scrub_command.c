@@ -1,7 +1,6 @@
 #include "cli/console.h"
 #include "cli/traffic/commands.h"
 #include "replay/load/request_selection.h"
-
 #include "replay/traffic/writer.h"
 #include "util/clock.h"
 
@@ -10,6 +9,7 @@
 struct scrub_options {
     const char *output;
     int64_t limit;
+    bool responses;
     struct scrub_rules rules;
     struct request_filter filter;
     struct strlist routes;
@@ -40,8 +40,9 @@ static int run(struct invocation *call, struct error *err)
     const struct scrub_options *options = call->options;
     const struct request_selection_rules rules = {.filter = &options->filter,
                                                   .route_patterns = &options->routes,
-                                                  .most_requests = (size_t)options->limit};
-    struct scrubber scrubber = {.rules = options->rules};
+                                                  .most_requests = (size_t)options->limit,
+                                                  .keeps_responses = options->responses};
+    struct scrubber scrubber = {.rules = options->rules, .keeps_responses = options->responses};
     struct writer *writer = NULL;
     struct request_selection selection;
     int status = request_selection_load(&selection, &call->operands.words, &rules, err);
@@ -78,6 +79,7 @@ static const struct option flags[] = {
      .placeholder = "N",
      .help = "Cut the capture down to this many requests, with the same mix of routes",
      .example = "10000"},
+    {FLAG(responses), RESPONSES_OPTION},
     {.type = OPTION_GROUP, FLAG(rules), .children = scrub_flags},
     {.type = OPTION_GROUP, FLAG(filter), .children = filter_flags},
     {.type = OPTION_GROUP, FLAG(routes), .children = route_flags},

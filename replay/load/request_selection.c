@@ -53,7 +53,8 @@ int request_selection_load(struct request_selection *selection, const struct str
                            const struct request_selection_rules *rules, struct error *err)
 {
     struct filter_state state = {.rules = rules, .selection = selection};
-    struct sink sink = {.take = select_request, .context = &state};
+    struct sink sink = {
+        .take = select_request, .context = &state, .keeps_responses = rules->keeps_responses};
 
     *selection = (struct request_selection){.counts = counts_new()};
     if (sample_new(&selection->sample, rules->most_requests, rules->route_patterns, err) < 0)

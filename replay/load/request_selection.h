@@ -15,6 +15,7 @@ struct request_selection_rules {
     struct scrubber *inspector; /* looks for secrets, in filtered requests too; may be NULL */
     bool only_replayable;       /* leaves out cache hits and lost bodies */
     bool only_reads;
+    bool keeps_responses;
 };
 
 struct request_selection {

@@ -9,7 +9,7 @@
 #include "replay/traffic/pending.h"
 #include "util/intern.h"
 
-enum { LOOK_AHEAD = 1024, EARLY_STATUS_SLOTS = 1024 };
+enum { LOOK_AHEAD = 1024, EARLY_SLOTS = 1024, LARGEST_EARLY_BODY = 64 * 1024 };
 
 struct meta {
     enum gor_type type;
@@ -25,14 +25,15 @@ struct gor_reader {
     /* Records are written as they complete, so a response may come before its request. */
     struct {
         uint64_t id;
-        int status;
-    } early[EARLY_STATUS_SLOTS];
+        struct buffer packed; /* the response in the form of a request, with its status */
+    } early[EARLY_SLOTS];
 };
 
 /* A record's message, as far as it has been read. */
 struct record {
     struct http1_stream message;
     enum http1_event event;
+    bool has_response_head;
     bool is_corrupt;
     bool has_separator;
 };
@@ -101,8 +102,13 @@ static void feed(struct record *record, const char *bytes, const char *end)
 
         record->event = http1_feed(&record->message, &bytes, line_end ? line_end + 1 : end, 0);
     }
-    record->is_corrupt = record->message.state == HTTP1_SEEKING;
-    if (!record->is_corrupt)
+    record->is_corrupt = record->message.state == HTTP1_SEEKING && !record->has_response_head;
+    if (!record->is_corrupt && record->event == HTTP1_NEEDS_MORE)
+        record->event = http1_feed(&record->message, &bytes, end, 0);
+    if (record->event != HTTP1_RESPONSE)
+        return;
+    record->has_response_head = true;
+    if (record->message.state != HTTP1_AT_START)
         record->event = http1_feed(&record->message, &bytes, end, 0);
 }
 
@@ -145,10 +151,17 @@ static int read_message(struct input *input, struct record *record, struct error
     return 0;
 }
 
+static void answer(struct gor_reader *reader, struct waiting_request *request,
+                   const struct request *response)
+{
+    request->status = response->status;
+    pending_answer(&reader->pending, request, response);
+}
+
 static void take_request(struct gor_reader *reader, const struct meta *meta, struct record *record)
 {
     struct http1_stream *message = &record->message;
-    size_t slot = meta->id % EARLY_STATUS_SLOTS;
+    size_t slot = meta->id % EARLY_SLOTS;
 
     /* A recorder that lost part of a body still closed its record. */
     if (record->event == HTTP1_NEEDS_MORE && record->has_separator &&
@@ -161,20 +174,37 @@ static void take_request(struct gor_reader *reader, const struct meta *meta, str
     }
     message->request.time_ns = meta->time_ns;
     pending_add(&reader->pending, &message->request, meta->id);
-    if (reader->early[slot].id == meta->id)
-        reader->pending.newest->status = reader->early[slot].status;
+    if (reader->early[slot].id == meta->id && reader->early[slot].packed.length > 0) {
+        struct request response;
+
+        request_unpack(&response, reader->early[slot].packed.data, &message->arena);
+        answer(reader, reader->pending.newest, &response);
+    }
 }
 
-static void take_status(struct gor_reader *reader, uint64_t id, int status)
+static void take_response(struct gor_reader *reader, const struct meta *meta,
+                          const struct record *record)
 {
-    struct waiting_request *request = pending_find(&reader->pending, id);
+    struct waiting_request *request = pending_find(&reader->pending, meta->id);
+    struct request response = record->message.request;
+    size_t slot = meta->id % EARLY_SLOTS;
 
+    response.method = response.target = "";
+    response.status = record->message.status;
+    response.time_ns = meta->time_ns;
+    response.body_is_lost |=
+        record->event == HTTP1_NEEDS_MORE && record->message.state != HTTP1_IN_ENDLESS_BODY;
     if (request) {
-        request->status = status;
-    } else {
-        reader->early[id % EARLY_STATUS_SLOTS].id = id;
-        reader->early[id % EARLY_STATUS_SLOTS].status = status;
+        answer(reader, request, &response);
+        return;
     }
+    if (response.body_size > LARGEST_EARLY_BODY) {
+        response.body_is_lost = true;
+        response.body_size = 0;
+    }
+    reader->early[slot].id = meta->id;
+    buffer_release(&reader->early[slot].packed);
+    request_pack(&response, &reader->early[slot].packed);
 }
 
 static int read_record(struct gor_reader *reader, const char *start, struct error *err)
@@ -183,6 +213,7 @@ static int read_record(struct gor_reader *reader, const char *start, struct erro
     struct record record = {.is_corrupt = !parse_meta(&meta, start)};
     bool is_response = start[0] == GOR_RESPONSE || start[0] == GOR_REPLAYED_RESPONSE;
 
+    record.message.keeps_response_bodies = reader->sink->keeps_responses;
     if (!record.is_corrupt)
         input_skip(reader->input, meta.length);
 
@@ -190,8 +221,8 @@ static int read_record(struct gor_reader *reader, const char *start, struct erro
 
     if (!is_response)
         take_request(reader, &meta, &record);
-    else if (meta.type == GOR_RESPONSE && record.event == HTTP1_RESPONSE)
-        take_status(reader, meta.id, record.message.status);
+    else if (meta.type == GOR_RESPONSE && record.has_response_head)
+        take_response(reader, &meta, &record);
     http1_release(&record.message);
     return status < 0 ? -1 : pending_offer_ready(&reader->pending, reader->sink, err);
 }
@@ -224,5 +255,7 @@ int gor_read(struct input *input, struct sink *sink, struct error *err)
     int status = read_records(&reader, err);
 
     pending_release(&reader.pending);
+    for (size_t i = 0; i < EARLY_SLOTS; i++)
+        buffer_release(&reader.early[i].packed);
     return status;
 }

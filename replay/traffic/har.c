@@ -1,10 +1,13 @@
-/* HTTP Archives, one entry at a time. Response bodies are passed over, never held. */
+/* HTTP Archives, one entry at a time. */
 #include "replay/traffic/har.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "replay/traffic/encoding.h"
 #include "replay/traffic/formats.h"
 #include "replay/traffic/timestamp.h"
+#include "util/clock.h"
 #include "util/text.h"
 
 /* Leaves the parser at the value of that member of the object which starts here. */
@@ -63,40 +66,158 @@ static bool is_cache_hit(const struct raw_value *entry)
            (safari && text_ends_with(safari, "Cache"));
 }
 
+static bool query_has(const char *query, const char *name)
+{
+    while (query && *query) {
+        AUTO_BUFFER present = {0};
+
+        form_decode(&present, query + 1, strcspn(query + 1, "=&"));
+        if (strcmp(buffer_text(&present), name) == 0 ||
+            (strncmp(query + 1, name, strlen(name)) == 0 && strchr("=&", query[1 + strlen(name)])))
+            return true;
+        query = strchr(query + 1, '&');
+    }
+    return false;
+}
+
+/* Browsers repeat the URL's parameters in queryString. API clients may have them only there. */
+static const char *with_listed_query(const char *url, const struct raw_value *parameters,
+                                     struct arena *arena)
+{
+    const char *query = strchr(url, '?');
+    size_t spare = 0;
+    AUTO_BUFFER whole = {0};
+
+    for (const struct raw_value *parameter = parameters; parameter; parameter = parameter->next)
+        spare++;
+    for (const char *at = query; at && at[1] && spare > 0; at = strpbrk(at + 1, "&;"))
+        spare--;
+    if (spare == 0 || spare > MOST_HEADERS)
+        return url;
+    buffer_add_text(&whole, url);
+    for (const struct raw_value *parameter = parameters; parameter; parameter = parameter->next) {
+        const char *name = raw_member_text(parameter, "name");
+
+        if (!name || !*name || query_has(query, name))
+            continue;
+        if (!text_ends_with(whole.data, "?"))
+            buffer_add_char(&whole, strchr(whole.data, '?') ? '&' : '?');
+        har_add_parameter(&whole, parameter);
+    }
+    return arena_strdup(arena, whole.data);
+}
+
 static void read_target(struct request *request, const struct raw_value *source,
                         struct arena *arena)
 {
     const char *url = raw_member_text(source, "url");
-    const char *exact = raw_member_text(source, HAR_EXACT_TARGET);
     const char *path = url ? text_after(url, "http://" HAR_UNKNOWN_HOST) : NULL;
 
-    request->target = exact ? exact : url_as_sent(path && *path == '/' ? path : url, arena);
+    request->target = raw_member_text(source, HAR_EXACT_TARGET);
+    if (!request->target && url)
+        request->target = with_listed_query(url_as_sent(path && *path == '/' ? path : url, arena),
+                                            raw_first(raw_member(source, "queryString")), arena);
+}
+
+/* Some producers join a header's values with line breaks, and some write an object for the list. */
+static void read_headers(struct request *message, const struct raw_value *source,
+                         struct arena *arena)
+{
+    for (const struct raw_value *header = raw_first(raw_member(source, "headers")); header;
+         header = header->next) {
+        const char *name = header->text ? header->key : raw_member_text(header, "name");
+        const struct raw_value *value = header->text ? header : raw_member(header, "value");
+
+        if (!name)
+            continue;
+        for (const struct raw_value *item = raw_first(value); item; item = item->next)
+            if (raw_text(item))
+                request_add_header(message, name, item->text, arena);
+        if (raw_text(value) && strcasecmp(name, "Set-Cookie") != 0)
+            request_add_header(message, name, value->text, arena);
+        else
+            for (char *rest = arena_strdup(arena, raw_text(value)); rest;)
+                request_add_header(message, name, strsep(&rest, "\n"), arena);
+    }
+}
+
+/* Cookies that only the list has become headers of that name. */
+static void read_cookies(struct request *message, const struct raw_value *source,
+                         const char *header, struct arena *arena)
+{
+    if (request_header(message, header))
+        return;
+    for (const struct raw_value *cookie = raw_first(raw_member(source, "cookies")); cookie;
+         cookie = cookie->next) {
+        const char *name = raw_member_text(cookie, "name");
+        const char *value = raw_member_text(cookie, "value");
+
+        if (name && value)
+            request_add_header(message, header, arena_printf(arena, "%s=%s", name, value), arena);
+    }
+}
+
+static void read_content(struct request *message, const struct raw_value *content,
+                         struct arena *arena)
+{
+    const struct raw_value *text = raw_member(content, "text");
+    const char *type = raw_member_text(content, "mimeType");
+    AUTO_BUFFER decoded = {0};
+
+    if (type && *type && !request_header(message, "Content-Type"))
+        request_add_header(message, "Content-Type", type, arena);
+    /* HAR stores a response's body decompressed. */
+    request_remove_header(message, "Content-Encoding");
+    if (!text || text->size == 0) {
+        message->body_is_lost = http_parse_size(raw_member_text(content, "size")) > 0;
+    } else if (text_equal(raw_member_text(content, "encoding"), "base64")) {
+        message->body_is_lost = !base64_decode(&decoded, text->text, text->size);
+        message->body = arena_strndup(arena, buffer_text(&decoded), decoded.length);
+        message->body_size = decoded.length;
+    } else {
+        message->body = text->text;
+        message->body_size = text->size;
+    }
+}
+
+static void read_response(struct captured_response *response, const struct raw_value *entry,
+                          struct arena *arena)
+{
+    const struct raw_value *source = raw_member(entry, "response");
+    const char *location = raw_member_text(source, "redirectURL");
+    const char *time = raw_member_text(entry, "time");
+    double latency_ns = time ? strtod(time, NULL) * NS_PER_MS : 0;
+    struct request message = {0};
+
+    read_headers(&message, source, arena);
+    read_cookies(&message, source, "Set-Cookie", arena);
+    if (location && *location && !request_header(&message, "Location"))
+        request_add_header(&message, "Location", location, arena);
+    read_content(&message, raw_member(source, "content"), arena);
+    response_set_message(response, &message);
+    if (latency_ns > 0 && latency_ns < NS_PER_HOUR)
+        response->latency_ns = (int64_t)(latency_ns + 0.5);
 }
 
 static int read_entry(const struct raw_value *entry, struct sink *sink, struct arena *arena,
                       struct error *err)
 {
     const struct raw_value *source = raw_member(entry, "request");
-    int64_t status = http_parse_size(raw_member_text(raw_member(entry, "response"), "status"));
     struct request request = {
         .method = raw_member_text(source, "method"),
         .is_cache_hit = is_cache_hit(entry),
-        .status = (int)MIN_OF(status, INT16_MAX),
+        .status = http_parse_status(raw_member_text(raw_member(entry, "response"), "status")),
         .time_ns = timestamp_parse(raw_member_text(entry, "startedDateTime")),
     };
 
     if (!source || source->kind != RAW_OBJECT)
         return sink_skip(sink, SKIP_CORRUPT);
     read_target(&request, source, arena);
-    for (const struct raw_value *header = raw_first(raw_member(source, "headers")); header;
-         header = header->next) {
-        const char *name = raw_member_text(header, "name");
-        const char *value = raw_member_text(header, "value");
-
-        if (name && value)
-            request_add_header(&request, name, value, arena);
-    }
+    read_headers(&request, source, arena);
+    read_cookies(&request, source, "Cookie", arena);
     har_read_body(&request, source, arena);
+    if (sink->keeps_responses)
+        read_response(&request.response, entry, arena);
     return sink_offer(sink, &request, arena, err);
 }
 
@@ -139,9 +260,10 @@ static int read_entries(struct raw_parser *parser, struct sink *sink, struct err
 int har_read(struct input *input, struct sink *sink, struct error *err)
 {
     static const char *const bulky_keys[] = {
-        "content", "cookies", "queryString", "timings", "_initiator", "_webSocketMessages", NULL,
+        "content", "timings", "_initiator", "_webSocketMessages", NULL,
     };
-    struct raw_parser parser = {.input = input, .ignored_keys = bulky_keys};
+    struct raw_parser parser = {.input = input,
+                                .ignored_keys = &bulky_keys[sink->keeps_responses ? 1 : 0]};
     int status = read_entries(&parser, sink, err);
 
     if (parser.input_failed) {

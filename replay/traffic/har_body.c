@@ -1,6 +1,6 @@
 /*
  * HAR holds bodies as text, and each producer bends binary data into it in its own way. The
- * recorded Content-Length picks the reading; if no reading fits it, the body is lost.
+ * recorded Content-Length picks the decoding; if none fits it, the body is lost.
  */
 #include <ctype.h>
 #include <string.h>
@@ -62,15 +62,26 @@ static void add_form_text(struct buffer *out, const char *text, enum form_style 
             out->data[i] = '+';
 }
 
+static void add_parameter(struct buffer *out, const struct raw_value *parameter,
+                          enum form_style style)
+{
+    add_form_text(out, raw_member_text(parameter, "name"), style);
+    buffer_add_char(out, '=');
+    add_form_text(out, raw_member_text(parameter, "value"), style);
+}
+
+void har_add_parameter(struct buffer *out, const struct raw_value *parameter)
+{
+    add_parameter(out, parameter, FORM_AS_WRITTEN);
+}
+
 static void build_form(struct buffer *out, const struct raw_value *params, enum form_style style)
 {
     buffer_set_length(out, 0);
     for (const struct raw_value *param = params; param; param = param->next) {
         if (param != params)
             buffer_add_char(out, '&');
-        add_form_text(out, raw_member_text(param, "name"), style);
-        buffer_add_char(out, '=');
-        add_form_text(out, raw_member_text(param, "value"), style);
+        add_parameter(out, param, style);
     }
 }
 

@@ -88,7 +88,7 @@ static enum http1_event end_message(struct http1_stream *stream, enum http1_stat
     stream->state = next;
     stream->request.body = stream->body.data;
     stream->request.body_size = stream->body.length;
-    return stream->status ? HTTP1_NEEDS_MORE : HTTP1_REQUEST;
+    return stream->status ? HTTP1_RESPONSE_END : HTTP1_REQUEST;
 }
 
 /* The message's framing is gone, and with it the place where the next one starts. */
@@ -213,13 +213,22 @@ static enum http1_event pass_counted_bytes(struct http1_stream *stream, uint64_t
     return HTTP1_NEEDS_MORE;
 }
 
+static void keep_body_bytes(struct http1_stream *stream, const char *bytes, size_t size,
+                            uint64_t expected)
+{
+    stream->request.body_is_lost |= stream->body.length + expected > LARGEST_BODY;
+    if ((stream->status && !stream->keeps_response_bodies) || stream->request.body_is_lost)
+        return;
+    buffer_add(&stream->body, bytes, size);
+    stream->request.body = stream->body.data;
+    stream->request.body_size = stream->body.length;
+}
+
 static enum http1_event feed_body(struct http1_stream *stream, const char **bytes, const char *end)
 {
     size_t size = (size_t)MIN_OF(stream->remaining, (uint64_t)(end - *bytes));
 
-    stream->request.body_is_lost |= stream->body.length + stream->remaining > LARGEST_BODY;
-    if (!stream->status && !stream->request.body_is_lost)
-        buffer_add(&stream->body, *bytes, size);
+    keep_body_bytes(stream, *bytes, size, stream->remaining);
     *bytes += size;
     return pass_counted_bytes(stream, size);
 }
@@ -230,12 +239,14 @@ enum http1_event http1_feed(struct http1_stream *stream, const char **bytes, con
     enum http1_event event = HTTP1_NEEDS_MORE;
 
     while (event == HTTP1_NEEDS_MORE && *bytes < end) {
-        if (stream->state == HTTP1_IN_ENDLESS_BODY)
+        if (stream->state == HTTP1_IN_ENDLESS_BODY) {
+            keep_body_bytes(stream, *bytes, (size_t)(end - *bytes), (uint64_t)(end - *bytes));
             *bytes = end;
-        else if (is_in_counted_bytes(stream))
+        } else if (is_in_counted_bytes(stream)) {
             event = feed_body(stream, bytes, end);
-        else
+        } else {
             event = feed_line(stream, bytes, end, time_ns);
+        }
     }
     return event;
 }

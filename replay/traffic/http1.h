@@ -8,10 +8,11 @@
 #include "replay/traffic/request.h"
 
 enum http1_event {
-    HTTP1_NEEDS_MORE, /* all the given bytes are used up */
-    HTTP1_REQUEST,    /* `request` is whole, and stays valid until the next call */
-    HTTP1_RESPONSE,   /* `status` is that of a final response or a 101; its body comes next */
-    HTTP1_MALFORMED,  /* where a request should have begun, something else did */
+    HTTP1_NEEDS_MORE,   /* all the given bytes are used up */
+    HTTP1_REQUEST,      /* `request` is whole, and stays valid until the next call */
+    HTTP1_RESPONSE,     /* `status` is that of a final response or a 101; its body comes next */
+    HTTP1_RESPONSE_END, /* of a body that came next; `request` holds the response */
+    HTTP1_MALFORMED,    /* where a request should have begun, something else did */
 };
 
 enum http1_state {
@@ -30,6 +31,7 @@ struct http1_stream {
     struct request request; /* also holds a response's headers */
     int status;             /* 0 in a request */
     bool carries_requests;
+    bool keeps_response_bodies;
     uint64_t remaining; /* of the body or the chunk */
     int64_t line_time_ns;
     size_t head_size;

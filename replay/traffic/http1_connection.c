@@ -15,6 +15,20 @@ static void take_request(struct http1_connection *connection, const struct reque
                       "connections that speak HTTP/2 were left out; only HTTP/1 can be read");
 }
 
+static void end_response(struct http1_connection *connection, bool is_whole)
+{
+    struct waiting_request *request = connection->unanswered.oldest;
+    struct request message = connection->sides[connection->response_side].request;
+
+    while (request && (!request->status || request->is_answered))
+        request = request->next;
+    message.time_ns = connection->last_time_ns;
+    message.body_is_lost |= !is_whole;
+    if (connection->is_in_response && request)
+        pending_answer(&connection->unanswered, request, &message);
+    connection->is_in_response = false;
+}
+
 static void take_response(struct http1_connection *connection, struct http1_stream *stream)
 {
     struct waiting_request *request = pending_find(&connection->unanswered, 0);
@@ -27,6 +41,12 @@ static void take_response(struct http1_connection *connection, struct http1_stre
     request->status = stream->status;
     if (request->is_head)
         http1_expect_no_body(stream);
+    connection->response_side = (int)(stream - connection->sides);
+    connection->is_in_response = true;
+    /* A stream of events may never end. */
+    if (stream->state <= HTTP1_IN_HEAD || connection->has_left_http1 ||
+        !connection->sink->keeps_responses || request_has_type(&stream->request, "event-stream"))
+        end_response(connection, stream->state == HTTP1_AT_START);
 }
 
 static int take_event(struct http1_connection *connection, struct http1_stream *stream,
@@ -36,6 +56,8 @@ static int take_event(struct http1_connection *connection, struct http1_stream *
         take_request(connection, &stream->request);
     else if (event == HTTP1_RESPONSE)
         take_response(connection, stream);
+    else if (event == HTTP1_RESPONSE_END)
+        end_response(connection, true);
     else if (event == HTTP1_MALFORMED)
         sink_skip(connection->sink, SKIP_MALFORMED);
     return pending_offer_ready(&connection->unanswered, connection->sink, err);
@@ -46,10 +68,20 @@ int http1_connection_feed(struct http1_connection *connection, int side, const c
 {
     struct http1_stream *stream = &connection->sides[side];
 
+    stream->keeps_response_bodies = connection->sink->keeps_responses;
+    connection->last_time_ns = time_ns;
     for (const char *end = bytes + size; bytes < end && !connection->has_left_http1;)
         if (take_event(connection, stream, http1_feed(stream, &bytes, end, time_ns), err) < 0)
             return -1;
     return 0;
+}
+
+int http1_connection_close_side(struct http1_connection *connection, int side, struct error *err)
+{
+    if (!connection->is_in_response || side != connection->response_side)
+        return 0;
+    end_response(connection, connection->sides[side].state == HTTP1_IN_ENDLESS_BODY);
+    return pending_offer_ready(&connection->unanswered, connection->sink, err);
 }
 
 int http1_connection_skip(struct http1_connection *connection, int side, uint64_t size,
@@ -75,6 +107,8 @@ int http1_connection_end(struct http1_connection *connection, struct error *err)
     for (int side = 0; side < PEER_COUNT && !connection->has_left_http1; side++)
         if (http1_is_inside_request(&connection->sides[side]))
             sink_skip(connection->sink, SKIP_CUT_OFF);
+    if (http1_connection_close_side(connection, connection->response_side, err) < 0)
+        return -1;
     return pending_offer_all(&connection->unanswered, connection->sink, err);
 }
 

@@ -1,5 +1,5 @@
 /*
- * Both directions of an HTTP/1 connection, as requests with their responses' statuses. It serves
+ * Both directions of an HTTP/1 connection, as requests with their responses. It serves
  * packet captures and the recording proxy alike. Set `sink`, and zero the rest.
  */
 #pragma once
@@ -13,6 +13,9 @@ struct http1_connection {
     struct sink *sink;
     struct http1_stream sides[PEER_COUNT];
     struct pending unanswered;
+    int64_t last_time_ns;
+    int response_side;
+    bool is_in_response; /* to the oldest request that has a status and is not answered */
     bool has_left_http1; /* for WebSocket, HTTP/2 or a tunnel */
 };
 
@@ -22,6 +25,8 @@ int http1_connection_feed(struct http1_connection *connection, int side, const c
 /* Bytes that it sent and the capture lacks. */
 int http1_connection_skip(struct http1_connection *connection, int side, uint64_t size,
                           struct error *err);
+/* That side sends no more, which ends a response that states no length. */
+int http1_connection_close_side(struct http1_connection *connection, int side, struct error *err);
 /* Offers the requests that got no response, and counts one that was cut off. */
 int http1_connection_end(struct http1_connection *connection, struct error *err);
 /* About how much memory it holds. */

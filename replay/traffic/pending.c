@@ -33,6 +33,25 @@ struct waiting_request *pending_find(struct pending *pending, uint64_t id)
     return waiting;
 }
 
+void pending_answer(struct pending *pending, struct waiting_request *waiting,
+                    const struct request *message)
+{
+    struct arena arena = {0};
+    struct buffer packed = {0};
+    struct request request;
+
+    request_unpack(&request, waiting->packed.data, &arena);
+    response_set_message(&request.response, message);
+    if (request.time_ns > 0 && message->time_ns > request.time_ns)
+        request.response.latency_ns = message->time_ns - request.time_ns;
+    request_pack(&request, &packed);
+    pending->bytes += packed.length - waiting->packed.length;
+    buffer_release(&waiting->packed);
+    waiting->packed = packed;
+    waiting->is_answered = true;
+    arena_release(&arena);
+}
+
 static void drop_oldest(struct pending *pending)
 {
     struct waiting_request *oldest = pending->oldest;
@@ -61,7 +80,7 @@ static int offer_oldest(struct pending *pending, struct sink *sink, struct error
 
 int pending_offer_ready(struct pending *pending, struct sink *sink, struct error *err)
 {
-    while (pending->oldest && (pending->oldest->status || pending->count > MOST_WAITING ||
+    while (pending->oldest && (pending->oldest->is_answered || pending->count > MOST_WAITING ||
                                pending->bytes > MOST_WAITING_BYTES))
         if (offer_oldest(pending, sink, err) < 0)
             return -1;

@@ -220,6 +220,8 @@ static int receive(struct relay *relay, int side, struct error *err)
     if (size == 0) {
         end->has_ended = true;
         relay->is_over |= relay->ends[!side].has_ended;
+        if (http1_connection_close_side(&relay->http1_connection, side, err) < 0)
+            return -1;
         shutdown(other_fd, SHUT_WR);
     }
     if (size <= 0 || other_fd < 0)

@@ -55,23 +55,66 @@ bool request_has_type(const struct request *request, const char *part_of_content
     return type && strcasestr(type, part_of_content_type);
 }
 
+struct request response_as_message(const struct captured_response *response)
+{
+    return (struct request){.headers = response->headers,
+                            .header_count = response->header_count,
+                            .body = response->body,
+                            .body_size = response->body_size,
+                            .body_is_lost = response->body_is_lost};
+}
+
+void response_set_message(struct captured_response *response, const struct request *message)
+{
+    response->headers = message->headers;
+    response->header_count = message->header_count;
+    response->body = message->body ? message->body : "";
+    response->body_size = message->body_size;
+    response->body_is_lost = message->body_is_lost;
+}
+
+void response_add_header(struct captured_response *response, const char *name, const char *value,
+                         struct arena *arena)
+{
+    struct request message = response_as_message(response);
+
+    request_add_header(&message, name, value, arena);
+    response_set_message(response, &message);
+}
+
+const char *response_header(const struct captured_response *response, const char *name)
+{
+    struct request message = response_as_message(response);
+
+    return request_header(&message, name);
+}
+
 static void pack_text(struct buffer *out, const char *text)
 {
     buffer_add(out, text, strlen(text) + 1);
 }
 
+static void pack_message(const struct request *message, struct buffer *out)
+{
+    for (size_t i = 0; i < message->header_count; i++) {
+        pack_text(out, message->headers[i].name);
+        pack_text(out, message->headers[i].value);
+    }
+    if (message->body_size > 0)
+        buffer_add(out, message->body, message->body_size);
+    buffer_add_char(out, '\0');
+}
+
 void request_pack(const struct request *request, struct buffer *out)
 {
+    struct request response = response_as_message(&request->response);
+
     buffer_add(out, request, sizeof(*request));
     pack_text(out, request->method);
     pack_text(out, request->target);
     pack_text(out, request->host ? request->host : "");
-    for (size_t i = 0; i < request->header_count; i++) {
-        pack_text(out, request->headers[i].name);
-        pack_text(out, request->headers[i].value);
-    }
-    if (request->body_size > 0)
-        buffer_add(out, request->body, request->body_size);
+    pack_message(request, out);
+    pack_message(&response, out);
 }
 
 static const char *unpack_text(const char **at)
@@ -80,6 +123,21 @@ static const char *unpack_text(const char **at)
 
     *at += strlen(text) + 1;
     return text;
+}
+
+static void unpack_message(struct request *message, const char **at, struct arena *arena)
+{
+    size_t header_count = message->header_count;
+
+    message->headers = NULL;
+    message->header_count = 0;
+    for (size_t i = 0; i < header_count; i++) {
+        const char *name = unpack_text(at);
+
+        request_add_header(message, name, unpack_text(at), arena);
+    }
+    message->body = *at;
+    *at += message->body_size + 1;
 }
 
 void request_unpack(struct request *request, const char *packed, struct arena *arena)
@@ -91,17 +149,12 @@ void request_unpack(struct request *request, const char *packed, struct arena *a
     request->target = unpack_text(&at);
 
     const char *host = unpack_text(&at);
-    size_t header_count = request->header_count;
+    struct request response = response_as_message(&request->response);
 
     request->host = *host ? host : NULL;
-    request->headers = NULL;
-    request->header_count = 0;
-    for (size_t i = 0; i < header_count; i++) {
-        const char *name = unpack_text(&at);
-
-        request_add_header(request, name, unpack_text(&at), arena);
-    }
-    request->body = at;
+    unpack_message(request, &at, arena);
+    unpack_message(&response, &at, arena);
+    response_set_message(&request->response, &response);
 }
 
 const char *header_pairs_find(const struct strlist *pairs, const char *name)
@@ -147,11 +200,19 @@ bool http_list_has(const char *list, const char *word)
     return false;
 }
 
+int http_parse_status(const char *text)
+{
+    if (!text || strspn(text, "0123456789") != 3 || (text[3] != ' ' && http_parse_size(text) < 0))
+        return 0;
+    return (int)strtol(text, NULL, 10);
+}
+
 int64_t http_parse_size(const char *text)
 {
     size_t digits = text ? strspn(text, "0123456789") : 0;
 
-    if (digits == 0 || digits > MOST_SIZE_DIGITS || text[digits] != '\0')
+    if (digits == 0 || digits > MOST_SIZE_DIGITS ||
+        (text[digits] && strcmp(text + digits, ".0") != 0))
         return -1;
     return strtoll(text, NULL, 10);
 }

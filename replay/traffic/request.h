@@ -19,6 +19,16 @@ struct header {
     const char *value;
 };
 
+/* The body is decoded, so no header tells of its length, framing or compression. */
+struct captured_response {
+    struct header *headers;
+    size_t header_count;
+    const char *body;
+    size_t body_size;
+    bool body_is_lost;
+    int64_t latency_ns; /* from the request's first byte to the response's last; 0 if unknown */
+};
+
 struct request {
     const char *method;
     const char *target; /* path and query, byte for byte */
@@ -31,6 +41,8 @@ struct request {
     bool is_cache_hit; /* the browser answered it, and no server saw it */
     int status;        /* of the captured response; 0 if unknown */
     int64_t time_ns;   /* since the epoch; 0 if unknown */
+    /* Empty unless the sink keeps responses and the capture has this one. */
+    struct captured_response response;
 };
 
 /* Borrows both texts. Headers beyond MOST_HEADERS are dropped. */
@@ -42,6 +54,13 @@ void request_remove_header(struct request *request, const char *name);
 /* Content-Length; -1 if there is none, or it is no number. */
 int64_t request_declared_size(const struct request *request);
 bool request_has_type(const struct request *request, const char *part_of_content_type);
+
+void response_add_header(struct captured_response *response, const char *name, const char *value,
+                         struct arena *arena);
+const char *response_header(const struct captured_response *response, const char *name);
+/* The headers and the body in the form of a request, for code that treats both alike. */
+struct request response_as_message(const struct captured_response *response);
+void response_set_message(struct captured_response *response, const struct request *message);
 
 /* Appends a flat copy, which only this process can read back. */
 void request_pack(const struct request *request, struct buffer *out);
@@ -59,5 +78,7 @@ bool method_takes_body(const char *method);
 bool http_is_token(const char *text);
 /* Whether a comma-separated header value, which may be NULL, holds the word in any case. */
 bool http_list_has(const char *list, const char *word);
-/* The number that is all of the text, which may be NULL; else -1. */
+/* Three digits, which may go on as in "200.0" or "200 OK". The text may be NULL. Else 0. */
+int http_parse_status(const char *text);
+/* The number that is all of the text, which may be NULL or end in ".0"; else -1. */
 int64_t http_parse_size(const char *text);

@@ -55,6 +55,11 @@ static void clean_header(struct scrubber *scrubber, struct header *header)
         return;
     if (strcasecmp(header->name, "Cookie") == 0) {
         clean_cookies(scrubber, &out, value);
+    } else if (strcasecmp(header->name, "Set-Cookie") == 0) {
+        AUTO_FREE char *cookie = xstrndup(value, strcspn(value, ";"));
+
+        clean_cookies(scrubber, &out, cookie);
+        buffer_add_text(&out, value + strlen(cookie));
     } else if (scheme > 0 || scrub_is_secret(scrubber, header->name, value, size)) {
         buffer_add(&out, value, scheme);
         scrub_replace(scrubber, &out, header->name, value + scheme, size - scheme);
@@ -135,22 +140,35 @@ static void clean_body(struct scrubber *scrubber, struct request *request)
     request->body_size = cleaned.length;
 }
 
+static void clean_message(struct scrubber *scrubber, struct request *message)
+{
+    const struct header *headers = message->headers;
+    size_t header_count = message->header_count;
+
+    message->header_count = 0;
+    for (size_t i = 0; i < header_count; i++) {
+        request_add_header(message, headers[i].name, headers[i].value, &scrubber->arena);
+        clean_header(scrubber, &message->headers[i]);
+    }
+    if (message->body_size > 0)
+        clean_body(scrubber, message);
+}
+
 void scrubber_clean(struct scrubber *scrubber, struct request *request)
 {
-    const struct header *headers = request->headers;
-    size_t header_count = request->header_count;
+    struct request response = response_as_message(&request->response);
     AUTO_BUFFER target = {0};
 
     arena_release(&scrubber->arena);
     scrub_inside(scrubber, &target, request->target, strlen(request->target));
     request->target = keep(scrubber, &target);
-    request->header_count = 0;
-    for (size_t i = 0; i < header_count; i++) {
-        request_add_header(request, headers[i].name, headers[i].value, &scrubber->arena);
-        clean_header(scrubber, &request->headers[i]);
+    clean_message(scrubber, request);
+    if (scrubber->keeps_responses) {
+        clean_message(scrubber, &response);
+        response_set_message(&request->response, &response);
+    } else {
+        request->response = (struct captured_response){0};
     }
-    if (request->body_size > 0)
-        clean_body(scrubber, request);
 }
 
 void scrubber_learn(struct scrubber *scrubber, const struct request *request)

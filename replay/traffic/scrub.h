@@ -17,6 +17,7 @@ struct scrub_rules {
 
 struct scrubber {
     struct scrub_rules rules;  /* borrowed */
+    bool keeps_responses;      /* scrubbed like the requests; else only their statuses stay */
     size_t replaced_count;     /* without what was a placeholder already */
     size_t dropped_body_count; /* in an encoding that cannot be looked into */
     struct strlist places;     /* the first few names under which something was replaced */

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "util/compression.h"
+
 enum { SWITCHING_PROTOCOLS = 101, HIGHEST_STATUS = 599, LONGEST_METHOD = 32 };
 
 #define NOT_SKIPPED SKIP_REASON_COUNT
@@ -97,6 +99,42 @@ static void normalize_headers(struct request *request)
         request->host = NULL;
 }
 
+static void decode_body(struct request *message, struct arena *arena)
+{
+    const char *encoding = request_header(message, "Content-Encoding");
+    AUTO_BUFFER plain = {0};
+
+    if (encoding && strcasecmp(encoding, "identity") != 0 && message->body_size > 0) {
+        message->body_is_lost |=
+            !decompress(&plain, message->body, message->body_size, LARGEST_BODY);
+        message->body = arena_strndup(arena, buffer_text(&plain), plain.length);
+        message->body_size = plain.length;
+    }
+    request_remove_header(message, "Content-Encoding");
+    request_remove_header(message, "Content-Length");
+    request_remove_header(message, "Transfer-Encoding");
+}
+
+static void normalize_body(struct request *message)
+{
+    message->body_is_lost |= message->body_size > LARGEST_BODY;
+    if (message->body_is_lost || !message->body) {
+        message->body = "";
+        message->body_size = 0;
+    }
+}
+
+static void normalize_response(struct captured_response *response, struct arena *arena)
+{
+    struct request message = response_as_message(response);
+
+    normalize_headers(&message);
+    decode_body(&message, arena);
+    normalize_body(&message);
+    response_set_message(response, &message);
+    response->latency_ns = MAX_OF(response->latency_ns, 0);
+}
+
 int sink_offer(struct sink *sink, struct request *request, struct arena *arena, struct error *err)
 {
     enum skip_reason reason = normalize_request_line(request, arena);
@@ -104,11 +142,10 @@ int sink_offer(struct sink *sink, struct request *request, struct arena *arena, 
     if (reason != NOT_SKIPPED)
         return sink_skip(sink, reason);
     normalize_headers(request);
-    request->body_is_lost |= request->body_size > LARGEST_BODY;
-    if (request->body_is_lost || !request->body) {
-        request->body = "";
-        request->body_size = 0;
-    }
+    normalize_body(request);
+    if (!sink->keeps_responses)
+        request->response = (struct captured_response){0};
+    normalize_response(&request->response, arena);
     if (request->status < SWITCHING_PROTOCOLS || request->status > HIGHEST_STATUS)
         request->status = 0;
     /* A request without a time keeps its place in the file. */

@@ -23,6 +23,7 @@ struct sink {
     /* The request is borrowed for the call, has no Host or pseudo-header, and is safe to send. */
     int (*take)(void *context, const struct request *request, struct error *err);
     void *context;
+    bool keeps_responses; /* else only their statuses are read */
     size_t taken;
     size_t skipped[SKIP_REASON_COUNT];
     int64_t last_time_ns;

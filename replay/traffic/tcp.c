@@ -110,9 +110,10 @@ static int deliver(struct connection *connection, int side, const struct tcp_seg
     if (available > known && http1_connection_feed(http, side, segment->data + known,
                                                    available - known, segment->time_ns, err) < 0)
         return -1;
-    if (segment->size > available)
-        return http1_connection_skip(http, side, segment->size - available, err);
-    return 0;
+    if (segment->size > available &&
+        http1_connection_skip(http, side, segment->size - available, err) < 0)
+        return -1;
+    return segment->has_fin ? http1_connection_close_side(http, side, err) : 0;
 }
 
 /* Delivers the early segments that now fit, and all that came up to `given_up_ns`. */

@@ -1,6 +1,6 @@
 /*
  * Writes a capture that reads back without loss: GoReplay's format if the name ends in ".gor", else
- * HAR 1.2 with one entry a line; gzipped if ".gz" follows. Of responses, only the status is kept.
+ * HAR 1.2 with one entry a line; gzipped if ".gz" follows.
  */
 #pragma once
 

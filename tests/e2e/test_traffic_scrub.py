@@ -184,3 +184,39 @@ def test_an_upgraded_connection_passes_through_unrecorded(tmp_path):
             assert raw.makefile("rb").read().endswith(b"\r\n\r\n\x81\x02hi")
         proxy.terminate()
         assert "1 skipped" in proxy.stderr.read()
+
+
+def responses_in(har):
+    return [(e["response"], e["time"]) for e in json.loads(har.read_text())["log"]["entries"]]
+
+
+def test_the_proxy_records_responses_decoded_and_scrubbed(tmp_path):
+    def respond(handler, request):
+        if request.target == "/until-closed":
+            handler.wfile.write(b"HTTP/1.0 200 OK\r\n\r\nthe end")
+            handler.close_connection = True
+            return
+        headers = ("Content-Encoding", "gzip"), ("Set-Cookie", "s=SECRET; Path=/")
+        handler.reply(200, gzip.compress(b'{"cents": 5, "token": "SECRET"}'), headers)
+
+    output = tmp_path / "out.har"
+    with (
+        serving(respond) as server,
+        capturing(server.url, output, "--responses", "--limit", 2) as (proxy, client),
+    ):
+        fetch(client, "/quote")
+        fetch(client, "/until-closed")
+        assert proxy.wait(30) == 0
+    (quote, latency_ms), (last, _) = responses_in(output)
+    assert quote["content"]["text"] == '{"cents": 5, "token": "scrubbed-1"}'
+    assert {"name": "Set-Cookie", "value": "s=scrubbed-1; Path=/"} in quote["headers"]
+    assert latency_ms > 0 and last["content"]["text"] == "the end"
+
+
+@pytest.mark.parametrize("source", ["mitmproxy.har", "v1.3-responses.gor", "curl-keepalive.pcap"])
+def test_kept_responses_survive_both_formats(tmp_path, source):
+    flags = "--responses", "--keep", "*"
+    direct = responses_in(scrub(CAPTURES / source, tmp_path / "a.har", *flags))
+    gor = scrub(CAPTURES / source, tmp_path / "b.gor", *flags)
+    assert responses_in(scrub(gor, tmp_path / "b.har", *flags)) == direct
+    assert any(response["content"].get("text") and time > 0 for response, time in direct)

@@ -19,8 +19,8 @@ static int take(void *scrubber, const struct request *request, UNUSED struct err
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct scrubber scrubber = {0};
-    struct sink sink = {.take = take, .context = &scrubber};
+    struct scrubber scrubber = {.keeps_responses = true};
+    struct sink sink = {.take = take, .context = &scrubber, .keeps_responses = true};
     struct error err;
 
     capture_read_memory(data, size, &sink, &err);
