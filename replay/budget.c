@@ -15,7 +15,7 @@ enum { LOWEST_RATE_HZ = 499, HIGHEST_RATE_HZ = 9999 };
  * pass. */
 #define SHORT_BUDGET_NS (20 * NS_PER_SECOND)
 /* Each round is a degree of freedom, and up to ten they are worth half of the budget. */
-enum { PRECIOUS_ROUNDS = 10 };
+enum { PREFERRED_ROUNDS = 10 };
 /* Beyond this, a window's noise is small beside the difference between two JVMs. */
 #define AMPLE_MEASURING_NS (4 * NS_PER_SECOND)
 /* Only a plain command of a few milliseconds gets this far. */
@@ -53,7 +53,7 @@ static int64_t shortest_measuring_ns(int64_t overhead_ns)
 static int64_t planned_rounds(const struct budget *budget, int64_t overhead_ns)
 {
     int64_t affordable = budget->budget_ns / MAX_OF(overhead_ns, NS_PER_MS);
-    int64_t rounds = MAX_OF(MIN_OF(affordable / 2, PRECIOUS_ROUNDS), affordable / 4);
+    int64_t rounds = MAX_OF(MIN_OF(affordable / 2, PREFERRED_ROUNDS), affordable / 4);
     int64_t ample_ns = MAX_OF(AMPLE_MEASURING_NS, shortest_measuring_ns(overhead_ns));
 
     if (budget->varies_by_start)
@@ -66,7 +66,7 @@ int64_t budget_measuring_ns(const struct budget *budget, int64_t overhead_ns, in
     int64_t still_needed = MAX_OF(BUDGET_LEAST_ROUNDS - (int64_t)budget->rounds_done, 1);
     int64_t planned_ns = budget->budget_ns / planned_rounds(budget, overhead_ns);
     int64_t possible_ns = (budget->deadline_ns - now_ns + overhead_ns) / still_needed;
-    /* A last round that is cut short would be noisier than its fellows; it overruns instead. */
+    /* A last round that is cut short would be noisier than the others, so it overruns instead. */
     int64_t round_ns = still_needed > 1 ? MIN_OF(planned_ns, possible_ns) : planned_ns;
 
     return MAX_OF(round_ns - overhead_ns, shortest_measuring_ns(overhead_ns));

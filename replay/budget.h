@@ -32,7 +32,8 @@ struct budget {
     struct warmup warmup;
 
     size_t rounds_done;
-    size_t position;     /* in the request list, where the next round starts */
+    size_t position; /* in the workload, where the next round starts */
+    size_t last_window_requests;
     int64_t stopping_ns; /* what the last round needed after its windows */
 };
 

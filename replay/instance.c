@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,58 +14,122 @@
 /* The profiles are in hand by then, so the service need not end in good order. */
 #define STOP_GRACE_NS (500 * NS_PER_MS)
 
+/* One page, within which the padding moves whatever follows the environment. */
+enum { PADDING_RANGE = 4096, PADDING_STEP = 2531 };
+
+static const struct load_driver *driver_of(const struct instance *instance)
+{
+    return instance->context->workload->driver;
+}
+
+/*
+ * The environment's size shifts the stack, and the heap of any runtime that copies it, which can
+ * change a program's speed (Mytkowicz et al., "Producing wrong data without doing anything
+ * obviously wrong", 2009). The sides' names and folders differ in length, so the padding evens the
+ * sizes out modulo a page, and moves both to a new offset in every round.
+ */
+static void add_round_variables(const struct instance *instance, struct strlist *environment)
+{
+    const struct service_spec *spec = instance->spec;
+    unsigned round = instance->context->round;
+    size_t uneven = strlen(spec->side) + (spec->folder ? strlen(spec->folder) : 0);
+    size_t padding = ((size_t)round * PADDING_STEP - uneven) % PADDING_RANGE;
+
+    strlist_addf(environment, "PROFDUEL_ROUND=%u", round);
+    strlist_addf(environment, "PROFDUEL_PADDING=%0*d", (int)padding + 1, 0);
+}
+
 static int open_recorder(struct instance *instance, const struct record_settings *record,
                          struct strlist *environment, struct error *err)
 {
     instance->recorder_folder = path_join(instance->folder, "recorder");
     instance->record = *record;
     instance->record.scratch = instance->recorder_folder;
-    instance->record.is_whole_run = !instance->context->request_list;
+    instance->record.is_whole_run = !driver_of(instance)->has_service;
     if (folder_make(instance->recorder_folder, err) < 0)
         return -1;
     return recorder_new(&instance->recorder, &instance->record,
-                        instance->recipe->run ? environment : NULL, err);
+                        instance->spec->run ? environment : NULL, err);
 }
 
 int instance_start(struct instance *instance, struct run_context *context,
-                   const struct service_spec *recipe, const struct record_settings *record,
+                   const struct service_spec *spec, const struct record_settings *record,
                    struct error *err)
 {
     AUTO_STRLIST environment = {0};
+    AUTO_STRLIST profiler_environment = {0};
 
     *instance =
         (struct instance){.context = context,
-                          .recipe = recipe,
+                          .spec = spec,
                           .folder = xasprintf("%s/%04u", context->scratch, ++context->starts)};
-    if (service_new(&instance->service, recipe, instance->folder, &context->environment,
-                    &context->port_cursor, err) < 0)
+    strlist_add_all(&environment, &context->environment);
+    add_round_variables(instance, &environment);
+    if (service_new(&instance->service, spec, instance->folder, &environment, &context->port_cursor,
+                    err) < 0)
         return -1;
-    if (record && open_recorder(instance, record, &environment, err) < 0)
+    if (record && open_recorder(instance, record, &profiler_environment, err) < 0)
         return -1;
-    return service_start(instance->service, &environment, !context->request_list, err);
+    return service_start(instance->service, &profiler_environment,
+                         !driver_of(instance)->has_service, err);
+}
+
+static int explain_failure(struct instance *instance, struct error *err)
+{
+    return driver_of(instance)->has_service ? service_explain(instance->service, err) : -1;
 }
 
 int instance_connect(struct instance *instance, struct error *err)
 {
-    const struct run_context *context = instance->context;
+    const struct workload *workload = instance->context->workload;
+    struct load_target target = {
+        .side = instance->spec->side,
+        .url = service_url(instance->service),
+        .process = service_process(instance->service),
+    };
 
-    if (service_await_ready(instance->service, context->http_client, err) < 0)
+    if (workload->driver->has_service && service_await_ready(instance->service, workload, err) < 0)
         return -1;
-    if (http_client_new(&instance->http_client, context->request_list,
-                        service_url(instance->service), context->http_client, err) < 0)
-        return -1;
-    return http_client_log_in(instance->http_client, err) < 0
-               ? service_explain(instance->service, err)
-               : 0;
+    if (workload->driver->open(&instance->client, workload, &target, err) < 0)
+        return explain_failure(instance, err);
+    return 0;
 }
 
-int instance_play(struct instance *instance, size_t first, size_t count,
-                  struct response_log *response_log, struct error *err)
+static void disconnect(struct instance *instance)
 {
-    if (http_client_send(instance->http_client,
-                         first % request_list_length(instance->context->request_list), count,
-                         response_log, err) < 0)
-        return service_explain(instance->service, err);
+    if (instance->client)
+        driver_of(instance)->close(instance->client);
+    instance->client = NULL;
+}
+
+/* A native sampler misses nothing from the exec on; a runtime's profiler needs its runtime up. */
+static int launch_command(struct instance *instance, struct error *err)
+{
+    struct process *process = service_process(instance->service);
+
+    if (!instance->recorder)
+        return process_resume(process, err);
+    if (recorder_sampler(instance->recorder)->is_native)
+        return instance_begin_window(instance, 0, err) < 0 ? -1 : process_resume(process, err);
+    return process_resume(process, err) < 0 ? -1 : instance_begin_window(instance, 0, err);
+}
+
+int instance_begin_batch(struct instance *instance, struct load_batch *batch, struct error *err)
+{
+    const struct load_driver *driver = driver_of(instance);
+
+    batch->limit_ns = instance->context->command_limit_ns;
+    if (!driver->has_service && launch_command(instance, err) < 0)
+        return -1;
+    if (driver->begin && driver->begin(instance->client, batch, err) < 0)
+        return explain_failure(instance, err);
+    return 0;
+}
+
+int instance_play(struct instance *instance, struct load_batch *batch, struct error *err)
+{
+    if (driver_of(instance)->play(instance->client, batch, err) < 0)
+        return explain_failure(instance, err);
     return 0;
 }
 
@@ -74,20 +139,20 @@ static struct record_target find_target(const struct instance *instance, struct 
     service_list_processes(instance->service, family);
     return (struct record_target){
         .pids = family,
-        .url = instance->http_client ? service_url(instance->service) : NULL,
+        .url = driver_of(instance)->has_service ? service_url(instance->service) : NULL,
         .expected_ns = expected_ns,
-        .launched = instance->recipe->pid_command ? NULL : service_process(instance->service),
-        .ends_at_rest = instance->http_client && instance->recipe->run,
+        .launched = instance->spec->pid_command ? NULL : service_process(instance->service),
+        .ends_at_rest = driver_of(instance)->has_service && instance->spec->run,
     };
 }
 
-int instance_prime(struct instance *instance, struct error *err)
+int instance_prime_profiler(struct instance *instance, struct error *err)
 {
     AUTO_PID_LIST family = {0};
     struct record_target target = find_target(instance, &family, NS_PER_SECOND);
 
     if (recorder_prime(instance->recorder, &target, err) < 0)
-        return error_wrap(err, "cannot record the %s build", instance->recipe->side);
+        return error_wrap(err, "cannot record the %s build", instance->spec->side);
     return 0;
 }
 
@@ -97,16 +162,16 @@ int instance_begin_window(struct instance *instance, int64_t expected_ns, struct
     struct record_target target = find_target(instance, &family, expected_ns);
 
     if (recorder_begin(instance->recorder, &target, err) < 0)
-        return error_wrap(err, "cannot record the %s build", instance->recipe->side);
+        return error_wrap(err, "cannot record the %s build", instance->spec->side);
     return 0;
 }
 
 int instance_end_window(struct instance *instance, struct error *err)
 {
-    if (instance->http_client && service_check_alive(instance->service, err) < 0)
+    if (driver_of(instance)->has_service && service_check_alive(instance->service, err) < 0)
         return -1;
     if (recorder_end(instance->recorder, err) < 0)
-        return error_wrap(err, "cannot record the %s build", instance->recipe->side);
+        return error_wrap(err, "cannot record the %s build", instance->spec->side);
     return 0;
 }
 
@@ -127,32 +192,33 @@ static void list_archives(pid_t pid, struct strlist *archives)
     }
 }
 
-void instance_list_files(const struct instance *instance, struct round_result *outcome)
+void instance_list_files(const struct instance *instance, struct round_result *result)
 {
     AUTO_PID_LIST family = {0};
 
     service_list_processes(instance->service, &family);
-    symbolizer_list_binaries(instance->record.symbols, &family, &outcome->binaries);
+    symbolizer_list_binaries(instance->record.symbols, &family, &result->binaries);
     for (size_t i = 0; i < family.count; i++)
-        list_archives(family.pids[i], &outcome->archives);
+        list_archives(family.pids[i], &result->archives);
 }
 
-int instance_finish(struct instance *instance, struct round_result *outcome, struct error *err)
+int instance_finish(struct instance *instance, struct round_result *result, struct error *err)
 {
     AUTO_PID_LIST family = {0};
 
     service_list_processes(instance->service, &family);
-    outcome->peak_resident_bytes = proctree_peak_resident_bytes(&family);
+    result->peak_resident_bytes = proctree_peak_resident_bytes(&family);
+    if (driver_of(instance)->summarize_routes)
+        result->routes = driver_of(instance)->summarize_routes(result->response_log);
     /* A graceful shutdown would wait for our open connections. */
-    http_client_free(instance->http_client);
-    instance->http_client = NULL;
+    disconnect(instance);
     if (service_stop(instance->service, STOP_GRACE_NS, err) < 0)
         return -1;
-    if (recorder_finish(instance->recorder, &outcome->windows, err) < 0)
-        return error_wrap(err, "cannot record the %s build", instance->recipe->side);
-    for (size_t i = 0; i < outcome->windows.count; i++)
-        outcome->windows.items[i]->origin.requests =
-            (double)outcome->requests / (double)outcome->windows.count;
+    if (recorder_finish(instance->recorder, &result->windows, err) < 0)
+        return error_wrap(err, "cannot record the %s build", instance->spec->side);
+    for (size_t i = 0; i < result->windows.count; i++)
+        result->windows.items[i]->origin.requests =
+            (double)result->requests / (double)result->windows.count;
     return 0;
 }
 
@@ -160,7 +226,7 @@ void instance_release(struct instance *instance)
 {
     struct error ignored;
 
-    http_client_free(instance->http_client);
+    disconnect(instance);
     recorder_free(instance->recorder);
     service_free(instance->service);
     if (instance->folder)
@@ -170,11 +236,12 @@ void instance_release(struct instance *instance)
     *instance = (struct instance){0};
 }
 
-void round_result_release(struct round_result *outcome)
+void round_result_release(struct round_result *result)
 {
-    profile_list_release(&outcome->windows);
-    response_log_free(outcome->response_log);
-    strlist_release(&outcome->binaries);
-    strlist_release(&outcome->archives);
-    *outcome = (struct round_result){0};
+    profile_list_release(&result->windows);
+    response_log_free(result->response_log);
+    json_decref(result->routes);
+    strlist_release(&result->binaries);
+    strlist_release(&result->archives);
+    *result = (struct round_result){0};
 }

@@ -1,4 +1,4 @@
-/* One build in one round: its service, the http client that talks to it, and its recorder. */
+/* One build in one round: its service, the load driver's client for it, and its recorder. */
 #pragma once
 
 #include "record/recorder.h"
@@ -6,20 +6,21 @@
 
 /* What all the rounds of a run share. */
 struct run_context {
-    const struct request_list *request_list; /* NULL where the command itself is the workload */
-    const struct http_client_options *http_client;
+    const struct workload *workload;
     const char *scratch;
     struct strlist environment; /* changes for every command, as in a process_spec */
-    int64_t command_limit_ns;   /* for one run of a plain command; the pilot sets it */
+    int64_t command_limit_ns;   /* for one run of a command; the pilot sets it */
+    unsigned round;             /* counted from 1 through all measures; 0 during the pilot */
     unsigned port_cursor;
     unsigned starts;
 };
 
 /* What one build did in one round. */
 struct round_result {
-    struct profile_list windows;       /* each with its request count */
-    struct response_log *response_log; /* NULL without a request list */
-    size_t requests;
+    struct profile_list windows; /* each with its request count */
+    struct response_log *response_log;
+    json_t *routes;  /* metrics by route; NULL if the driver has none */
+    size_t requests; /* or the runs or operations that the cost is divided by */
     int64_t peak_resident_bytes;
     struct strlist binaries; /* that it had loaded, by content */
     struct strlist archives; /* the jars that it had open, by inode */
@@ -27,31 +28,33 @@ struct round_result {
 
 struct instance {
     struct run_context *context;
-    const struct service_spec *recipe;
+    const struct service_spec *spec;
     char *folder;
     char *recorder_folder;
     struct record_settings record;
     struct service *service;
-    struct http_client *http_client;
+    void *client; /* the load driver's */
     struct recorder *recorder;
 };
 
 /* `record` may be NULL. Release the instance whether or not this succeeds. */
 int instance_start(struct instance *instance, struct run_context *context,
-                   const struct service_spec *recipe, const struct record_settings *record,
+                   const struct service_spec *spec, const struct record_settings *record,
                    struct error *err);
-/* Waits until the service is ready, and logs in. */
+/* Waits until a service is ready, and opens the driver's client. */
 int instance_connect(struct instance *instance, struct error *err);
-int instance_play(struct instance *instance, size_t first, size_t count,
-                  struct response_log *response_log, struct error *err);
-/* Lets the warm-up mend what the profiler's first start does to a JIT. */
-int instance_prime(struct instance *instance, struct error *err);
+/* A plain command is launched here, which opens its window if it has a recorder. */
+int instance_begin_batch(struct instance *instance, struct load_batch *batch, struct error *err);
+/* Plays one turn of the batch. */
+int instance_play(struct instance *instance, struct load_batch *batch, struct error *err);
+/* Runs the profiler once, since its first start makes a JIT discard compiled code. */
+int instance_prime_profiler(struct instance *instance, struct error *err);
 int instance_begin_window(struct instance *instance, int64_t expected_ns, struct error *err);
 int instance_end_window(struct instance *instance, struct error *err);
 /* Notes which files the running service consists of. */
-void instance_list_files(const struct instance *instance, struct round_result *outcome);
-/* Stops the service and adds its profiles to an outcome whose `requests` is set. */
-int instance_finish(struct instance *instance, struct round_result *outcome, struct error *err);
+void instance_list_files(const struct instance *instance, struct round_result *result);
+/* Stops the service and adds its profiles to a result whose `requests` is set. */
+int instance_finish(struct instance *instance, struct round_result *result, struct error *err);
 void instance_release(struct instance *instance);
 
-void round_result_release(struct round_result *outcome);
+void round_result_release(struct round_result *result);

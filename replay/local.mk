@@ -5,8 +5,6 @@ libreplay_a_SOURCES += \
 	replay/instance.h \
 	replay/pilot.c \
 	replay/pilot.h \
-	replay/plain_command.c \
-	replay/plain_command.h \
 	replay/port.c \
 	replay/port.h \
 	replay/round.c \

@@ -6,11 +6,11 @@
 
 struct pilot_result {
     const struct runtime *runtime;
-    int64_t start_ns;  /* until it was ready; for a plain command, until it ended */
-    double request_ns; /* wall time */
+    int64_t start_ns; /* until it was ready; for a plain command, until it ended */
+    size_t turn_requests;
     double busy_cores; /* while it worked */
 };
 
-/* Waits at most `patience_ns` for a plain command, and sets the context's limit for later runs. */
-int pilot_service(struct run_context *context, const struct service_spec *recipe,
-                  int64_t patience_ns, struct pilot_result *found, struct error *err);
+/* Waits at most `limit_ns` for a plain command, and sets the context's limit for later runs. */
+int pilot_service(struct run_context *context, const struct service_spec *spec, int64_t limit_ns,
+                  struct pilot_result *pilot, struct error *err);

@@ -7,12 +7,12 @@
 
 struct round_spec {
     struct run_context *context;
-    const struct service_spec *recipes[SIDE_COUNT]; /* the baseline's may be NULL */
+    const struct service_spec *services[SIDE_COUNT]; /* the baseline's may be NULL */
     struct record_settings record;
     bool is_exclusive; /* the builds cannot run at once, so each has its whole round alone */
     bool has_state;    /* requests depend on earlier ones, so each round starts from the first */
 };
 
-/* Advances `budget`. Release the outcomes whether or not this succeeds. */
+/* Advances `budget`. Release the results whether or not this succeeds. */
 int round_run(const struct round_spec *spec, struct budget *budget,
-              struct round_result outcomes[SIDE_COUNT], struct error *err);
+              struct round_result results[SIDE_COUNT], struct error *err);

@@ -12,27 +12,26 @@
 #define LONGEST_POLL_NS (100 * NS_PER_MS)
 /* A crash resets the connection a moment before the process can be reaped. */
 #define DYING_NS (300 * NS_PER_MS)
-enum { FIRST_ERROR_STATUS = 400 };
 
 struct service {
-    const struct service_spec *recipe;
+    const struct service_spec *spec;
     char *url;
     int port; /* 0 if it is on another machine */
     char *log_path;
     struct strlist environment;
     struct process *setup; /* kept, since it may have started a database */
     struct process *process;
-    struct pid_list named; /* by the recipe or its pid command */
+    struct pid_list named; /* on the command line or by the pid command */
     bool needs_teardown;
 };
 
-static struct process_spec spec_for(const struct service *service, const char *script)
+static struct process_spec command_for(const struct service *service, const char *script)
 {
     return (struct process_spec){
-        .script = script, .folder = service->recipe->folder, .environment = &service->environment};
+        .script = script, .folder = service->spec->folder, .environment = &service->environment};
 }
 
-/* 0 for another machine, and for a bad URL, which the http client explains. */
+/* 0 for another machine, and for a bad URL, which the HTTP client explains. */
 static int loopback_port_of(const char *url)
 {
     struct endpoint endpoint;
@@ -45,38 +44,38 @@ static int loopback_port_of(const char *url)
 
 static int choose_address(struct service *service, unsigned *port_cursor, struct error *err)
 {
-    const struct service_spec *recipe = service->recipe;
+    const struct service_spec *spec = service->spec;
 
-    service->port = recipe->url ? loopback_port_of(recipe->url) : recipe->port;
-    if (!recipe->url && !recipe->port && port_choose(port_cursor, &service->port, err) < 0)
+    service->port = spec->url ? loopback_port_of(spec->url) : spec->port;
+    if (!spec->url && !spec->port && port_choose(port_cursor, &service->port, err) < 0)
         return -1;
-    service->url = recipe->url ? xstrdup(recipe->url)
-                               : xasprintf("http%s://127.0.0.1:%d", recipe->uses_tls ? "s" : "",
-                                           service->port);
-    if (!recipe->run || !service->port || !port_is_listening(service->port))
+    service->url =
+        spec->url ? xstrdup(spec->url)
+                  : xasprintf("http%s://127.0.0.1:%d", spec->uses_tls ? "s" : "", service->port);
+    if (!spec->run || !service->port || !port_is_listening(service->port))
         return 0;
-    error_set(err, "port %d is taken before the %s build has started", service->port, recipe->side);
+    error_set(err, "port %d is taken before the %s build has started", service->port, spec->side);
     return error_hint(err, "stop what listens there, or let the service take its port from $PORT");
 }
 
 static int set_up(struct service *service, struct error *err)
 {
-    const struct service_spec *recipe = service->recipe;
-    struct process_spec spec = spec_for(service, recipe->setup);
-    int64_t deadline_ns = clock_now_ns() + recipe->setup_timeout_ns;
+    const struct service_spec *spec = service->spec;
+    struct process_spec command = command_for(service, spec->setup);
+    int64_t deadline_ns = clock_now_ns() + spec->setup_timeout_ns;
 
-    if (process_run_and_keep(&service->setup, &spec, recipe->setup_timeout_ns, err) == 0)
+    if (process_run_and_keep(&service->setup, &command, spec->setup_timeout_ns, err) == 0)
         return 0;
     if (clock_now_ns() >= deadline_ns)
         error_hint(err, "'setup' must end, so put '&' after a server that it starts; "
                         "'setup_timeout' allows it longer");
-    return error_wrap(err, "the %s build's setup failed", recipe->side);
+    return error_wrap(err, "the %s build's setup failed", spec->side);
 }
 
 static int prepare(struct service *service, const char *folder, unsigned *port_cursor,
                    struct error *err)
 {
-    const struct service_spec *recipe = service->recipe;
+    const struct service_spec *spec = service->spec;
     AUTO_FREE char *state = path_join(folder, "state");
 
     if (folder_make(state, err) < 0 || choose_address(service, port_cursor, err) < 0)
@@ -84,20 +83,20 @@ static int prepare(struct service *service, const char *folder, unsigned *port_c
     service->log_path = path_join(folder, "output.log");
     if (service->port)
         strlist_addf(&service->environment, "PORT=%d", service->port);
-    strlist_addf(&service->environment, "PROFDUEL_SIDE=%s", recipe->side);
+    strlist_addf(&service->environment, "PROFDUEL_SIDE=%s", spec->side);
     strlist_addf(&service->environment, "STATE_DIR=%s", state);
-    for (size_t i = 0; i < recipe->running.count; i++)
-        pid_list_add(&service->named, recipe->running.pids[i]);
-    service->needs_teardown = recipe->teardown != NULL;
-    return recipe->setup ? set_up(service, err) : 0;
+    for (size_t i = 0; i < spec->running.count; i++)
+        pid_list_add(&service->named, spec->running.pids[i]);
+    service->needs_teardown = spec->teardown != NULL;
+    return spec->setup ? set_up(service, err) : 0;
 }
 
-int service_new(struct service **out, const struct service_spec *recipe, const char *folder,
+int service_new(struct service **out, const struct service_spec *spec, const char *folder,
                 const struct strlist *environment, unsigned *port_cursor, struct error *err)
 {
     struct service *service = xcalloc(1, sizeof(*service));
 
-    service->recipe = recipe;
+    service->spec = spec;
     strlist_add_all(&service->environment, environment);
     if (prepare(service, folder, port_cursor, err) < 0) {
         service_free(service);
@@ -111,17 +110,17 @@ int service_start(struct service *service, const struct strlist *environment, bo
                   struct error *err)
 {
     AUTO_STRLIST all = {0};
-    struct process_spec spec = spec_for(service, service->recipe->run);
+    struct process_spec command = command_for(service, service->spec->run);
 
-    if (!spec.script)
+    if (!command.script)
         return 0;
     strlist_add_all(&all, &service->environment);
     strlist_add_all(&all, environment);
-    spec.environment = &all;
-    spec.log_path = service->log_path;
-    spec.held = held;
-    if (process_start(&service->process, &spec, err) < 0)
-        return error_wrap(err, "cannot start the %s build", service->recipe->side);
+    command.environment = &all;
+    command.log_path = service->log_path;
+    command.held = held;
+    if (process_start(&service->process, &command, err) < 0)
+        return error_wrap(err, "cannot start the %s build", service->spec->side);
     return 0;
 }
 
@@ -132,7 +131,7 @@ static bool run_has_failed(struct service *service, int64_t wait_ns)
         return false;
     if (process_exit_code(service->process) != 0)
         return true;
-    return !service->recipe->pid_command &&
+    return !service->spec->pid_command &&
            process_tree_has_ended(service->process, MAX_OF(wait_ns, SHORTEST_POLL_NS));
 }
 
@@ -152,7 +151,7 @@ static int attach_log(const struct service *service, struct error *err)
 static int check_alive(struct service *service, int64_t wait_ns, const char *when,
                        struct error *err)
 {
-    const char *side = service->recipe->side;
+    const char *side = service->spec->side;
 
     if (run_has_failed(service, wait_ns))
         error_set(err, "the %s build %s %s", side, process_describe_end(service->process).text,
@@ -176,16 +175,16 @@ int service_explain(struct service *service, struct error *err)
     if (err->kind == ERROR_INTERRUPTED ||
         check_alive(service, DYING_NS, "during the replay", err) < 0)
         return -1;
-    error_wrap(err, "the %s build", service->recipe->side);
+    error_wrap(err, "the %s build", service->spec->side);
     return attach_log(service, err);
 }
 
 static int run_pid_command(struct service *service, struct error *err)
 {
-    struct process_spec spec = spec_for(service, service->recipe->pid_command);
+    struct process_spec command = command_for(service, service->spec->pid_command);
     AUTO_BUFFER output = {0};
 
-    if (process_run(&spec, service->recipe->ready_timeout_ns, &output, err) < 0)
+    if (process_run(&command, service->spec->ready_timeout_ns, &output, err) < 0)
         return -1;
     return pid_list_parse(&service->named, buffer_text(&output), err);
 }
@@ -205,16 +204,16 @@ bool service_owns_port(const struct service *service)
 
 static int find_processes(struct service *service, struct error *err)
 {
-    const struct service_spec *recipe = service->recipe;
+    const struct service_spec *spec = service->spec;
 
-    if (recipe->pid_command && run_pid_command(service, err) < 0)
-        return error_wrap(err, "the %s build's pid command failed", recipe->side);
+    if (spec->pid_command && run_pid_command(service, err) < 0)
+        return error_wrap(err, "the %s build's pid command failed", spec->side);
     if (service->named.count || find_port_owner(service) != PORT_OWNER_STRANGER)
         return 0;
     error_set(err,
               "port %d is served by a process that the %s build's 'run' did not start, so its work "
               "would go unmeasured",
-              service->port, recipe->side);
+              service->port, spec->side);
     error_hint(err, "for a container or a system service, add a 'pid' command that prints the "
                     "processes to sample");
     return attach_log(service, err);
@@ -222,10 +221,10 @@ static int find_processes(struct service *service, struct error *err)
 
 static int give_up_waiting(const struct service *service, struct error *err)
 {
-    const struct service_spec *recipe = service->recipe;
+    const struct service_spec *spec = service->spec;
 
-    error_wrap(err, "the %s build was not ready after %s", recipe->side,
-               units_duration((double)recipe->ready_timeout_ns).text);
+    error_wrap(err, "the %s build was not ready after %s", spec->side,
+               units_duration((double)spec->ready_timeout_ns).text);
     error_hint(err,
                "it must listen at %s (the port is in $PORT; a fixed one goes in the 'port' key) "
                "and answer the 'ready' path; 'ready_timeout' allows it longer",
@@ -233,50 +232,43 @@ static int give_up_waiting(const struct service *service, struct error *err)
     return attach_log(service, err);
 }
 
-int service_await_ready(struct service *service, const struct http_client_options *options,
-                        struct error *err)
+int service_await_ready(struct service *service, const struct workload *workload, struct error *err)
 {
-    const struct service_spec *recipe = service->recipe;
+    const struct service_spec *spec = service->spec;
     int64_t start_ns = clock_now_ns();
 
     for (;;) {
-        int status = 0;
-
         if (check_alive(service, 0, "before it was ready", err) < 0)
             return -1;
-        if (http_client_probe(service->url, recipe->ready ? recipe->ready : "/", options, &status,
-                              err) == 0) {
-            if (!recipe->ready || status < FIRST_ERROR_STATUS)
-                return find_processes(service, err);
-            error_set(err, "%s answers %d", recipe->ready, status);
-        }
+        if (workload->driver->probe(workload, service->url, spec->ready, err) == 0)
+            return find_processes(service, err);
 
         int64_t waited_ns = clock_now_ns() - start_ns;
 
-        if (waited_ns > recipe->ready_timeout_ns)
+        if (waited_ns > spec->ready_timeout_ns)
             return give_up_waiting(service, err);
         if (clock_sleep(CLAMP(waited_ns / 10, SHORTEST_POLL_NS, LONGEST_POLL_NS), err) < 0)
             return -1;
     }
 }
 
-/* Runs after a stop signal too, so it does not look for one. */
+/* The teardown must also run after a stop signal, so it does not check for one. */
 static int tear_down(struct service *service, struct error *err)
 {
     AUTO_FREE char *log_path = xasprintf("%s.teardown", service->log_path);
-    struct process_spec spec = spec_for(service, service->recipe->teardown);
+    struct process_spec command = command_for(service, service->spec->teardown);
     struct process *teardown = NULL;
 
     service->needs_teardown = false;
-    spec.log_path = log_path;
-    if (process_start(&teardown, &spec, err) < 0)
+    command.log_path = log_path;
+    if (process_start(&teardown, &command, err) < 0)
         return -1;
 
-    bool has_ended = process_has_ended(teardown, service->recipe->setup_timeout_ns);
+    bool has_ended = process_has_ended(teardown, service->spec->setup_timeout_ns);
     int status = 0;
 
     if (!has_ended || process_exit_code(teardown) != 0) {
-        error_set(err, "the %s build's teardown %s", service->recipe->side,
+        error_set(err, "the %s build's teardown %s", service->spec->side,
                   has_ended ? process_describe_end(teardown).text
                             : "did not end within 'setup_timeout'");
         status = process_attach_log(teardown, err);

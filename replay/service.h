@@ -1,10 +1,10 @@
 /*
- * One start of one build: its port and state folder, set-up, process family, and teardown. Errors
+ * One start of one build: its port and state folder, set-up, process tree, and teardown. Errors
  * name the side and carry the end of the service's output.
  */
 #pragma once
 
-#include "replay/load/http_client.h"
+#include "replay/load/workload.h"
 #include "util/process.h"
 
 struct service_spec {
@@ -14,10 +14,9 @@ struct service_spec {
     const char *ready;  /* a path that answers 2xx or 3xx once it is; NULL: any answer will do */
     const char *setup;
     const char *teardown;
-    const char
-        *pid_command; /* prints the processes to sample, where they are no children of `run` */
-    const char *url;  /* NULL: on 127.0.0.1 */
-    int port;         /* 0: a free one */
+    const char *pid_command; /* prints the processes to sample, if `run` is not their parent */
+    const char *url;         /* NULL: on 127.0.0.1 */
+    int port;                /* 0: a free one */
     bool uses_tls;
     int64_t ready_timeout_ns;
     int64_t setup_timeout_ns; /* for the teardown too */
@@ -26,8 +25,8 @@ struct service_spec {
 
 struct service;
 
-/* Makes an empty STATE_DIR in `folder`, and runs the set-up command. Borrows the recipe. */
-int service_new(struct service **service, const struct service_spec *recipe, const char *folder,
+/* Makes an empty STATE_DIR in `folder`, and runs the set-up command. Borrows the spec. */
+int service_new(struct service **service, const struct service_spec *spec, const char *folder,
                 const struct strlist *environment, unsigned *port_cursor, struct error *err);
 /* Runs the teardown command if service_stop() has not, and kills what is left. */
 void service_free(struct service *service);
@@ -35,7 +34,7 @@ void service_free(struct service *service);
 /* A `held` one waits for process_resume(). */
 int service_start(struct service *service, const struct strlist *environment, bool held,
                   struct error *err);
-int service_await_ready(struct service *service, const struct http_client_options *options,
+int service_await_ready(struct service *service, const struct workload *workload,
                         struct error *err);
 /* SIGTERM, SIGKILL after `grace_ns`, then the teardown command. */
 int service_stop(struct service *service, int64_t grace_ns, struct error *err);

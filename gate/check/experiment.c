@@ -57,8 +57,6 @@ static int load_traffic(struct experiment *experiment, struct error *err)
     AUTO_STRLIST captures = {0};
     AUTO_STRLIST omitted = {0};
 
-    if (settings->captures.count == 0)
-        return 0;
     for (size_t i = 0; i < settings->captures.count; i++)
         locate_capture(job, settings->captures.items[i], &captures);
     verdict_accepted_routes(&job->accepts, &omitted);
@@ -94,7 +92,7 @@ static int write_recipe(struct experiment *experiment, enum side side, struct er
     const struct check_settings *settings = &job_config(job, tree)->check;
     const struct side_options *options = &job->options->sides[side];
 
-    experiment->spec.recipes[side] = &experiment->recipes[side];
+    experiment->spec.services[side] = &experiment->recipes[side];
     experiment->recipes[side] = (struct service_spec){
         .side = side_names[side],
         .folder = job->sides[tree].folder,
@@ -110,7 +108,7 @@ static int write_recipe(struct experiment *experiment, enum side side, struct er
         .setup_timeout_ns = settings->setup_timeout_ns,
     };
     if (options->url || options->pids.count) {
-        if (!experiment->workload.request_list)
+        if (!experiment->workload.driver->has_service)
             return error_set(err, "a service that is already running needs the 'traffic' key");
         return name_running_service(&experiment->recipes[side], options, err);
     }
@@ -125,7 +123,7 @@ static int write_recipe(struct experiment *experiment, enum side side, struct er
 static void choose_design(struct experiment *experiment)
 {
     experiment->design = DESIGN_PAIRED;
-    if (!experiment->spec.recipes[SIDE_BASELINE]) {
+    if (!experiment->spec.services[SIDE_BASELINE]) {
         experiment->design = DESIGN_ACROSS;
     } else if (!experiment->recipes[SIDE_BASELINE].run ||
                !experiment->recipes[SIDE_CANDIDATE].run) {
@@ -149,13 +147,12 @@ int experiment_prepare(struct experiment *experiment, struct job *job, struct er
     if (write_recipe(experiment, SIDE_CANDIDATE, err) < 0)
         return -1;
     choose_design(experiment);
-    experiment->context = (struct run_context){.request_list = experiment->workload.request_list,
-                                               .http_client = &experiment->workload.http_client,
+    experiment->context = (struct run_context){.workload = &experiment->workload,
                                                .scratch = scratch_path(job->scratch)};
     repo_drop_hook_environment(&experiment->context.environment);
     experiment->spec.context = &experiment->context;
     experiment->spec.has_state = job->policy->config->traffic.writes;
-    if (settings->warmup_requests || !experiment->workload.request_list)
+    if (settings->warmup_requests || !experiment->workload.driver->has_service)
         experiment->warmup = (struct warmup){
             .is_known = true, .is_flat = true, .requests = (size_t)settings->warmup_requests};
     return 0;
@@ -178,8 +175,8 @@ int64_t experiment_budget_ns(const struct experiment *experiment)
 
 int experiment_pilot(struct experiment *experiment, struct error *err)
 {
-    const struct service_spec *base = experiment->spec.recipes[SIDE_BASELINE];
-    const struct service_spec *candidate = experiment->spec.recipes[SIDE_CANDIDATE];
+    const struct service_spec *base = experiment->spec.services[SIDE_BASELINE];
+    const struct service_spec *candidate = experiment->spec.services[SIDE_CANDIDATE];
 
     if (pilot_service(&experiment->context, base ? base : candidate,
                       experiment_budget_ns(experiment), &experiment->found, err) < 0)
@@ -243,8 +240,7 @@ void experiment_plan(struct experiment *experiment, const struct survey *survey,
         .varies_by_start = experiment->found.runtime->varies_by_start,
         .windows = survey->growth_part ? GROWTH_SNAPSHOTS : 1,
         .whole_seconds = text_equal(spec->record.sampler, go_pprof_sampler.name),
-        .turn_requests = budget_turn_requests(experiment->found.request_ns,
-                                              (size_t)experiment->workload.http_client.connections),
+        .turn_requests = experiment->found.turn_requests,
         .warmup = experiment->warmup,
     };
     budget->warmup.limit_ns = budget_ns / WARMUP_SHARE;

@@ -11,7 +11,7 @@
 
 struct experiment {
     struct job *job;
-    struct workload workload; /* without a request list where the command is the workload */
+    struct workload workload;
     struct service_spec recipes[SIDE_COUNT];
     struct run_context context;
     struct round_spec spec; /* but for what to record */

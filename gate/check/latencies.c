@@ -18,9 +18,8 @@ void latencies_add_round(struct recording *recording,
     for (int side = 0; side < SIDE_COUNT; side++) {
         json_t *entry = json_ensure_object(round, side_names[side]);
 
-        if (outcomes[side].response_log)
-            json_object_set_new(entry, "routes",
-                                response_log_summarize_routes(outcomes[side].response_log));
+        if (outcomes[side].routes)
+            json_object_set(entry, "routes", outcomes[side].routes);
         if (outcomes[side].peak_resident_bytes)
             json_put_number(entry, PEAK_RESIDENT, (double)outcomes[side].peak_resident_bytes);
     }

@@ -260,9 +260,8 @@ static void describe_experiment(const struct experiment *experiment, int64_t ela
     json_put_text(run, "runtime", experiment->found.runtime->name);
     if (experiment->design != DESIGN_ACROSS)
         json_put_text(run, "mode",
-                      experiment->spec.is_exclusive      ? "whole rounds"
-                      : experiment->context.request_list ? "turns"
-                                                         : "command");
+                      experiment->spec.is_exclusive ? "whole rounds"
+                                                    : experiment->workload.driver->name);
     json_put_number(run, "seconds", round(clock_seconds(elapsed_ns)));
     if (experiment->workload.counts)
         json_object_set(run, "traffic", experiment->workload.counts);

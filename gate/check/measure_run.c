@@ -21,12 +21,12 @@ int measure_run_start(struct measure_run *run, struct experiment *experiment,
         .keeps_latencies = !json_object_get(recording->manifest, "rounds"),
     };
     for (int side = 0; side < SIDE_COUNT; side++)
-        if (experiment->context.request_list && experiment->spec.recipes[side])
-            run->answers[side] = response_log_new(experiment->context.request_list);
+        if (experiment->spec.services[side])
+            run->answers[side] = response_log_new(experiment->workload.request_list);
     run->is_main = run->keeps_latencies && recording == &experiment->job->recording;
     experiment_plan(experiment, survey, budget_ns, &run->spec, &run->budget);
     if (!survey->growth_part ||
-        (experiment->context.request_list && experiment->design != DESIGN_ACROSS))
+        (experiment->workload.driver->has_service && experiment->design != DESIGN_ACROSS))
         return 0;
     error_set(err, "what is held can be compared only after the same requests to two builds");
     return error_hint(err,
@@ -57,14 +57,8 @@ void measure_run_extend(struct measure_run *run, double share)
 
 static int check_answers(const struct measure_run *run, struct strlist *warnings, struct error *err)
 {
-    const struct response_log *base = run->answers[SIDE_BASELINE];
-    const struct response_log *candidate = run->answers[SIDE_CANDIDATE];
-
-    if (!candidate)
-        return 0;
-    if (base && response_log_check_equal_work(base, candidate, warnings, err) < 0)
-        return -1;
-    return response_log_check_against_capture(candidate, warnings, err);
+    return workload_check_work(&run->experiment->workload, run->answers[SIDE_BASELINE],
+                               run->answers[SIDE_CANDIDATE], warnings, err);
 }
 
 static double count_samples(const struct profile *profile)
@@ -96,8 +90,7 @@ static int take_outcome(struct measure_run *run, enum side side, struct round_re
 {
     struct profile_list *windows = &outcome->windows;
 
-    if (outcome->response_log)
-        response_log_add(run->answers[side], outcome->response_log);
+    response_log_add(run->answers[side], outcome->response_log);
     if (windows->count == 0 || (run->survey->growth_part && windows->count != GROWTH_SNAPSHOTS))
         return error_set(err, "the %s build's profiler gave %zu %s profiles of a round, not %zu",
                          side_names[side], windows->count, run->survey->type, run->budget.windows);
@@ -123,7 +116,7 @@ static void describe_first_round(struct measure_run *run,
     if (text_equal(run->survey->type, "cpu") && window->period > 0)
         json_put_number(description, "rate_hz",
                         (double)(int64_t)((double)NS_PER_SECOND / (double)window->period));
-    if (run->experiment->context.request_list)
+    if (run->experiment->workload.driver->interleaves_requests)
         json_put_number(description, "turn_requests", (double)run->budget.turn_requests);
     if (same_files_ran(run->experiment, outcomes))
         strlist_addf_once(
@@ -143,7 +136,7 @@ static int take_round(struct measure_run *run, struct round_result outcomes[SIDE
     if (run->is_main && run->budget.rounds_done == 1 && outcomes[SIDE_CANDIDATE].windows.count)
         describe_first_round(run, outcomes);
     for (enum side side = 0; side < SIDE_COUNT; side++)
-        if (run->spec.recipes[side] && take_outcome(run, side, &outcomes[side], err) < 0)
+        if (run->spec.services[side] && take_outcome(run, side, &outcomes[side], err) < 0)
             return -1;
     run->requests += outcomes[SIDE_CANDIDATE].requests;
     run->most_requests = MAX_OF(run->most_requests, outcomes[SIDE_CANDIDATE].requests);
@@ -195,7 +188,7 @@ static int write_snapshots(const struct measure_run *run, enum side side, struct
 
 static void warn_of_unplayed_traffic(const struct measure_run *run)
 {
-    const struct request_list *request_list = run->experiment->context.request_list;
+    const struct request_list *request_list = run->experiment->workload.request_list;
     size_t played = run->spec.has_state ? run->most_requests : run->requests;
 
     if (request_list && played < request_list_length(request_list))
@@ -212,7 +205,7 @@ int measure_run_check(const struct measure_run *run, struct error *err)
     AUTO_STRLIST too_early_to_warn = {0};
 
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        if (run->spec.recipes[side] && run->samples[side] == 0 &&
+        if (run->spec.services[side] && run->samples[side] == 0 &&
             text_equal(run->survey->type, "cpu")) {
             error_set(err, "the %s build gave no CPU samples in %zu rounds", side_names[side],
                       run->budget.rounds_done);

@@ -71,7 +71,7 @@ static int soak(struct experiment *experiment, const struct survey *survey,
     budget.most_rounds = BUDGET_LEAST_ROUNDS;
     budget.windows = TREND_LOOKS;
     if (!suspicion.needs_base)
-        spec.recipes[SIDE_BASELINE] = NULL;
+        spec.services[SIDE_BASELINE] = NULL;
     log_note("The %s profile grows; watching for %s whether it levels off", survey->type,
              units_duration((double)length_ns).text);
 

@@ -15,11 +15,11 @@ static void increase(json_t *object, const char *key, size_t number)
     json_object_set_new(object, key, json_integer(before + (json_int_t)number));
 }
 
-void counts_add(json_t *counts, const char *fate, const char *reason, size_t number)
+void counts_add(json_t *counts, const char *category, const char *reason, size_t number)
 {
     if (number == 0)
         return;
-    increase(counts, fate, number);
+    increase(counts, category, number);
     increase(json_object_get(counts, "reasons"), reason, number);
 }
 
@@ -32,7 +32,7 @@ void counts_add_sink(json_t *counts, const struct sink *sink)
 
 char *counts_describe(const json_t *counts)
 {
-    static const char *const fates[] = {"skipped", "filtered", "listed", "written", "sent"};
+    static const char *const categories[] = {"skipped", "filtered", "listed", "written", "sent"};
     json_t *reasons = json_object_get(counts, "reasons");
     double read = json_get_number(counts, "read");
     const char *separator = " (";
@@ -41,10 +41,10 @@ char *counts_describe(const json_t *counts)
     json_t *number = NULL;
 
     buffer_printf(&text, "%s request%s read", units_count(read).text, text_plural((size_t)read));
-    for (size_t i = 0; i < ARRAY_LEN(fates); i++)
-        if (json_object_get(counts, fates[i]))
-            buffer_printf(&text, ", %s %s", units_count(json_get_number(counts, fates[i])).text,
-                          fates[i]);
+    for (size_t i = 0; i < ARRAY_LEN(categories); i++)
+        if (json_object_get(counts, categories[i]))
+            buffer_printf(&text, ", %s %s",
+                          units_count(json_get_number(counts, categories[i])).text, categories[i]);
     json_object_foreach (reasons, reason, number) {
         buffer_printf(&text, "%s%s: %s", separator, reason,
                       units_count(json_number_value(number)).text);

@@ -5,7 +5,7 @@
 #include "replay/load/settings.h"
 
 /*
- * Sets the http client's `headers` and `login`, whose texts go into the arena, and lists the names
+ * Sets the client's `headers` and `login`, whose texts go into the arena, and lists the names
  * of the captured headers that they replace. Each variable that is used becomes a secret.
  */
 int credentials_prepare(struct http_client_options *http_client,

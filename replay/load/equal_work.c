@@ -133,32 +133,32 @@ static const char *advice_for(int status)
     return "see the service's log for why it refuses them; it may want another 'host'";
 }
 
-int response_log_check_against_capture(const struct response_log *response_log,
-                                       struct strlist *warnings, struct error *err)
+int response_log_check_against_capture(const struct response_log *log, struct strlist *warnings,
+                                       struct error *err)
 {
     AUTO_MISMATCHES worse = {0};
     AUTO_MISMATCHES repeated = {0};
 
-    for (size_t i = 0; i < response_log->count; i++) {
+    for (size_t i = 0; i < log->count; i++) {
         const struct request_list_entry *entry =
-            &response_log->request_list->entries[response_log->answers[i].entry];
-        int status = response_log->answers[i].status;
+            &log->request_list->entries[log->responses[i].entry];
+        int status = log->responses[i].status;
 
         if (is_worse_than_captured(status, entry->captured_status))
             note_mismatch(follows_from_repeating(entry, status) ? &repeated : &worse, entry->route,
                           entry->captured_status, status);
     }
 
-    bool all_failed = worse.total + repeated.total == response_log->count;
+    bool all_failed = worse.total + repeated.total == log->count;
     struct mismatches *cause = worse.total > 0 ? &worse : &repeated;
 
     if (cause->total == 0)
         return 0;
 
-    AUTO_FREE char *routes = describe(cause, response_log->request_list, "the capture");
-    struct short_text share = units_percent((double)cause->total / (double)response_log->count);
+    AUTO_FREE char *routes = describe(cause, log->request_list, "the capture");
+    struct short_text share = units_percent((double)cause->total / (double)log->count);
 
-    if (all_failed || 2 * worse.total > response_log->count - repeated.total) {
+    if (all_failed || 2 * worse.total > log->count - repeated.total) {
         error_set(err, "invalid run: %s of the requests failed where the capture's did not: %s",
                   share.text, routes);
         return error_hint(err, "%s", advice_for(cause->items[0].got));
@@ -169,11 +169,10 @@ int response_log_check_against_capture(const struct response_log *response_log,
     return 0;
 }
 
-bool response_log_is_all_refusals(const struct response_log *response_log)
+bool response_log_is_all_refusals(const struct response_log *log)
 {
-    for (size_t i = 0; i < response_log->count; i++)
-        if (response_log->answers[i].status != UNAUTHORIZED &&
-            response_log->answers[i].status != FORBIDDEN)
+    for (size_t i = 0; i < log->count; i++)
+        if (log->responses[i].status != UNAUTHORIZED && log->responses[i].status != FORBIDDEN)
             return false;
     return true;
 }
@@ -194,18 +193,17 @@ static int compare_results(const void *left, const void *right)
     return a->status - b->status;
 }
 
-static struct result *sort_results(const struct response_log *response_log)
+static struct result *sort_results(const struct response_log *log)
 {
-    struct result *results = xcalloc(response_log->count, sizeof(*results));
+    struct result *results = xcalloc(log->count, sizeof(*results));
 
-    for (size_t i = 0; i < response_log->count; i++) {
+    for (size_t i = 0; i < log->count; i++) {
         const struct request_list_entry *entry =
-            &response_log->request_list->entries[response_log->answers[i].entry];
+            &log->request_list->entries[log->responses[i].entry];
 
-        results[i] =
-            (struct result){entry->identity, response_log->answers[i].status, entry->route};
+        results[i] = (struct result){entry->identity, log->responses[i].status, entry->route};
     }
-    qsort(results, response_log->count, sizeof(*results), compare_results);
+    qsort(results, log->count, sizeof(*results), compare_results);
     return results;
 }
 
@@ -249,12 +247,12 @@ static void warn_about_sizes(const struct response_log *base, const struct respo
     size_t changed = 0;
 
     for (size_t i = 0; i < base->count; i++) {
-        uint32_t route = request_list->entries[base->answers[i].entry].route;
+        uint32_t route = request_list->entries[base->responses[i].entry].route;
 
         routes[route].requests++;
-        routes[route].before += (double)base->answers[i].bytes;
-        route = request_list->entries[candidate->answers[i].entry].route;
-        routes[route].after += (double)candidate->answers[i].bytes;
+        routes[route].before += (double)base->responses[i].bytes;
+        route = request_list->entries[candidate->responses[i].entry].route;
+        routes[route].after += (double)candidate->responses[i].bytes;
     }
     for (uint32_t route = 0; route < request_list->routes.count; route++) {
         double before = routes[route].before / fmax(routes[route].requests, 1);

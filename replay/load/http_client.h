@@ -24,20 +24,20 @@ struct http_client_options {
 struct http_client;
 
 /* `url` is scheme, host and port. Borrows the request list and the options. */
-int http_client_new(struct http_client **http_client, const struct request_list *request_list,
+int http_client_new(struct http_client **client, const struct request_list *request_list,
                     const char *url, const struct http_client_options *options, struct error *err);
-void http_client_free(struct http_client *http_client);
+void http_client_free(struct http_client *client);
 
-/* Runs the login step, if there is one. What it yields stays with this http client. */
-int http_client_log_in(struct http_client *http_client, struct error *err);
+/* Runs the login step, if there is one. What it yields stays with this client. */
+int http_client_log_in(struct http_client *client, struct error *err);
 
 /*
  * Sends `count` requests from position `first`, wrapping at the end, and returns when all are
- * answered. Any status is an answer; a time-out, a reset or a stop signal is an error. `response
- * log` may be NULL. A request's position decides its connection. The pace starts afresh with each
+ * answered. Any status is an answer; a time-out, a reset or a stop signal is an error. The log
+ * may be NULL. A request's position decides its connection. The pace starts afresh with each
  * call.
  */
-int http_client_send(struct http_client *http_client, size_t first, size_t count,
+int http_client_send(struct http_client *client, size_t first, size_t count,
                      struct response_log *response_log, struct error *err);
 
 /* One GET under the same rules, for readiness. No connection is ERROR_UNREACHABLE. */

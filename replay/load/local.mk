@@ -3,13 +3,16 @@ libreplay_a_SOURCES += \
 	replay/load/counts.h \
 	replay/load/credentials.c \
 	replay/load/credentials.h \
+	replay/load/driver.h \
 	replay/load/equal_work.c \
 	replay/load/http2_quirks.c \
 	replay/load/http2_quirks.h \
 	replay/load/http_client.c \
 	replay/load/http_client.h \
+	replay/load/http_driver.c \
 	replay/load/login.c \
 	replay/load/login.h \
+	replay/load/plain_command.c \
 	replay/load/request_list.c \
 	replay/load/request_list.h \
 	replay/load/request_selection.c \
@@ -18,5 +21,9 @@ libreplay_a_SOURCES += \
 	replay/load/response_log.h \
 	replay/load/settings.c \
 	replay/load/settings.h \
+	replay/load/time_slice.c \
+	replay/load/time_slice.h \
 	replay/load/workload.c \
 	replay/load/workload.h
+
+check_PROGRAMS += tests/unit/http_client_test

@@ -1,5 +1,5 @@
 /*
- * Requests ready to send, each with its route. Once closed it never changes, so every http client
+ * Requests ready to send, each with its route. Once closed it never changes, so every client
  * sends the same bytes.
  *
  * Requests are grouped into phases. Those of one phase may be in flight together; a phase starts
@@ -19,13 +19,12 @@
 
 /* All is borrowed until the request list is closed. A zeroed one gives the defaults. */
 struct request_list_options {
-    bool keeps_host;       /* else the target's name is sent */
-    bool keeps_conditions; /* If-None-Match and the like */
-    bool overlaps_writes;  /* makes all one phase */
-    const struct strlist
-        *replaced_headers;                /* names that the http client sends itself; may be NULL */
-    const struct strlist *route_patterns; /* may be NULL */
-    const struct strlist *omitted_routes; /* may be NULL */
+    bool keeps_host;                        /* else the target's name is sent */
+    bool keeps_conditions;                  /* If-None-Match and the like */
+    bool overlaps_writes;                   /* makes all one phase */
+    const struct strlist *replaced_headers; /* names that the client sends itself; may be NULL */
+    const struct strlist *route_patterns;   /* may be NULL */
+    const struct strlist *omitted_routes;   /* may be NULL */
 };
 
 struct request_list_entry {

@@ -25,9 +25,9 @@ struct request_selection {
     struct strlist warnings;
 };
 
-/* Release the request selection in either case. */
+/* Release the selection in either case. */
 int request_selection_load(struct request_selection *selection, const struct strlist *captures,
                            const struct request_selection_rules *rules, struct error *err);
 void request_selection_release(struct request_selection *selection);
-/* The error for a request selection that is empty. Returns -1. */
+/* The error for a selection that is empty. Returns -1. */
 int request_selection_refuse_empty(const json_t *counts, struct error *err);

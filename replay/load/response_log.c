@@ -9,28 +9,28 @@ enum { STATUS_LIMIT = 1000, FEWEST_IN_TAIL = 10 };
 
 struct response_log *response_log_new(const struct request_list *request_list)
 {
-    struct response_log *response_log = xcalloc(1, sizeof(*response_log));
+    struct response_log *log = xcalloc(1, sizeof(*log));
 
-    response_log->request_list = request_list;
-    return response_log;
+    log->request_list = request_list;
+    return log;
 }
 
-void response_log_free(struct response_log *response_log)
+void response_log_free(struct response_log *log)
 {
-    if (response_log)
-        free(response_log->answers);
-    free(response_log);
+    if (log)
+        free(log->responses);
+    free(log);
 }
 
-void response_log_record(struct response_log *response_log, const struct response *answer)
+void response_log_record(struct response_log *log, const struct response *response)
 {
-    *ARRAY_PUSH(response_log->answers, response_log->count, response_log->capacity) = *answer;
+    *ARRAY_PUSH(log->responses, log->count, log->capacity) = *response;
 }
 
-void response_log_add(struct response_log *response_log, const struct response_log *more)
+void response_log_add(struct response_log *log, const struct response_log *more)
 {
     for (size_t i = 0; i < more->count; i++)
-        response_log_record(response_log, &more->answers[i]);
+        response_log_record(log, &more->responses[i]);
 }
 
 struct timing {
@@ -81,35 +81,35 @@ static json_t *summarize_route(const struct timing *sorted, size_t count)
     return summary;
 }
 
-json_t *response_log_summarize_routes(const struct response_log *response_log)
+json_t *response_log_summarize_routes(const struct response_log *log)
 {
-    AUTO_FREE struct timing *timings = xcalloc(response_log->count, sizeof(*timings));
+    AUTO_FREE struct timing *timings = xcalloc(log->count, sizeof(*timings));
     json_t *routes = json_object();
 
-    for (size_t i = 0; i < response_log->count; i++) {
-        const struct response *answer = &response_log->answers[i];
+    for (size_t i = 0; i < log->count; i++) {
+        const struct response *response = &log->responses[i];
 
-        timings[i] = (struct timing){response_log->request_list->entries[answer->entry].route,
-                                     answer->latency_ns, answer->bytes};
+        timings[i] = (struct timing){log->request_list->entries[response->entry].route,
+                                     response->latency_ns, response->bytes};
     }
-    qsort(timings, response_log->count, sizeof(*timings), compare_timings);
-    for (size_t first = 0, end = 0; first < response_log->count; first = end) {
-        while (end < response_log->count && timings[end].route == timings[first].route)
+    qsort(timings, log->count, sizeof(*timings), compare_timings);
+    for (size_t first = 0, end = 0; first < log->count; first = end) {
+        while (end < log->count && timings[end].route == timings[first].route)
             end++;
-        json_object_set_new(
-            routes, request_list_route_name(response_log->request_list, timings[first].route),
-            summarize_route(timings + first, end - first));
+        json_object_set_new(routes,
+                            request_list_route_name(log->request_list, timings[first].route),
+                            summarize_route(timings + first, end - first));
     }
     return routes;
 }
 
-json_t *response_log_summarize_statuses(const struct response_log *response_log)
+json_t *response_log_summarize_statuses(const struct response_log *log)
 {
     size_t counts[STATUS_LIMIT] = {0};
     json_t *statuses = json_object();
 
-    for (size_t i = 0; i < response_log->count; i++)
-        counts[CLAMP(response_log->answers[i].status, 0, STATUS_LIMIT - 1)]++;
+    for (size_t i = 0; i < log->count; i++)
+        counts[CLAMP(log->responses[i].status, 0, STATUS_LIMIT - 1)]++;
     for (int status = 0; status < STATUS_LIMIT; status++) {
         if (counts[status] > 0) {
             AUTO_FREE char *key = xasprintf("%d", status);

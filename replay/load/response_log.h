@@ -18,27 +18,27 @@ struct response {
 };
 
 struct response_log {
-    const struct request_list *request_list; /* borrowed */
-    struct response *answers;                /* in the order in which they came */
+    const struct request_list *request_list; /* borrowed; NULL if the driver has none */
+    struct response *responses;              /* in the order in which they came */
     size_t count;
     size_t capacity;
 };
 
 struct response_log *response_log_new(const struct request_list *request_list);
-void response_log_free(struct response_log *response_log);
-void response_log_record(struct response_log *response_log, const struct response *answer);
-/* Appends the answers in `more`, which stays as it is. */
-void response_log_add(struct response_log *response_log, const struct response_log *more);
+void response_log_free(struct response_log *log);
+void response_log_record(struct response_log *log, const struct response *response);
+/* Appends the responses in `more`, which stays as it is. */
+void response_log_add(struct response_log *log, const struct response_log *more);
 
 /*
  * Fails if most answers are errors or redirects where the capture's were not, and says why; fewer
  * are a warning. So are those that follow from repeating a write, such as a second DELETE's 404.
  */
-int response_log_check_against_capture(const struct response_log *response_log,
-                                       struct strlist *warnings, struct error *err);
+int response_log_check_against_capture(const struct response_log *log, struct strlist *warnings,
+                                       struct error *err);
 
 /* Whether every answer is a 401 or a 403. */
-bool response_log_is_all_refusals(const struct response_log *response_log);
+bool response_log_is_all_refusals(const struct response_log *log);
 
 /*
  * Both sides got the same requests in the same order. Statuses that differ on over 0.5% of them are
@@ -53,6 +53,6 @@ int response_log_check_equal_work(const struct response_log *base,
  * the caller owns. The tail is the highest of 0.9, 0.95 and 0.99 that has ten requests above it,
  * and null under 100 requests. "bytes" is the mean.
  */
-json_t *response_log_summarize_routes(const struct response_log *response_log);
+json_t *response_log_summarize_routes(const struct response_log *log);
 /* {"200": 1990, "404": 10}, in the order of the statuses; the caller owns it. */
-json_t *response_log_summarize_statuses(const struct response_log *response_log);
+json_t *response_log_summarize_statuses(const struct response_log *log);

@@ -44,13 +44,13 @@ static void warn_about_secrets(const struct scrubber *scrubber, struct strlist *
 }
 
 static int fill_request_list(struct workload *workload, const struct traffic_settings *settings,
-                             struct request_selection *request_selection, struct error *err)
+                             struct request_selection *selection, struct error *err)
 {
     AUTO_STRLIST hosts = {0};
     struct request request;
 
-    for (size_t i = 0; i < request_selection->count; i++) {
-        if (sample_get(request_selection->sample, i, &request, err) < 0)
+    for (size_t i = 0; i < selection->count; i++) {
+        if (sample_get(selection->sample, i, &request, err) < 0)
             return -1;
         note_host(&hosts, request.host);
         request_list_add(workload->request_list, &request);
@@ -61,17 +61,17 @@ static int fill_request_list(struct workload *workload, const struct traffic_set
     return 0;
 }
 
-static int settle_counts(struct workload *workload,
-                         const struct request_selection *request_selection, struct error *err)
+static int complete_counts(struct workload *workload, const struct request_selection *selection,
+                           struct error *err)
 {
     size_t sent = request_list_length(workload->request_list);
 
-    workload->counts = json_incref(request_selection->counts);
-    counts_add(workload->counts, "filtered", "accepted route", request_selection->count - sent);
+    workload->counts = json_incref(selection->counts);
+    counts_add(workload->counts, "filtered", "accepted route", selection->count - sent);
     if (sent == 0)
         return request_selection_refuse_empty(workload->counts, err);
     json_put_number(workload->counts, "sent", (double)sent);
-    strlist_add_all(&workload->warnings, &request_selection->warnings);
+    strlist_add_all(&workload->warnings, &selection->warnings);
     /* Filters are the user's choice, but a gate that sends a minority may miss what matters. */
     if (json_get_number(workload->counts, "skipped") > 0 ||
         json_get_number(workload->counts, "filtered") > (double)sent) {
@@ -94,12 +94,12 @@ static struct http_client_options http_client_options_of(const struct traffic_se
     };
 }
 
-int workload_load(struct workload *workload, const struct traffic_settings *settings,
-                  const struct strlist *captures, const struct strlist *omitted_routes,
-                  struct error *err)
+static int load_captures(struct workload *workload, const struct traffic_settings *settings,
+                         const struct strlist *captures, const struct strlist *omitted_routes,
+                         struct error *err)
 {
     AUTO_STRLIST replaced_headers = {0};
-    struct request_selection request_selection = {0};
+    struct request_selection selection = {0};
     struct scrubber scrubber = {0};
     const struct request_selection_rules rules = {
         .filter = &settings->filter,
@@ -111,7 +111,7 @@ int workload_load(struct workload *workload, const struct traffic_settings *sett
         .only_reads = !settings->writes,
     };
 
-    *workload = (struct workload){.http_client = http_client_options_of(settings)};
+    workload->http_client = http_client_options_of(settings);
     if (credentials_prepare(&workload->http_client, settings, &replaced_headers, &workload->arena,
                             err) < 0)
         return -1;
@@ -124,16 +124,36 @@ int workload_load(struct workload *workload, const struct traffic_settings *sett
         .omitted_routes = omitted_routes,
     });
 
-    int status = request_selection_load(&request_selection, captures, &rules, err);
+    int status = request_selection_load(&selection, captures, &rules, err);
 
     if (status == 0)
-        status = fill_request_list(workload, settings, &request_selection, err);
+        status = fill_request_list(workload, settings, &selection, err);
     if (status == 0)
-        status = settle_counts(workload, &request_selection, err);
+        status = complete_counts(workload, &selection, err);
     warn_about_secrets(&scrubber, &workload->warnings);
     scrubber_release(&scrubber);
-    request_selection_release(&request_selection);
+    request_selection_release(&selection);
     return status;
+}
+
+int workload_load(struct workload *workload, const struct traffic_settings *settings,
+                  const struct strlist *captures, const struct strlist *omitted_routes,
+                  struct error *err)
+{
+    *workload = (struct workload){.driver = &plain_command_driver};
+    if (captures->count == 0)
+        return 0;
+    workload->driver = &http_driver;
+    return load_captures(workload, settings, captures, omitted_routes, err);
+}
+
+int workload_check_work(const struct workload *workload, const struct response_log *base,
+                        const struct response_log *candidate, struct strlist *warnings,
+                        struct error *err)
+{
+    const struct load_driver *driver = workload->driver;
+
+    return driver->check_work ? driver->check_work(base, candidate, warnings, err) : 0;
 }
 
 void workload_release(struct workload *workload)
