@@ -10,8 +10,8 @@
 
 #define ALLOC_FILE_SHIM_NAME "libprofduel-alloc.so"
 #define ALLOC_FILE_FOLDER_VARIABLE "PROFDUEL_ALLOC_FOLDER"
-/* In that folder: "PID-IMAGE.alloc file", and its /proc/self/maps as "PID-IMAGE.maps". */
-#define ALLOC_FILE_SUFFIX ".ledger"
+/* In that folder: "PID-IMAGE.allocations", and its /proc/self/maps as "PID-IMAGE.maps". */
+#define ALLOC_FILE_SUFFIX ".allocations"
 #define ALLOC_FILE_MAPS_SUFFIX ".maps"
 
 enum { ALLOC_FILE_DEEPEST_STACK = 96, ALLOC_FILE_MOST_STACKS = 1 << 16 };

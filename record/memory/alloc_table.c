@@ -33,7 +33,7 @@ struct indexes {
 /* This library's code lies between its ELF header, which the linker marks, and its data. */
 extern const char own_header[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 
-_Atomic uint16_t books_watched[WATCH_SLOTS];
+_Atomic uint16_t alloc_table_watched[WATCH_SLOTS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct alloc_file *alloc_file;
 static struct indexes *indexes;
@@ -68,7 +68,7 @@ static void start_alloc_file(bool is_bypassed, int64_t period_bytes)
 {
     int fd = -1;
 
-    /* An exec keeps the pid, and the last image's alloc file. */
+    /* An exec keeps the pid, and the last image's file of allocations. */
     for (image = 0; (fd = create_own_file(ALLOC_FILE_SUFFIX, O_EXCL)) < 0 && errno == EEXIST;
          image++)
         continue;
@@ -91,7 +91,7 @@ static void start_alloc_file(bool is_bypassed, int64_t period_bytes)
     save_maps();
 }
 
-/* What a child inherits stays on its parent's books. Its own open before it can drop rights. */
+/* What a child inherits stays in its parent's file. It opens its own before it can drop rights. */
 static void restart_in_child(void)
 {
     int number = errno;
@@ -109,7 +109,7 @@ static void restart_in_child(void)
     errno = number;
 }
 
-void books_open(bool is_bypassed, int64_t period_bytes)
+void alloc_table_open(bool is_bypassed, int64_t period_bytes)
 {
     const char *named = getenv(ALLOC_FILE_FOLDER_VARIABLE);
 
@@ -120,7 +120,7 @@ void books_open(bool is_bypassed, int64_t period_bytes)
     pthread_atfork(NULL, NULL, restart_in_child);
 }
 
-void books_close(void)
+void alloc_table_close(void)
 {
     if (alloc_file)
         save_maps();
@@ -131,12 +131,12 @@ static _Unwind_Reason_Code add_caller(struct _Unwind_Context *context, void *arg
     struct alloc_file_stack *stack = argument;
     uintptr_t address = _Unwind_GetIP(context);
 
-    if (address && (address < (uintptr_t)own_header || address >= (uintptr_t)books_watched))
+    if (address && (address < (uintptr_t)own_header || address >= (uintptr_t)alloc_table_watched))
         stack->addresses[stack->depth++] = address;
     return stack->depth < ALLOC_FILE_DEEPEST_STACK ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-/* ALLOC_FILE_MOST_STACKS if it is new and the alloc file is full. */
+/* ALLOC_FILE_MOST_STACKS if it is new and the file of allocations is full. */
 static uint32_t find_stack(const struct alloc_file_stack *stack)
 {
     size_t size = stack->depth * sizeof(stack->addresses[0]);
@@ -186,14 +186,14 @@ static void add_counts(struct alloc_file_counts *counts, const struct live_sampl
     counts->samples++;
 }
 
-static void strike_live(size_t hole)
+static void remove_live(size_t hole)
 {
     struct live_sample *live = indexes->live;
 
     if (!live[hole].memory)
         return;
     add_counts(&alloc_file->stacks[live[hole].stack].freed, &live[hole]);
-    --*books_slot(live[hole].memory);
+    --*alloc_table_slot(live[hole].memory);
     indexes->live_count--;
     /* Closes the gap, so that later searches need no tombstone. */
     for (size_t at = (hole + 1) % LIVE_SLOTS; live[at].memory; at = (at + 1) % LIVE_SLOTS) {
@@ -205,7 +205,7 @@ static void strike_live(size_t hole)
     live[hole].memory = NULL;
 }
 
-void books_enter(const void *memory, size_t size, double probability)
+void alloc_table_track(const void *memory, size_t size, double probability)
 {
     struct live_sample sample = {.memory = memory, .objects = 1 / probability, .size = size};
     struct alloc_file_stack stack;
@@ -216,7 +216,7 @@ void books_enter(const void *memory, size_t size, double probability)
     _Unwind_Backtrace(add_caller, &stack);
     pthread_mutex_lock(&lock);
     /* Still listed if it was freed by a way that the shim does not see. */
-    strike_live(find_live(memory));
+    remove_live(find_live(memory));
     sample.stack = find_stack(&stack);
     if (sample.stack == ALLOC_FILE_MOST_STACKS || indexes->live_count == MOST_LIVE) {
         alloc_file->header.lost_samples++;
@@ -224,16 +224,16 @@ void books_enter(const void *memory, size_t size, double probability)
         add_counts(&alloc_file->stacks[sample.stack].allocated, &sample);
         indexes->live[find_live(memory)] = sample;
         indexes->live_count++;
-        ++*books_slot(memory);
+        ++*alloc_table_slot(memory);
     }
     pthread_mutex_unlock(&lock);
 }
 
-void books_strike(const void *memory)
+void alloc_table_untrack(const void *memory)
 {
     if (!alloc_file || !memory)
         return;
     pthread_mutex_lock(&lock);
-    strike_live(find_live(memory));
+    remove_live(find_live(memory));
     pthread_mutex_unlock(&lock);
 }

@@ -55,7 +55,7 @@ RARELY static void *take_sample(void *memory, size_t size)
     thread.countdown = draw_distance();
     if (memory && !thread.is_busy) {
         thread.is_busy = true;
-        books_enter(memory, size, -expm1(-(double)charge_for(size) / (double)period_bytes));
+        alloc_table_track(memory, size, -expm1(-(double)charge_for(size) / (double)period_bytes));
         thread.is_busy = false;
     }
     errno = number;
@@ -74,8 +74,8 @@ static inline void *counted(void *memory, size_t size)
 
 static inline void forget(const void *memory)
 {
-    if (atomic_load_explicit(books_slot(memory), memory_order_relaxed) && !thread.is_busy)
-        books_strike(memory);
+    if (atomic_load_explicit(alloc_table_slot(memory), memory_order_relaxed) && !thread.is_busy)
+        alloc_table_untrack(memory);
 }
 
 /* Before glibc 2.34, dlsym itself calls calloc, and copes with a refusal. */
@@ -210,10 +210,10 @@ __attribute__((constructor)) static void start(void)
         thread.random.state = 0;
         thread.countdown = 0;
     }
-    books_open(is_bypassed, period_bytes);
+    alloc_table_open(is_bypassed, period_bytes);
 }
 
 __attribute__((destructor)) static void finish(void)
 {
-    books_close();
+    alloc_table_close();
 }

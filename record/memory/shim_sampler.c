@@ -14,7 +14,7 @@
 #include "util/procfs.h"
 #include "util/text.h"
 
-/* One process image's alloc file, as it was when it was read. */
+/* One process image's file of allocations, as it was when it was read. */
 struct account {
     char *stem; /* its path without the suffix */
     pid_t pid;
