@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "record/sampler/kernel.h"
+#include "util/alloc.h"
 
 enum { USUAL_LONGEST_CHAIN = 127 };
 
@@ -73,6 +74,7 @@ void decoder_init(struct decoder *decoder, struct symbol_cache *symbols)
 
 void decoder_release(struct decoder *decoder)
 {
+    launcher_release(&decoder->launcher);
     stack_counts_free(decoder->counts);
     code_map_free(decoder->code);
     *decoder = (struct decoder){0};
@@ -131,7 +133,21 @@ static bool take_user_state(struct words *words, struct thread_state *thread)
     thread->memory->start = thread->registers.values[REGISTER_SP];
     thread->memory->bytes = (const unsigned char *)copy;
     thread->memory->size = used ? MIN_OF(*used, *room) : 0;
+    thread->memory->intended_size = thread->memory->size < *room ? *room : 0;
     return true;
+}
+
+/*
+ * The kernel copies with page faults disabled, so it stops at the first page that the thread has
+ * never touched, such as the far end of a buffer. Our read makes the kernel map its shared page of
+ * zeros there. That costs the process no memory, and later copies go through.
+ */
+static void map_untouched_pages(pid_t pid, const struct stack_memory *memory)
+{
+    size_t size = memory->intended_size - memory->size;
+    AUTO_FREE void *discarded = xmalloc(size);
+
+    kernel_read_memory(pid, memory->start + memory->size, discarded, size);
 }
 
 static void unwind_sample(struct decoder *decoder, const struct thread_state *thread,
@@ -144,6 +160,8 @@ static void unwind_sample(struct decoder *decoder, const struct thread_state *th
         code_map_read_process(decoder->code, thread->pid);
         unwind(decoder->code, thread, stack);
     }
+    if (stack->end == STACK_HAS_GAP)
+        map_untouched_pages(thread->pid, thread->memory);
 }
 
 static void take_sample(struct decoder *decoder, struct words words, bool in_kernel)
@@ -156,7 +174,7 @@ static void take_sample(struct decoder *decoder, struct words words, bool in_ker
     const uint64_t *chain =
         take_struct(&words, &start, sizeof(start)) ? take(&words, start.chain_length) : NULL;
 
-    if (!chain)
+    if (!chain || launcher_has(&decoder->launcher, (pid_t)start.pid))
         return;
 
     struct thread_state thread = {.pid = (pid_t)start.pid, .memory = &memory};
@@ -191,6 +209,26 @@ static void take_mapping(struct decoder *decoder, struct words words)
                                        record.inode, (const char *)words.next});
 }
 
+static void take_fork(struct decoder *decoder, struct words words)
+{
+    struct fork_record fork;
+
+    if (!take_struct(&words, &fork, sizeof(fork)))
+        return;
+    code_map_fork(decoder->code, (pid_t)fork.parent, (pid_t)fork.pid);
+    launcher_note_fork(&decoder->launcher, (pid_t)fork.parent, (pid_t)fork.pid);
+}
+
+static void take_exec(struct decoder *decoder, struct words words)
+{
+    struct comm_record comm;
+
+    if (!take_struct(&words, &comm, sizeof(comm)))
+        return;
+    code_map_clear_process(decoder->code, (pid_t)comm.pid);
+    launcher_note_exec(&decoder->launcher, (pid_t)comm.pid);
+}
+
 static void take_switch(struct switch_listener *listener, struct words words, uint16_t flags)
 {
     struct switch_record record;
@@ -207,8 +245,6 @@ void decoder_take(struct decoder *decoder, const void *record, size_t size)
 {
     struct words words = {record, size / sizeof(uint64_t)};
     struct perf_event_header header;
-    struct fork_record fork;
-    struct comm_record comm;
     struct lost_record lost;
 
     if (!take_struct(&words, &header, sizeof(header)))
@@ -225,12 +261,11 @@ void decoder_take(struct decoder *decoder, const void *record, size_t size)
         take_mapping(decoder, words);
         break;
     case PERF_RECORD_FORK:
-        if (take_struct(&words, &fork, sizeof(fork)))
-            code_map_fork(decoder->code, (pid_t)fork.parent, (pid_t)fork.pid);
+        take_fork(decoder, words);
         break;
     case PERF_RECORD_COMM:
-        if (header.misc & PERF_RECORD_MISC_COMM_EXEC && take_struct(&words, &comm, sizeof(comm)))
-            code_map_clear_process(decoder->code, (pid_t)comm.pid);
+        if (header.misc & PERF_RECORD_MISC_COMM_EXEC)
+            take_exec(decoder, words);
         break;
     case PERF_RECORD_LOST:
         if (take_struct(&words, &lost, sizeof(lost)))

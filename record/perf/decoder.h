@@ -1,8 +1,9 @@
-/* Reads perf records, given in order of time: follows the mappings, and tallies the samples. */
+/* Reads perf records, given in order of time: follows the mappings, and counts the samples. */
 #pragma once
 
 #include <linux/perf_event.h>
 
+#include "record/sampler/launcher.h"
 #include "record/stack/stack_counts.h"
 
 /* Each record has its time at this offset if it is a sample, and else in its last word. */
@@ -19,6 +20,7 @@ struct switch_listener {
 
 struct decoder {
     struct switch_listener *listener; /* may be NULL */
+    struct launcher launcher;         /* whose samples are left out */
     struct code_map *code;
     struct stack_counts *counts; /* each sample has the weight 1 */
     size_t longest_chain;        /* at which the kernel stops following frame pointers */

@@ -46,7 +46,8 @@ struct cpu {
 };
 
 struct perf_events {
-    struct cpu *cpus;
+    struct cpu_list online;
+    struct cpu *cpus; /* those that have a ring */
     size_t cpu_count;
     struct pollfd *polled; /* each ring, and a spare */
     int *fds;
@@ -81,7 +82,7 @@ bool perf_events_see_kernel(void)
     return can_sample_ourselves(true);
 }
 
-int perf_events_probe(struct error *err)
+static int check_permission(struct error *err)
 {
     enum { HIGHEST_USABLE_PARANOIA = 2 };
 
@@ -138,15 +139,15 @@ static void close_rings(struct perf_events *events)
 }
 
 /* Each belongs to an idle event of our own, which unlike a thread's cannot end early. */
-static int open_rings(struct perf_events *events, size_t possible_cpus, size_t size,
-                      struct error *err)
+static int open_rings(struct perf_events *events, size_t size, struct error *err)
 {
     struct perf_event_attr attributes = {.config = PERF_COUNT_SW_DUMMY,
                                          .exclude_kernel = 1,
                                          .watermark = 1,
                                          .wakeup_watermark = (uint32_t)(size / WAKE_UPS_PER_RING)};
 
-    for (int number = 0; number < (int)possible_cpus; number++) {
+    for (size_t i = 0; i < events->online.count; i++) {
+        int number = events->online.numbers[i];
         struct cpu *cpu = &events->cpus[events->cpu_count];
         int fd = open_event(&attributes, getpid(), number);
 
@@ -165,10 +166,9 @@ static int open_rings(struct perf_events *events, size_t possible_cpus, size_t s
     return 0;
 }
 
-static int open_largest_rings(struct perf_events *events, size_t possible_cpus, size_t size,
-                              struct error *err)
+static int open_largest_rings(struct perf_events *events, size_t size, struct error *err)
 {
-    for (; open_rings(events, possible_cpus, size, err) < 0; size /= 2) {
+    for (; open_rings(events, size, err) < 0; size /= 2) {
         close_rings(events);
         if (size == SMALLEST_RING)
             return -1;
@@ -216,14 +216,36 @@ static int attach_all(struct perf_events *events, struct perf_event_attr *attrib
     return 0;
 }
 
+static struct perf_events *new_without_rings(void)
+{
+    struct perf_events *events = xcalloc(1, sizeof(*events));
+
+    kernel_list_online_cpus(&events->online);
+    events->cpus = xcalloc(events->online.count, sizeof(*events->cpus));
+    events->polled = xcalloc(events->online.count + 1, sizeof(*events->polled));
+    return events;
+}
+
+int perf_events_probe(struct error *err)
+{
+    if (check_permission(err) < 0)
+        return -1;
+
+    /* There must be room for both sides of a comparison, so that they get the same sampler. */
+    struct perf_events *events = new_without_rings();
+    int status = open_rings(events, (size_t)RECORDERS_AT_ONCE * SMALLEST_RING, err);
+
+    perf_events_free(events);
+    return status;
+}
+
 int perf_events_new(struct perf_events **result, const struct pid_list *pids, int64_t period_ns,
                     enum stack_copy copy, struct error *err)
 {
-    struct perf_events *events = xcalloc(1, sizeof(*events));
-    size_t possible_cpus = (size_t)sysconf(_SC_NPROCESSORS_CONF);
+    struct perf_events *events = new_without_rings();
     bool on_switches = period_ns == PERF_EVERY_SWITCH;
-    size_t ring_size =
-        plan_ring_size(possible_cpus, on_switches ? LARGEST_RING_FOR_SWITCHES : LARGEST_RING);
+    size_t ring_size = plan_ring_size(events->online.count,
+                                      on_switches ? LARGEST_RING_FOR_SWITCHES : LARGEST_RING);
     struct perf_event_attr attributes = {
         .config = on_switches ? PERF_COUNT_SW_CONTEXT_SWITCHES : PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = on_switches ? 1 : (uint64_t)period_ns,
@@ -237,9 +259,7 @@ int perf_events_new(struct perf_events **result, const struct pid_list *pids, in
     };
 
     decoder_describe_records(&attributes);
-    events->cpus = xcalloc(possible_cpus, sizeof(*events->cpus));
-    events->polled = xcalloc(possible_cpus + 1, sizeof(*events->polled));
-    if (open_largest_rings(events, possible_cpus, ring_size, err) < 0 ||
+    if (open_largest_rings(events, ring_size, err) < 0 ||
         attach_all(events, &attributes, pids, err) < 0) {
         perf_events_free(events);
         return -1;
@@ -258,6 +278,7 @@ void perf_events_free(struct perf_events *events)
     free(events->fds);
     free(events->polled);
     free(events->cpus);
+    free(events->online.numbers);
     free(events);
 }
 

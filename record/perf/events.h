@@ -10,7 +10,8 @@
 
 struct perf_events;
 
-/* Whether we may sample at all. The hint names the setting at fault. */
+/* Whether we may sample at all, and may lock the memory for it. The hint names the setting at
+ * fault. */
 int perf_events_probe(struct error *err);
 /* Whether samples are also taken while the kernel works for a thread. */
 bool perf_events_see_kernel(void);

@@ -13,6 +13,7 @@ struct session {
     struct symbol_cache *symbols;
     int64_t period_ns;
     enum stack_copy copy;
+    int launcher_execs;
     struct perf_events *events;
     struct decoder decoder;
     struct worker worker;
@@ -41,6 +42,7 @@ static int open_session(void **result, const struct record_settings *settings,
     session->symbols = settings->symbols;
     session->period_ns = NS_PER_SECOND / MAX_OF(MIN_OF(settings->rate_hz, allowed_hz), 1);
     session->copy = choose_copy(settings);
+    session->launcher_execs = launcher_count_execs(settings);
     *result = session;
     return 0;
 }
@@ -73,6 +75,7 @@ static int begin(void *opaque, const struct record_target *target, struct error 
     if (perf_events_new(&session->events, target->pids, session->period_ns, session->copy, err) < 0)
         return -1;
     decoder_init(&session->decoder, session->symbols);
+    launcher_init(&session->decoder.launcher, target->pids, session->launcher_execs);
     /* Switched on first, so that no new mapping falls between the two. */
     perf_events_switch(session->events, true);
     for (size_t i = 0; i < target->pids->count; i++)

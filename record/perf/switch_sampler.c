@@ -17,7 +17,7 @@
 enum { RECORDS_PER_SWITCH = 3 };
 
 /* A thread's latest switch off the CPU. */
-struct absence {
+struct off_cpu_span {
     pid_t pid, thread;
     uint32_t stack; /* NO_STACK while it runs, or only stands in the queue */
     uint64_t sp;
@@ -30,23 +30,23 @@ struct session {
     struct symbol_cache *symbols;
     struct perf_events *events;
     struct decoder decoder;
-    struct wait_table *book;
+    struct wait_table *waits;
     struct socket_roles sockets;
     struct intern_table threads;
-    struct absence *absences; /* by thread */
-    size_t absence_capacity;
+    struct off_cpu_span *spans; /* by thread */
+    size_t span_capacity;
     struct worker worker;
 };
 
-static struct absence *absence_of(struct session *session, pid_t thread)
+static struct off_cpu_span *span_of(struct session *session, pid_t thread)
 {
     size_t known = session->threads.count;
     uint32_t number = intern_add(&session->threads, &thread, sizeof(thread));
 
     if (number == known)
-        *ARRAY_PUSH(session->absences, known, session->absence_capacity) =
-            (struct absence){.stack = NO_STACK};
-    return &session->absences[number];
+        *ARRAY_PUSH(session->spans, known, session->span_capacity) =
+            (struct off_cpu_span){.stack = NO_STACK};
+    return &session->spans[number];
 }
 
 static void note_leaving(struct switch_listener *listener, const struct thread_state *state,
@@ -54,7 +54,7 @@ static void note_leaving(struct switch_listener *listener, const struct thread_s
 {
     struct session *session = (struct session *)listener;
 
-    *absence_of(session, thread) = (struct absence){
+    *span_of(session, thread) = (struct off_cpu_span){
         .pid = state->pid,
         .thread = thread,
         .stack = stack->depth ? stack_counts_find(session->decoder.counts, stack, false) : NO_STACK,
@@ -66,39 +66,38 @@ static void note_leaving(struct switch_listener *listener, const struct thread_s
 
 static void note_preemption(struct switch_listener *listener, pid_t thread)
 {
-    absence_of((struct session *)listener, thread)->stack = NO_STACK;
+    span_of((struct session *)listener, thread)->stack = NO_STACK;
 }
 
-static void count_wait(struct session *session, const struct absence *absence, int64_t end_ns)
+static void count_wait(struct session *session, const struct off_cpu_span *span, int64_t end_ns)
 {
-    bool is_sure = absence->lost_before == session->decoder.lost;
+    bool is_sure = span->lost_before == session->decoder.lost;
 
-    wait_table_add(session->book, session->decoder.counts,
-                   (struct wait_entry){absence->thread, absence->stack, absence->start_ns, end_ns,
-                                       is_sure ? MAX_OF(end_ns - absence->start_ns, 0) : 0});
+    wait_table_add(session->waits, session->decoder.counts,
+                   (struct wait_entry){span->thread, span->stack, span->start_ns, end_ns,
+                                       is_sure ? MAX_OF(end_ns - span->start_ns, 0) : 0});
 }
 
 static void note_return(struct switch_listener *listener, pid_t thread, int64_t time_ns)
 {
     struct session *session = (struct session *)listener;
-    struct absence *absence = absence_of(session, thread);
+    struct off_cpu_span *span = span_of(session, thread);
 
-    if (absence->stack != NO_STACK)
-        count_wait(session, absence, time_ns);
-    absence->stack = NO_STACK;
+    if (span->stack != NO_STACK)
+        count_wait(session, span, time_ns);
+    span->stack = NO_STACK;
 }
 
 static void classify_new_stacks(struct session *session)
 {
     for (size_t i = 0; i < session->threads.count; i++) {
-        const struct absence *absence = &session->absences[i];
+        const struct off_cpu_span *span = &session->spans[i];
         struct wait wait;
 
-        if (absence->stack != NO_STACK &&
-            !wait_table_is_classified(session->book, absence->stack) &&
-            wait_read(&wait, absence->thread) && wait.sp == absence->sp)
-            wait_table_classify(session->book, absence->stack,
-                                wait_classify(&wait, absence->pid, &session->sockets));
+        if (span->stack != NO_STACK && !wait_table_is_classified(session->waits, span->stack) &&
+            wait_read(&wait, span->thread) && wait.sp == span->sp)
+            wait_table_classify(session->waits, span->stack,
+                                wait_classify(&wait, span->pid, &session->sockets));
     }
 }
 
@@ -159,11 +158,11 @@ static void release_window(struct session *session)
 {
     worker_stop(&session->worker);
     perf_events_free(session->events);
-    wait_table_free(session->book);
+    wait_table_free(session->waits);
     decoder_release(&session->decoder);
     socket_roles_release(&session->sockets);
     intern_release(&session->threads);
-    free(session->absences);
+    free(session->spans);
     *session = (struct session){session->listener, session->symbols};
 }
 
@@ -179,7 +178,7 @@ static int begin(void *opaque, const struct record_target *target, struct error 
         return -1;
     decoder_init(&session->decoder, session->symbols);
     session->decoder.listener = &session->listener;
-    session->book = wait_table_new(target->ends_at_rest);
+    session->waits = wait_table_new(target->ends_at_rest);
     perf_events_switch(session->events, true);
     for (size_t i = 0; i < target->pids->count; i++) {
         code_map_read_process(session->decoder.code, target->pids->pids[i]);
@@ -193,19 +192,19 @@ static int end(void *opaque, struct profile_list *windows, struct error *err)
     struct session *session = opaque;
     const struct decoder *decoder = &session->decoder;
 
-    if (wait_table_await_rest(session->book, err) < 0)
+    if (wait_table_await_rest(session->waits, err) < 0)
         return -1;
     perf_events_switch(session->events, false);
     worker_stop(&session->worker);
     perf_events_drain(session->events, &session->decoder);
     for (size_t i = 0; i < session->threads.count; i++)
-        if (session->absences[i].stack != NO_STACK)
-            count_wait(session, &session->absences[i], clock_now_ns());
+        if (session->spans[i].stack != NO_STACK)
+            count_wait(session, &session->spans[i], clock_now_ns());
 
     double lost = (double)decoder->lost / RECORDS_PER_SWITCH;
     double seen = (double)MAX_OF(decoder->samples, 1);
     struct profile *profile =
-        wait_table_to_profile(session->book, decoder->counts, decoder->code, 0, 1 + lost / seen);
+        wait_table_to_profile(session->waits, decoder->counts, decoder->code, 0, 1 + lost / seen);
 
     profile->origin.lost_samples = lost;
     if (lost > NOTABLE_LOST_SHARE * seen)

@@ -1,8 +1,8 @@
 #include "record/ptrace/poller.h"
 
-#include <sys/uio.h>
 #include <time.h>
 
+#include "record/sampler/kernel.h"
 #include "util/clock.h"
 #include "util/random.h"
 
@@ -16,7 +16,7 @@ enum {
     PAGE = 4096,
     PERIODS_PER_SPIN = 100,
     REST_PER_WORK = 2,
-    REST_PER_THREAD_LIST = 5,
+    REST_PER_THREAD_LIST = 10,
     REST_PER_MAPS = 20
 };
 
@@ -26,14 +26,6 @@ struct live_memory {
     unsigned char pages[2 * PAGE];
 };
 
-size_t process_memory_read(pid_t pid, uint64_t address, void *out, size_t size)
-{
-    ssize_t got = process_vm_readv(pid, &(struct iovec){out, size}, 1,
-                                   &(struct iovec){(void *)address, size}, 1, 0);
-
-    return got > 0 ? (size_t)got : 0;
-}
-
 static void fetch_pages(struct stack_memory *memory, uint64_t address)
 {
     struct live_memory *live = (struct live_memory *)memory;
@@ -41,7 +33,7 @@ static void fetch_pages(struct stack_memory *memory, uint64_t address)
     memory->start = address - address % PAGE;
     memory->bytes = live->pages;
     memory->size =
-        process_memory_read(live->thread, memory->start, live->pages, sizeof(live->pages));
+        kernel_read_memory(live->thread, memory->start, live->pages, sizeof(live->pages));
 }
 
 static int64_t own_cpu_ns(void)
@@ -62,6 +54,7 @@ static bool refresh_maps(struct poller *poller, struct member *member, int64_t o
     code_map_read_process(poller->code, member->pid);
     poller->maps_cost_ns = own_cpu_ns() - before_ns;
     member->maps_read_ns = clock_now_ns();
+    member->is_launcher = launcher_is_running_in(&poller->launcher, member->pid);
     return true;
 }
 
@@ -156,10 +149,12 @@ static void *poll_until_stopped(void *argument)
     worker_ask_for_promptness();
     while (worker_sleep(&poller->worker, next_ns - clock_now_ns())) {
         int64_t now_ns = clock_now_ns();
-        int64_t before_ns = own_cpu_ns();
 
         next_ns = now_ns + (int64_t)((double)poller->period_ns * (0.5 + random_fraction(&random)));
         refresh_thread_list(poller, now_ns);
+
+        int64_t before_ns = own_cpu_ns();
+
         poller->method->look(poller, now_ns - last_ns);
         last_ns = now_ns;
         collect_stops(poller, next_ns);
@@ -175,6 +170,7 @@ void poller_init(struct poller *poller, const struct poll_method *method,
 {
     *poller = (struct poller){.method = method,
                               .symbols = settings->symbols,
+                              .launcher_execs = launcher_count_execs(settings),
                               .period_ns = NS_PER_SECOND / settings->rate_hz};
 }
 
@@ -195,6 +191,7 @@ int poller_begin(struct poller *poller, const struct record_target *target, stru
     if (check_access(target->pids, err) < 0)
         return -1;
     thread_list_init(&poller->thread_list, target->pids, poller->method->file_name);
+    launcher_init(&poller->launcher, target->pids, poller->launcher_execs);
     poller->code = code_map_new(poller->symbols);
     poller->counts = stack_counts_new();
     for (size_t i = 0; i < poller->thread_list.member_count; i++)
@@ -211,6 +208,7 @@ void poller_release(struct poller *poller)
 {
     poller_stop(poller);
     thread_list_release(&poller->thread_list);
+    launcher_release(&poller->launcher);
     stack_counts_free(poller->counts);
     code_map_free(poller->code);
     poller->counts = NULL;

@@ -1,13 +1,13 @@
 /*
  * What the two samplers that need no perf event share: a thread that looks at a family at random
- * moments, and unwinds stacks in the target's own memory. It keeps to a third of one CPU, and
- * looks less often if it must.
+ * moments, and unwinds stacks in the target's own memory. Its looks keep to a third of one CPU, and
+ * become rarer if they must.
  */
 #pragma once
 
 #include "record/ptrace/thread_list.h"
 #include "record/ptrace/tracee.h"
-#include "record/sampler/sampler.h"
+#include "record/sampler/launcher.h"
 #include "record/sampler/worker.h"
 #include "record/stack/stack_counts.h"
 
@@ -28,6 +28,8 @@ struct poller {
     const struct poll_method *method;
     struct symbol_cache *symbols;
     int64_t period_ns;
+    int launcher_execs;
+    struct launcher launcher;
     struct thread_list thread_list;
     struct code_map *code;
     struct stack_counts *counts;
@@ -53,5 +55,3 @@ void poller_unwind(struct poller *poller, const struct watched_thread *thread,
 /* The same in any memory, such as a copy of the stack. */
 void poller_unwind_state(struct poller *poller, const struct thread_state *state,
                          struct raw_stack *stack);
-/* Returns how many bytes it got. */
-size_t process_memory_read(pid_t pid, uint64_t address, void *out, size_t size);

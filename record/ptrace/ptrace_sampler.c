@@ -7,48 +7,81 @@
 
 #include "record/ptrace/poller.h"
 #include "record/sampler/cpu_total.h"
+#include "record/sampler/kernel.h"
 #include "record/sampler/native.h"
 #include "util/clock.h"
 #include "util/procfs.h"
 
 /* In a window of few ticks, our own stops weigh in like this much time. */
 #define WEIGHT_OF_STOPS_NS (10 * NS_PER_MS)
+#define DORMANT_AFTER_NS NS_PER_SECOND
 
-enum { STAT_UP_TO_STATE = 96, LARGEST_COPY = 64 * 1024 };
+enum { DORMANT_PER_LOOK = 8, STAT_UP_TO_STATE = 96, LARGEST_COPY = 64 * 1024 };
 
 struct session {
     struct poller poller;
     double stops;
     double user_stops;
+    size_t next_dormant;
     /* Of the last stop, where its unwinding is put off; `copy` is empty otherwise. */
     struct registers registers;
     struct stack_memory copy;
     unsigned char copied_bytes[LARGEST_COPY];
 };
 
+static void interrupt_if_runnable(struct watched_thread *thread, int64_t now_ns)
+{
+    struct run_history history = watched_thread_history(thread);
+    char text[STAT_UP_TO_STATE];
+    struct procfs_stat stat;
+
+    /* One that is queued for a CPU would only be found where it was last time. */
+    if (watched_thread_has_rested(thread, history)) {
+        thread->is_dormant =
+            !thread->seen_running_ns || now_ns - thread->seen_running_ns > DORMANT_AFTER_NS;
+        return;
+    }
+
+    bool is_runnable = watched_thread_read(thread, text, sizeof(text)) &&
+                       procfs_parse_stat(&stat, text) && stat.state == 'R';
+
+    thread->is_dormant = false;
+    if (is_runnable || thread->at_rest.switches)
+        thread->seen_running_ns = now_ns;
+    if (is_runnable)
+        tracee_interrupt(thread->id);
+    else
+        thread->at_rest = history;
+}
+
+/* Dormant threads take turns, so that a look costs the same however many there are. */
 static void interrupt_runnable(struct poller *poller, UNUSED int64_t elapsed_ns)
 {
-    for (size_t i = 0; i < poller->thread_list.thread_count; i++) {
-        struct watched_thread *thread = &poller->thread_list.threads[i];
-        struct run_history history = watched_thread_history(thread);
-        char text[STAT_UP_TO_STATE];
-        struct procfs_stat stat;
+    struct session *session = (struct session *)poller;
+    size_t count = poller->thread_list.thread_count;
+    size_t first = session->next_dormant;
+    size_t dormant_seen = 0;
+    int64_t now_ns = clock_now_ns();
 
-        /* One that is queued for a CPU would only be found where it was last time. */
-        if (watched_thread_has_rested(thread, history) ||
-            !watched_thread_read(thread, text, sizeof(text)))
-            continue;
-        if (procfs_parse_stat(&stat, text) && stat.state == 'R')
-            tracee_interrupt(thread->id);
-        else
-            thread->at_rest = history;
+    for (size_t i = first; i < first + count; i++) {
+        struct watched_thread *thread = &poller->thread_list.threads[i % count];
+
+        if (thread->is_dormant && dormant_seen++ == DORMANT_PER_LOOK)
+            session->next_dormant = i % count;
+        if (!thread->is_dormant || dormant_seen <= DORMANT_PER_LOOK)
+            interrupt_if_runnable(thread, now_ns);
     }
 }
 
 static void add_stack(struct poller *poller, struct watched_thread *thread,
                       const struct raw_stack *stack)
 {
+    const struct member *member = thread_list_find_member(&poller->thread_list, thread->pid);
+
     thread->stack_top = stack->end == STACK_WHOLE ? stack->outermost_sp : 0;
+    if (member && member->is_launcher)
+        return;
+    ((struct session *)poller)->user_stops++;
     stack_counts_add(poller->counts, stack, false, 1);
 }
 
@@ -63,14 +96,13 @@ static void take_sample(struct poller *poller, struct watched_thread *thread,
     session->stops++;
     if (tracee->is_in_system_call)
         return;
-    session->user_stops++;
     if (thread->stack_top > sp && thread->stack_top - sp <= LARGEST_COPY) {
         session->registers = tracee->registers;
         session->copy =
             (struct stack_memory){.start = sp,
                                   .bytes = session->copied_bytes,
-                                  .size = process_memory_read(thread->id, sp, session->copied_bytes,
-                                                              thread->stack_top - sp)};
+                                  .size = kernel_read_memory(thread->id, sp, session->copied_bytes,
+                                                             thread->stack_top - sp)};
     }
     if (session->copy.size)
         return;

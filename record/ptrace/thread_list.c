@@ -113,7 +113,17 @@ static void release_threads(struct thread_list *thread_list)
     free(thread_list->threads);
 }
 
-static void update_threads(struct thread_list *thread_list)
+/* A dormant thread has started none, and asking hundreds of them would hold up sampling. */
+static void add_children(struct thread_list *thread_list, const struct watched_thread *thread)
+{
+    AUTO_PID_LIST children = {0};
+
+    if (!thread->is_dormant)
+        kernel_add_children(thread->pid, thread->id, &children);
+    add_members(thread_list, &children);
+}
+
+static void update_threads(struct thread_list *thread_list, bool finds_children)
 {
     struct watched_thread *threads = NULL;
     size_t count = 0;
@@ -124,9 +134,12 @@ static void update_threads(struct thread_list *thread_list)
 
         kernel_list_threads(thread_list->members[i].pid, &ids);
         kernel_allow_open_files(2 * (count + ids.count));
-        for (size_t j = 0; j < ids.count; j++)
+        for (size_t j = 0; j < ids.count; j++) {
             *ARRAY_PUSH(threads, count, capacity) =
                 watch_thread(thread_list, thread_list->members[i].pid, ids.pids[j]);
+            if (finds_children)
+                add_children(thread_list, &threads[count - 1]);
+        }
     }
     if (count)
         qsort(threads, count, sizeof(*threads), by_id);
@@ -144,7 +157,7 @@ void thread_list_init(struct thread_list *thread_list, const struct pid_list *pi
     drop_ended_members(thread_list);
     for (size_t i = 0; i < thread_list->member_count; i++)
         thread_list->members[i].first = thread_list->members[i].latest;
-    update_threads(thread_list);
+    update_threads(thread_list, false);
 }
 
 void thread_list_release(struct thread_list *thread_list)
@@ -161,11 +174,13 @@ void thread_list_update(struct thread_list *thread_list)
     AUTO_PID_LIST family = {0};
 
     drop_ended_members(thread_list);
-    for (size_t i = 0; i < thread_list->member_count; i++)
-        pid_list_add(&family, thread_list->members[i].pid);
-    kernel_add_descendants(&family);
-    add_members(thread_list, &family);
-    update_threads(thread_list);
+    if (!kernel_lists_children()) {
+        for (size_t i = 0; i < thread_list->member_count; i++)
+            pid_list_add(&family, thread_list->members[i].pid);
+        proctree_add_descendants(&family);
+        add_members(thread_list, &family);
+    }
+    update_threads(thread_list, true);
 }
 
 struct cpu_split thread_list_cpu_split(struct thread_list *thread_list)

@@ -16,6 +16,7 @@ struct member {
     pid_t pid;
     struct cpu_split first, latest;
     int64_t maps_read_ns; /* when; 0 for never */
+    bool is_launcher;     /* as of then */
 };
 
 /* From the scheduler; all 0 where the kernel does not say. */
@@ -41,6 +42,8 @@ struct watched_thread {
     int history_fd;
     struct run_history at_rest; /* when it was last known to be off the CPU */
     uint64_t stack_top;         /* where its last whole stack ended; 0 if unknown */
+    int64_t seen_running_ns;    /* when it was last found to have run; 0 for never */
+    bool is_dormant;            /* it has not run for a long time, or not at all */
     struct last_wait wait;
 };
 

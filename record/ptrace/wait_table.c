@@ -34,58 +34,58 @@ struct wait_table {
 
 struct wait_table *wait_table_new(bool ends_at_rest)
 {
-    struct wait_table *book = xcalloc(1, sizeof(*book));
+    struct wait_table *table = xcalloc(1, sizeof(*table));
 
-    book->ends_at_rest = ends_at_rest;
-    book->rest_start_ns = INT64_MAX;
-    return book;
+    table->ends_at_rest = ends_at_rest;
+    table->rest_start_ns = INT64_MAX;
+    return table;
 }
 
-void wait_table_free(struct wait_table *book)
+void wait_table_free(struct wait_table *table)
 {
-    if (!book)
+    if (!table)
         return;
-    intern_release(&book->threads);
-    free(book->longest);
-    free(book->sites);
-    free(book);
+    intern_release(&table->threads);
+    free(table->longest);
+    free(table->sites);
+    free(table);
 }
 
-static struct site *site_of(struct wait_table *book, uint32_t stack)
+static struct site *site_of(struct wait_table *table, uint32_t stack)
 {
-    while (book->site_count <= stack)
-        *ARRAY_PUSH(book->sites, book->site_count, book->site_capacity) =
+    while (table->site_count <= stack)
+        *ARRAY_PUSH(table->sites, table->site_count, table->site_capacity) =
             (struct site){.kind = WAIT_IN_DOUBT};
-    return &book->sites[stack];
+    return &table->sites[stack];
 }
 
-static void note_length(struct wait_table *book, struct wait_entry entry)
+static void note_length(struct wait_table *table, struct wait_entry entry)
 {
-    size_t known = book->threads.count;
-    uint32_t thread = intern_add(&book->threads, &entry.thread, sizeof(entry.thread));
+    size_t known = table->threads.count;
+    uint32_t thread = intern_add(&table->threads, &entry.thread, sizeof(entry.thread));
     struct longest_wait wait = {entry.stack, entry.end_ns - entry.start_ns};
 
     if (thread == known)
-        *ARRAY_PUSH(book->longest, known, book->longest_capacity) = wait;
-    else if (wait.length_ns > book->longest[thread].length_ns)
-        book->longest[thread] = wait;
+        *ARRAY_PUSH(table->longest, known, table->longest_capacity) = wait;
+    else if (wait.length_ns > table->longest[thread].length_ns)
+        table->longest[thread] = wait;
 }
 
-void wait_table_add(struct wait_table *book, struct stack_counts *counts, struct wait_entry entry)
+void wait_table_add(struct wait_table *table, struct stack_counts *counts, struct wait_entry entry)
 {
-    struct site *site = entry.stack == NO_STACK ? NULL : site_of(book, entry.stack);
+    struct site *site = entry.stack == NO_STACK ? NULL : site_of(table, entry.stack);
 
     if (!site || site->kind != WAIT_HOLDS_UP)
-        note_length(book, entry);
+        note_length(table, entry);
     if (!site)
         return;
-    site->is_seen_at_rest |= entry.end_ns > book->rest_start_ns;
+    site->is_seen_at_rest |= entry.end_ns > table->rest_start_ns;
     stack_counts_repeat(counts, entry.stack, (double)entry.added_ns);
 }
 
-void wait_table_classify(struct wait_table *book, uint32_t stack, enum wait_kind kind)
+void wait_table_classify(struct wait_table *table, uint32_t stack, enum wait_kind kind)
 {
-    struct site *site = site_of(book, stack);
+    struct site *site = site_of(table, stack);
 
     /* A futex can look like a lock by chance, so doubt stays. */
     if (!site->is_classified || kind == WAIT_IN_DOUBT)
@@ -93,16 +93,16 @@ void wait_table_classify(struct wait_table *book, uint32_t stack, enum wait_kind
     site->is_classified = true;
 }
 
-bool wait_table_is_classified(struct wait_table *book, uint32_t stack)
+bool wait_table_is_classified(struct wait_table *table, uint32_t stack)
 {
-    return site_of(book, stack)->is_classified;
+    return site_of(table, stack)->is_classified;
 }
 
-int wait_table_await_rest(struct wait_table *book, struct error *err)
+int wait_table_await_rest(struct wait_table *table, struct error *err)
 {
-    if (!book->ends_at_rest)
+    if (!table->ends_at_rest)
         return 0;
-    book->rest_start_ns = clock_now_ns() + SETTLING_NS;
+    table->rest_start_ns = clock_now_ns() + SETTLING_NS;
     return clock_sleep(SETTLING_NS + RESTING_NS, err);
 }
 
@@ -133,15 +133,15 @@ static bool is_idle(void *context, uint32_t number, const struct profile *profil
            (kind == WAIT_IN_DOUBT && site->has_longest_wait);
 }
 
-struct profile *wait_table_to_profile(struct wait_table *book, const struct stack_counts *counts,
+struct profile *wait_table_to_profile(struct wait_table *table, const struct stack_counts *counts,
                                       const struct code_map *code, int64_t period_ns, double scale)
 {
-    struct counts_terms terms = {"waiting", period_ns, scale, is_idle, book};
+    struct counts_terms terms = {"waiting", period_ns, scale, is_idle, table};
 
     /* No request waits for a second, so such a wait is idle even if its thread has work now. */
-    for (size_t i = 0; i < book->threads.count; i++)
-        if (book->longest[i].stack != NO_STACK &&
-            (!book->ends_at_rest || book->longest[i].length_ns > NS_PER_SECOND))
-            site_of(book, book->longest[i].stack)->has_longest_wait = true;
+    for (size_t i = 0; i < table->threads.count; i++)
+        if (table->longest[i].stack != NO_STACK &&
+            (!table->ends_at_rest || table->longest[i].length_ns > NS_PER_SECOND))
+            site_of(table, table->longest[i].stack)->has_longest_wait = true;
     return stack_counts_to_profile(counts, code, &terms);
 }

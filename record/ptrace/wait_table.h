@@ -26,16 +26,16 @@ struct wait_entry {
 };
 
 struct wait_table *wait_table_new(bool ends_at_rest);
-void wait_table_free(struct wait_table *book);
+void wait_table_free(struct wait_table *table);
 
-void wait_table_add(struct wait_table *book, struct stack_counts *counts, struct wait_entry entry);
+void wait_table_add(struct wait_table *table, struct stack_counts *counts, struct wait_entry entry);
 /* Until then a stack is WAIT_IN_DOUBT. */
-void wait_table_classify(struct wait_table *book, uint32_t stack, enum wait_kind kind);
-bool wait_table_is_classified(struct wait_table *book, uint32_t stack);
+void wait_table_classify(struct wait_table *table, uint32_t stack, enum wait_kind kind);
+bool wait_table_is_classified(struct wait_table *table, uint32_t stack);
 
 /* Call it while another thread still adds entries. If traffic has stopped, it lets them show where
  * the threads come to rest. */
-int wait_table_await_rest(struct wait_table *book, struct error *err);
+int wait_table_await_rest(struct wait_table *table, struct error *err);
 /* Without the idle stacks. The caller owns it. */
-struct profile *wait_table_to_profile(struct wait_table *book, const struct stack_counts *counts,
+struct profile *wait_table_to_profile(struct wait_table *table, const struct stack_counts *counts,
                                       const struct code_map *code, int64_t period_ns, double scale);

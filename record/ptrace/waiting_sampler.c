@@ -20,7 +20,7 @@ enum { SWITCHES_OF_A_STOP = 2 };
 
 struct session {
     struct poller poller;
-    struct wait_table *book;
+    struct wait_table *waits;
     struct socket_roles sockets;
     bool ends_at_rest;
     _Atomic int64_t look_ns; /* when the latest look began */
@@ -37,7 +37,7 @@ static bool is_asleep(const struct watched_thread *thread)
 
 static void count_again(struct session *session, const struct watched_thread *thread)
 {
-    wait_table_add(session->book, session->poller.counts,
+    wait_table_add(session->waits, session->poller.counts,
                    (struct wait_entry){thread->id, thread->wait.stack, thread->wait.start_ns,
                                        session->look_ns, session->elapsed_ns});
 }
@@ -47,7 +47,7 @@ static void count_wait(struct session *session, struct watched_thread *thread,
 {
     thread->wait.stack = stack_counts_find(session->poller.counts, stack, false);
     if (!thread->wait.is_resumed)
-        wait_table_classify(session->book, thread->wait.stack, thread->wait.kind);
+        wait_table_classify(session->waits, thread->wait.stack, thread->wait.kind);
     count_again(session, thread);
 }
 
@@ -149,9 +149,9 @@ static int begin(void *opaque, const struct record_target *target, struct error 
     struct session *session = opaque;
 
     poller_stop(&session->poller);
-    wait_table_free(session->book);
+    wait_table_free(session->waits);
     session->ends_at_rest = target->ends_at_rest;
-    session->book = wait_table_new(target->ends_at_rest);
+    session->waits = wait_table_new(target->ends_at_rest);
     return poller_begin(&session->poller, target, err);
 }
 
@@ -173,12 +173,12 @@ static int end(void *opaque, struct profile_list *windows, struct error *err)
     struct session *session = opaque;
     struct poller *poller = &session->poller;
 
-    if (wait_table_await_rest(session->book, err) < 0 || await_look(session, err) < 0)
+    if (wait_table_await_rest(session->waits, err) < 0 || await_look(session, err) < 0)
         return -1;
     poller_stop(poller);
 
     struct profile *profile =
-        wait_table_to_profile(session->book, poller->counts, poller->code, poller->period_ns, 1);
+        wait_table_to_profile(session->waits, poller->counts, poller->code, poller->period_ns, 1);
 
     strlist_add(&profile->warnings,
                 "waits are sampled without privilege, and so cannot show the time from a wake-up "
@@ -193,7 +193,7 @@ static void close_session(void *opaque)
     struct session *session = opaque;
 
     poller_release(&session->poller);
-    wait_table_free(session->book);
+    wait_table_free(session->waits);
     socket_roles_release(&session->sockets);
     free(session);
 }

@@ -14,11 +14,12 @@
 #include <unistd.h>
 
 #include "record/ptrace/poller.h"
+#include "record/sampler/kernel.h"
 #include "util/sockets.h"
 
 enum { PROTOCOL_NAME_SIZE = 33 };
 
-struct question {
+struct blocked_call {
     const uint64_t *arguments;
     pid_t pid;
     struct socket_roles *sockets;
@@ -87,10 +88,10 @@ static bool may_be_tcp(const char *socket_path)
 }
 
 /* Input from a file or from a server that we called holds work up. Input from a client is work. */
-static enum wait_kind classify_input(const struct question *question, int fd)
+static enum wait_kind classify_input(const struct blocked_call *blocked, int fd)
 {
-    AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", question->pid, fd);
-    struct socket_roles *roles = question->sockets;
+    AUTO_FREE char *path = xasprintf("/proc/%d/fd/%d", blocked->pid, fd);
+    struct socket_roles *roles = blocked->sockets;
     struct stat status;
 
     if (stat(path, &status) < 0)
@@ -102,52 +103,52 @@ static enum wait_kind classify_input(const struct question *question, int fd)
     size_t known = roles->seen.count;
 
     if (intern_add(&roles->seen, &inode, sizeof(inode)) == known && may_be_tcp(path))
-        learn_sockets(roles, question->pid);
+        learn_sockets(roles, blocked->pid);
     if (intern_find(&roles->outgoing, &inode, sizeof(inode)) != INTERN_ABSENT)
         return WAIT_HOLDS_UP;
     return intern_find(&roles->accepted, &inode, sizeof(inode)) == INTERN_ABSENT ? WAIT_IN_DOUBT
                                                                                  : WAIT_IDLE;
 }
 
-static enum wait_kind idle(UNUSED const struct question *question)
+static enum wait_kind idle(UNUSED const struct blocked_call *blocked)
 {
     return WAIT_IDLE;
 }
 
-static enum wait_kind in_doubt(UNUSED const struct question *question)
+static enum wait_kind in_doubt(UNUSED const struct blocked_call *blocked)
 {
     return WAIT_IN_DOUBT;
 }
 
-static enum wait_kind classify_read(const struct question *question)
+static enum wait_kind classify_read(const struct blocked_call *blocked)
 {
-    return classify_input(question, (int)question->arguments[0]);
+    return classify_input(blocked, (int)blocked->arguments[0]);
 }
 
 /* Without descriptors it is a sleep; with one, a read or write with a time limit. */
-static enum wait_kind classify_poll(const struct question *question)
+static enum wait_kind classify_poll(const struct blocked_call *blocked)
 {
     struct pollfd only;
 
-    if (question->arguments[1] == 0)
+    if (blocked->arguments[1] == 0)
         return WAIT_HOLDS_UP;
-    if (question->arguments[1] > 1 || process_memory_read(question->pid, question->arguments[0],
-                                                          &only, sizeof(only)) != sizeof(only))
+    if (blocked->arguments[1] > 1 || kernel_read_memory(blocked->pid, blocked->arguments[0], &only,
+                                                        sizeof(only)) != sizeof(only))
         return WAIT_IN_DOUBT;
-    return only.events & POLLOUT ? WAIT_HOLDS_UP : classify_input(question, only.fd);
+    return only.events & POLLOUT ? WAIT_HOLDS_UP : classify_input(blocked, only.fd);
 }
 
-static enum wait_kind classify_select(const struct question *question)
+static enum wait_kind classify_select(const struct blocked_call *blocked)
 {
-    return question->arguments[0] > 0 ? WAIT_IN_DOUBT : WAIT_HOLDS_UP;
+    return blocked->arguments[0] > 0 ? WAIT_IN_DOUBT : WAIT_HOLDS_UP;
 }
 
 /* A lock sleeps on a word that says "taken, with waiters". The rest wait for an event. */
-static enum wait_kind classify_futex(const struct question *question)
+static enum wait_kind classify_futex(const struct blocked_call *blocked)
 {
     enum { CONTENDED = 2, CONTENDED_FOR_WRITING = 3 };
-    int operation = (int)question->arguments[1] & FUTEX_CMD_MASK;
-    uint32_t expected = (uint32_t)question->arguments[2];
+    int operation = (int)blocked->arguments[1] & FUTEX_CMD_MASK;
+    uint32_t expected = (uint32_t)blocked->arguments[2];
     bool is_event = operation == FUTEX_WAIT
                         ? expected == 0
                         : operation == FUTEX_WAIT_BITSET && expected != CONTENDED &&
@@ -157,35 +158,34 @@ static enum wait_kind classify_futex(const struct question *question)
 }
 
 /* A sleep of a second or more is a timer's, and no request's. */
-static enum wait_kind classify_length(const struct question *question, uint64_t address)
+static enum wait_kind classify_length(const struct blocked_call *blocked, uint64_t address)
 {
     struct timespec length = {0};
 
-    process_memory_read(question->pid, address, &length, sizeof(length));
+    kernel_read_memory(blocked->pid, address, &length, sizeof(length));
     return length.tv_sec > 0 ? WAIT_IDLE : WAIT_HOLDS_UP;
 }
 
-static enum wait_kind classify_sleep(const struct question *question)
+static enum wait_kind classify_sleep(const struct blocked_call *blocked)
 {
-    return classify_length(question, question->arguments[0]);
+    return classify_length(blocked, blocked->arguments[0]);
 }
 
-static enum wait_kind classify_clock_sleep(const struct question *question)
+static enum wait_kind classify_clock_sleep(const struct blocked_call *blocked)
 {
-    return question->arguments[1] & TIMER_ABSTIME
-               ? WAIT_HOLDS_UP
-               : classify_length(question, question->arguments[2]);
+    return blocked->arguments[1] & TIMER_ABSTIME ? WAIT_HOLDS_UP
+                                                 : classify_length(blocked, blocked->arguments[2]);
 }
 
 /* A supervisor waits for any child; system() for its own. */
-static enum wait_kind classify_child_wait(const struct question *question)
+static enum wait_kind classify_child_wait(const struct blocked_call *blocked)
 {
-    return (pid_t)question->arguments[0] <= 0 ? WAIT_IDLE : WAIT_HOLDS_UP;
+    return (pid_t)blocked->arguments[0] <= 0 ? WAIT_IDLE : WAIT_HOLDS_UP;
 }
 
 static const struct call {
     long number;
-    enum wait_kind (*classify)(const struct question *question);
+    enum wait_kind (*classify)(const struct blocked_call *blocked);
 } calls[] = {
     {SYS_epoll_pwait, in_doubt},
     {SYS_accept, idle},
@@ -232,7 +232,8 @@ enum wait_kind wait_classify(const struct wait *wait, pid_t pid, struct socket_r
 {
     const struct call *call = find_call(wait->call);
 
-    return call ? call->classify(&(struct question){wait->arguments, pid, sockets}) : WAIT_HOLDS_UP;
+    return call ? call->classify(&(struct blocked_call){wait->arguments, pid, sockets})
+                : WAIT_HOLDS_UP;
 }
 
 bool wait_is_resumed(const struct wait *wait)

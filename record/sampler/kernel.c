@@ -1,8 +1,11 @@
 #include "record/sampler/kernel.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include "util/file.h"
 #include "util/procfs.h"
@@ -47,7 +50,7 @@ void kernel_allow_open_files(size_t count)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static void add_children(pid_t pid, pid_t thread, struct pid_list *family)
+void kernel_add_children(pid_t pid, pid_t thread, struct pid_list *family)
 {
     AUTO_FREE char *name = xasprintf("task/%d/children", thread);
     AUTO_BUFFER text = {0};
@@ -60,9 +63,14 @@ static void add_children(pid_t pid, pid_t thread, struct pid_list *family)
         pid_list_add(family, (pid_t)child);
 }
 
+bool kernel_lists_children(void)
+{
+    return file_exists("/proc/thread-self/children");
+}
+
 void kernel_add_descendants(struct pid_list *family)
 {
-    if (!file_exists("/proc/thread-self/children")) {
+    if (!kernel_lists_children()) {
         proctree_add_descendants(family);
         return;
     }
@@ -71,6 +79,31 @@ void kernel_add_descendants(struct pid_list *family)
 
         kernel_list_threads(family->pids[i], &threads);
         for (size_t j = 0; j < threads.count; j++)
-            add_children(family->pids[i], threads.pids[j], family);
+            kernel_add_children(family->pids[i], threads.pids[j], family);
+    }
+}
+
+size_t kernel_read_memory(pid_t pid, uint64_t address, void *out, size_t size)
+{
+    ssize_t got = process_vm_readv(pid, &(struct iovec){out, size}, 1,
+                                   &(struct iovec){(void *)address, size}, 1, 0);
+
+    return got > 0 ? (size_t)got : 0;
+}
+
+void kernel_list_online_cpus(struct cpu_list *cpus)
+{
+    AUTO_BUFFER text = {0};
+    struct error ignored;
+
+    if (file_read("/sys/devices/system/cpu/online", &text, &ignored) < 0 || !text.length)
+        buffer_printf(&text, "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
+    /* The list reads like "0-3,8,10-11". */
+    for (char *at = text.data; isdigit((unsigned char)*at); at += *at == ',') {
+        long first = strtol(at, &at, 10);
+        long last = *at == '-' ? strtol(at + 1, &at, 10) : first;
+
+        for (long number = first; number <= last; number++)
+            *ARRAY_PUSH(cpus->numbers, cpus->count, cpus->capacity) = (int)number;
     }
 }

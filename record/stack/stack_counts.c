@@ -3,11 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "record/stack/splice.h"
+
 #define NOTABLE_CUT_SHARE 0.05
 
 /* A root has no parent, and in place of an address tells what kind of stacks hang from it. */
 #define NO_PARENT INTERN_ABSENT
-enum { ROOT_IS_CUT = 1, ROOT_IN_KERNEL = 2 };
+enum { ROOT_IS_CUT = 1, ROOT_IN_KERNEL = 2, ROOT_HAS_GAP = 4 };
+enum { COLUMN_SAMPLES, COLUMN_TIME };
 
 struct node {
     uint32_t parent;
@@ -18,6 +21,7 @@ struct node {
 struct amount {
     double samples;
     double weight;
+    bool has_gap;
 };
 
 struct stack_counts {
@@ -72,8 +76,9 @@ void stack_counts_repeat(struct stack_counts *counts, uint32_t stack, double wei
 uint32_t stack_counts_find(struct stack_counts *counts, const struct raw_stack *stack,
                            bool in_kernel)
 {
-    uint64_t kind =
-        (stack->end == STACK_WHOLE ? 0 : ROOT_IS_CUT) | (in_kernel ? ROOT_IN_KERNEL : 0);
+    uint64_t kind = (stack->end == STACK_WHOLE ? 0 : ROOT_IS_CUT) |
+                    (in_kernel ? ROOT_IN_KERNEL : 0) |
+                    (stack->end == STACK_HAS_GAP ? ROOT_HAS_GAP : 0);
     uint32_t at = descend(counts, 0, (struct node){NO_PARENT, 0, kind});
 
     for (size_t level = 1; level <= stack->depth; level++) {
@@ -81,6 +86,7 @@ uint32_t stack_counts_find(struct stack_counts *counts, const struct raw_stack *
 
         at = descend(counts, level, (struct node){at, frame->module, frame->address});
     }
+    counts->amounts[at].has_gap = stack->end == STACK_HAS_GAP;
     return at;
 }
 
@@ -114,43 +120,82 @@ static double *values_of(struct profile *profile, struct intern_table *seen,
     return &profile->values[number * profile->type_count];
 }
 
+struct conversion {
+    const struct stack_counts *counts;
+    const struct counts_terms *terms;
+    struct profile *profile;
+    struct namer *namer;
+    struct intern_table seen;
+};
+
+/* Adds the stacks with a gap if there is a splicer, and else all the others. */
+static void add_stacks(struct conversion *conversion, struct splicer *splicer)
+{
+    const struct counts_terms *terms = conversion->terms;
+    struct profile *profile = conversion->profile;
+
+    for (uint32_t node = 0; node < conversion->counts->nodes.count; node++) {
+        const struct amount *amount = &conversion->counts->amounts[node];
+
+        if (amount->samples == 0 || amount->has_gap != (splicer != NULL))
+            continue;
+
+        struct named_stack stack = name_node(conversion->counts, node, conversion->namer);
+
+        if (splicer)
+            stack = splicer_complete(splicer, stack);
+        if (terms->excludes && terms->excludes(terms->context, node, profile, stack))
+            continue;
+
+        double *values = values_of(profile, &conversion->seen, stack);
+
+        values[COLUMN_SAMPLES] += amount->samples;
+        values[COLUMN_TIME] += amount->weight * terms->scale;
+        if (stack.is_cut)
+            profile->origin.cut_stacks += amount->samples;
+    }
+}
+
+static bool has_go_code(const struct code_map *code)
+{
+    for (uint32_t i = 0; i < code_map_module_count(code); i++)
+        if (code_map_module(code, i)->image && image_is_go(code_map_module(code, i)->image))
+            return true;
+    return false;
+}
+
+static void warn_of_cut_stacks(struct profile *profile, const struct code_map *code)
+{
+    if (profile->origin.cut_stacks <= NOTABLE_CUT_SHARE * profile_total(profile, COLUMN_SAMPLES))
+        return;
+    strlist_addf(&profile->warnings,
+                 "over 5%% of the stacks were too deep or had no unwind rules, and start at %s: %s",
+                 PROFILE_CUT_FRAME,
+                 has_go_code(code) ? "build with Go 1.20 or later, and keep the rate under 1000"
+                                   : "build with -fno-omit-frame-pointer, or lower the rate");
+}
+
 struct profile *stack_counts_to_profile(const struct stack_counts *counts,
                                         const struct code_map *code,
                                         const struct counts_terms *terms)
 {
     struct profile *profile = profile_new();
-    uint32_t samples = profile_add_type(profile, "samples", "count");
-    uint32_t time = profile_add_type(profile, terms->type, "nanoseconds");
-    struct namer *namer = namer_new(code, profile);
-    struct intern_table seen = {0};
+    struct conversion conversion = {counts, terms, profile, namer_new(code, profile)};
 
-    profile->period_type = profile->types[time];
+    profile_add_type(profile, "samples", "count");
+    profile_add_type(profile, terms->type, "nanoseconds");
+    profile->period_type = profile->types[COLUMN_TIME];
     profile->period = terms->period_ns;
-    profile->default_type = profile->types[time].name;
-    for (uint32_t node = 0; node < counts->nodes.count; node++) {
-        const struct amount *amount = &counts->amounts[node];
+    profile->default_type = profile->period_type.name;
+    add_stacks(&conversion, NULL);
 
-        if (amount->samples == 0)
-            continue;
+    struct splicer splicer = {profile, profile->sample_count};
 
-        struct named_stack stack = name_node(counts, node, namer);
-
-        if (terms->excludes && terms->excludes(terms->context, node, profile, stack))
-            continue;
-
-        double *values = values_of(profile, &seen, stack);
-
-        values[samples] += amount->samples;
-        values[time] += amount->weight * terms->scale;
-        if (stack.is_cut)
-            profile->origin.cut_stacks += amount->samples;
-    }
-    namer_finish(namer);
-    if (profile->origin.cut_stacks > NOTABLE_CUT_SHARE * profile_total(profile, samples))
-        strlist_add(&profile->warnings,
-                    "over 5% of the stacks were too deep or had no unwind rules, and start at "
-                    "" PROFILE_CUT_FRAME ": build with -fno-omit-frame-pointer, or lower the rate");
-    namer_free(namer);
-    intern_release(&seen);
+    add_stacks(&conversion, &splicer);
+    namer_finish(conversion.namer);
+    warn_of_cut_stacks(profile, code);
+    splicer_release(&splicer);
+    namer_free(conversion.namer);
+    intern_release(&conversion.seen);
     return profile;
 }

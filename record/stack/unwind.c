@@ -19,8 +19,10 @@ static bool read_word(struct stack_memory *memory, uint64_t address, uint64_t *w
 {
     if (!covers(memory, address) && memory->fetch)
         memory->fetch(memory, address);
-    if (!covers(memory, address))
+    if (!covers(memory, address)) {
+        memory->missed_a_word |= address - memory->start < memory->intended_size;
         return false;
+    }
     memcpy(word, memory->bytes + (address - memory->start), sizeof(*word));
     return true;
 }
@@ -121,6 +123,8 @@ void unwind(struct code_map *code, const struct thread_state *thread, struct raw
         if (!step(rule, thread->memory, &registers)) {
             if (rule->keeps_frame_pointer)
                 follow_chain(&walk, registers.values[REGISTER_FP]);
+            if (stack->end == STACK_CUT && thread->memory->missed_a_word)
+                stack->end = STACK_HAS_GAP;
             return;
         }
         stack->outermost_sp = registers.values[REGISTER_SP];

@@ -14,6 +14,9 @@ struct stack_memory {
     size_t size;
     /* Moves the three above to cover `address`, if it can. NULL for a copy. */
     void (*fetch)(struct stack_memory *memory, uint64_t address);
+    /* What the copy was meant to hold, if it may have ended early; else 0. */
+    size_t intended_size;
+    bool missed_a_word; /* that it was meant to hold; unwinding sets it */
 };
 
 struct thread_state {
@@ -30,6 +33,7 @@ enum stack_end {
     STACK_WHOLE,
     STACK_CUT,
     STACK_LACKS_REGISTER, /* cut for want of a register that the caller did not give */
+    STACK_HAS_GAP,        /* cut where the kernel's copy met a page that was never touched */
     STACK_LEFT_CODE,      /* cut at an address outside all known code */
 };
 

@@ -25,6 +25,7 @@ struct image {
     struct go_table go;
     struct unwind_rules *rules;
     bool is_c_library;
+    bool is_go;
 
     pthread_mutex_t lock; /* of all below */
     struct elf_file debug;
@@ -55,6 +56,7 @@ struct image *image_new(struct elf_file binary, const char *root, const char *pa
     image->binary = binary;
     image->bytes.data = (const unsigned char *)elf_rawfile(binary.elf, &image->bytes.size);
     image->build_id = elf_file_build_id(&binary);
+    image->is_go = elf_file_has_section(&binary, ".go.buildinfo");
     image->is_c_library = is_c_library(path);
     for (int i = 0; gelf_getphdr(binary.elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
@@ -100,7 +102,12 @@ const char *image_identity(struct image *image)
     return image->digest.hex;
 }
 
-static bool image_is_go(const struct image *image)
+bool image_is_go(const struct image *image)
+{
+    return image->is_go;
+}
+
+static bool has_go_table(const struct image *image)
 {
     return image->go.function_count > 0;
 }
@@ -127,7 +134,7 @@ static void read_symbols(struct image *image)
     if (image->is_read)
         return;
     image->is_read = true;
-    if (!image->debug.elf && !elf_file_has_dwarf(&image->binary) && !image_is_go(image))
+    if (!image->debug.elf && !elf_file_has_dwarf(&image->binary) && !has_go_table(image))
         debug_file_download(&image->debug, &image->binary);
     symtab_init(&image->symtab, &image->binary, &image->debug);
     if (!image->is_c_library)
@@ -139,7 +146,7 @@ struct image_facts image_facts(struct image *image)
     pthread_mutex_lock(&image->lock);
     read_symbols(image);
 
-    bool has_lines = image->debug_info || image_is_go(image);
+    bool has_lines = image->debug_info || has_go_table(image);
     struct image_facts facts = {
         .has_names = has_lines || elf_file_has_section(&image->binary, ".symtab") ||
                      elf_file_has_section(&image->debug, ".symtab"),

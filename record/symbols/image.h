@@ -23,6 +23,8 @@ void image_free(struct image *image);
 const char *image_build_id(const struct image *image);
 /* The build id, or else a digest of the contents. */
 const char *image_identity(struct image *image);
+/* Of any version, also one whose function table we cannot read. */
+bool image_is_go(const struct image *image);
 struct image_facts image_facts(struct image *image);
 
 /* What to add to an offset in the file to get an address, for code mapped from `offset` on. */

@@ -1,5 +1,6 @@
 """`profduel record` on native programs whose profiles are known beforehand."""
 
+import gzip
 import json
 import os
 import re
@@ -9,7 +10,16 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import PROFDUEL, profduel, require, run, started, unprivileged, wait_until
+from harness import (
+    PROFDUEL,
+    profduel,
+    profduel_json,
+    require,
+    run,
+    started,
+    unprivileged,
+    wait_until,
+)
 from recordings import Recording, compile_c, line_of, record, require_sampler
 from shop import Shop, regressions
 
@@ -98,6 +108,43 @@ def test_kernel_time_is_charged_to_its_caller_where_that_is_allowed(tmp_path, wo
     assert recording.share(r"^main;system_calls;.*read;\[kernel\]$") > 0.5
 
 
+def test_an_untouched_buffer_on_the_stack_cuts_no_stack(tmp_path, workloads, sampler):
+    recording = record(tmp_path, sampler, "--rate=4999", "--", workloads, "buffer", 400)
+    assert recording.share("use_buffer;(long|short)_caller;with_buffer;leaf", of="leaf") == 1
+    assert recording.share("long_caller", of="leaf") == pytest.approx(0.75, abs=0.15)
+
+
+def test_our_launcher_is_in_no_profile(tmp_path, sampler):
+    (tmp_path / "work.c").write_text("int main(void) { for (volatile int i = 0; i < 9e7; i++); }")
+    busy_shell = "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"
+    shop = Shop(tmp_path / "shop")
+    shop.git("switch", "-q", "main")
+    shop.write(
+        ".profduel.yml",
+        f"build: cc -o work ../work.c\nrun: {busy_shell}; ./work\nbudget: 2s\n".replace(
+            "..", str(tmp_path)
+        )
+        + f"sampler: {sampler.split('=')[1]}\n",
+    )
+    shop.commit()
+    shop.git("switch", "-q", "-C", "change")
+    shop.apply("verify-300")
+    profduel("check", "--out", tmp_path / "rounds", cwd=shop.path, code=None)
+    profiles = sorted((tmp_path / "rounds" / "cpu").rglob("*.pb.gz"))
+    files = b"".join(gzip.decompress(path.read_bytes()) for path in profiles)
+    assert b"/work" in files
+    assert os.fsencode(os.path.realpath("/bin/sh")) not in files
+    assert b"supervisor_main" not in files
+
+
+def test_idle_threads_cost_ptrace_no_samples(tmp_path, workloads):
+    def samples(workload):
+        flags = ["--sampler=ptrace", "--rate=4999", "--", workloads, workload, 500]
+        return profduel_json("top", "--type=samples", record(tmp_path, *flags).path)["total"]
+
+    assert samples("idle") > samples("spin") / 3
+
+
 def test_a_stack_deeper_than_the_copy_is_marked_and_counted(tmp_path, workloads):
     require_sampler("perf")
     recording = record(tmp_path, "--", workloads, "deep", 150)
@@ -140,6 +187,39 @@ def test_two_recorders_work_without_root(open_path, memory_limit):
     done = run(*unprivileged(), "sh", "-c", script, cwd=open_path)
     for number in 1, 2:
         assert Recording(open_path / f"{number}.pb.gz", done.stderr).share("^main;spin") > 0.9
+
+
+def test_only_cpus_that_are_online_get_a_ring(open_path):
+    require_sampler("perf")
+    if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode:
+        pytest.skip("needs a mount namespace")
+    program = compile_c(open_path / "workloads")
+    (open_path / "possible").write_text("0-127\n")
+    script = 'mount --bind possible /sys/devices/system/cpu/possible && ulimit -l 64 && exec "$@"'
+    recording = record(
+        open_path,
+        *["--sampler=perf", "--", program, "spin", 100],
+        through=["unshare", "--mount", "sh", "-c", script, "sh", *unprivileged()],
+        program=open_path / "bin" / "profduel",
+    )
+    assert recording.share("^main;spin") > 0.9
+
+
+def test_without_locked_memory_the_next_sampler_is_used(open_path):
+    require_sampler("perf")
+    if not unprivileged():
+        pytest.skip("needs a user whose locked memory is this test's alone")
+    program = compile_c(open_path / "workloads")
+    user = 200_000 + os.getpid()
+    # Each recorder holds rings while the next one, which is its command, starts.
+    nested = ["bin/profduel", "record", "--rate=999", "-o", "/dev/null", "--"] * 4
+    done = run(
+        *["prlimit", "--memlock=0", "setpriv", f"--reuid={user}", f"--regid={user}"],
+        *["--clear-groups", *nested, program, "spin", 100],
+        cwd=open_path,
+        code=None,
+    )
+    assert "ptrace sampler was used, since cannot map a buffer" in done.stderr
 
 
 def test_a_high_rate_without_root_leaves_room_for_a_buffer_on_the_stack(open_path):

@@ -61,21 +61,21 @@ static void a_stack_is_followed_as_far_as_it_is_known(UNUSED void **state)
 static struct profile *sampled_profile(void)
 {
     struct code_map *code = generated_code();
-    struct stack_counts *tally = stack_counts_new();
+    struct stack_counts *counts = stack_counts_new();
     struct raw_stack stack = {.frames = {address_space_find(code_map_space(code, PID), CODE)},
                               .depth = 1};
 
-    stack_counts_add(tally, &stack, false, 1);
-    stack_counts_repeat(tally, stack_counts_find(tally, &stack, false), 1);
+    stack_counts_add(counts, &stack, false, 1);
+    stack_counts_repeat(counts, stack_counts_find(counts, &stack, false), 1);
     stack.frames[0].address++;
-    stack_counts_add(tally, &stack, false, 1);
+    stack_counts_add(counts, &stack, false, 1);
     stack.end = STACK_CUT;
-    stack_counts_add(tally, &stack, false, 1);
+    stack_counts_add(counts, &stack, false, 1);
 
     struct profile *profile =
-        stack_counts_to_profile(tally, code, &(struct counts_terms){"cpu", 10, 10});
+        stack_counts_to_profile(counts, code, &(struct counts_terms){"cpu", 10, 10});
 
-    stack_counts_free(tally);
+    stack_counts_free(counts);
     code_map_free(code);
     return profile;
 }
