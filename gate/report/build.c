@@ -25,14 +25,14 @@ static const char *total_sentence(struct document *document)
     const json_t *total = member(document, "total");
     const char *interval = format_interval(document, total);
     double change = json_get_number(total, "change");
-    const char *per = format_per(document, document->result);
 
     if (isnan(change))
         return "";
-    return document_printf(document, "The service's %s%s: " STRONG("%s") "%s.",
-                           cost_words_of(document, document->result)->noun,
-                           text_equal(per, " per request") ? per : "", format_change(change).text,
-                           *interval ? document_printf(document, " (%s)", interval) : "");
+    return document_printf(
+        document, "The %s's %s%s: " STRONG("%s") "%s.", format_workload(document),
+        cost_words_of(document, document->result)->noun,
+        format_per_request(document, document->result), format_change(change).text,
+        *interval ? document_printf(document, " (%s)", interval) : "");
 }
 
 static void add_summary(struct document *document)
@@ -54,9 +54,9 @@ static void add_summary(struct document *document)
     if (detectable > 0)
         add_sentence(
             &summary,
-            document_printf(document,
-                            "The smallest overall rise that this run could reliably see is %s.",
-                            format_size(detectable).text));
+            document_printf(
+                document, "The smallest overall rise that this %s could reliably see is %s.",
+                is_plain_command(document) ? "check" : "run", format_size(detectable).text));
     if (text_equal(mode, "whole rounds"))
         add_sentence(&summary, "The builds were measured one after the other, which is less "
                                "sensitive than short turns.");
@@ -111,21 +111,62 @@ static void add_open_findings(struct document *document, const char *kind, const
     document_end_fold(document);
 }
 
-static void add_folded_findings(struct document *document, const char *kind, const char *title)
+/* Findings that do not fail the gate, each on one line. */
+static const struct folded_section {
+    const char *title;
+    const char *kind;
+    const char *exemption; /* NULL: all of the kind that no earlier row takes */
+    const char *explanation;
+} folded_sections[] = {
+    {"Improvements", "improvement"},
+    {"Trades", "moved", "trade",
+     "These functions cost more, but their callers do not, because other work went away."},
+    {"Code placement", "moved", "placement",
+     "These functions were not edited. Their cost changed with their address in the program."},
+    {"Moved cost", "moved"},
+};
+
+static const struct folded_section *section_of(const json_t *finding)
+{
+    for (size_t i = 0; i < ARRAY_LEN(folded_sections); i++) {
+        const struct folded_section *section = &folded_sections[i];
+
+        if (finding_is(finding, section->kind) &&
+            (!section->exemption || finding_has_exemption(finding, section->exemption)))
+            return section;
+    }
+    return NULL;
+}
+
+static void add_folded_finding(struct document *document, const json_t *finding)
+{
+    const char *reason = json_get_text(finding, "reason");
+    AUTO_BUFFER item = {0};
+
+    add_sentence(&item, format_sentence(document, finding));
+    if (reason && *reason)
+        add_sentence(&item, document_printf(document, "Reason: %s%s", reason,
+                                            text_ends_with(reason, ".") ? "" : "."));
+    add_sentence(&item, format_location(document, finding));
+    document_add_row(document, ROW_ITEM, "%s", buffer_text(&item));
+}
+
+static void add_folded_section(struct document *document, const struct folded_section *section)
 {
     json_t *finding = NULL;
     size_t index = 0;
+    size_t count = 0;
 
-    document_add_row(document, ROW_FOLD, "%s (%zu)", title, count_findings(document, kind));
-    json_array_foreach (member(document, "findings"), index, finding) {
-        if (!finding_is(finding, kind))
-            continue;
-
-        const char *place = format_location(document, finding);
-
-        document_add_row(document, ROW_ITEM, "%s%s%s", format_sentence(document, finding),
-                         *place ? " " : "", place);
-    }
+    json_array_foreach (member(document, "findings"), index, finding)
+        count += section_of(finding) == section;
+    if (count == 0)
+        return;
+    document_add_row(document, ROW_FOLD, "%s (%zu)", section->title, count);
+    if (section->explanation)
+        document_add_row(document, ROW_PARAGRAPH, "%s", section->explanation);
+    json_array_foreach (member(document, "findings"), index, finding)
+        if (section_of(finding) == section)
+            add_folded_finding(document, finding);
     document_end_fold(document);
 }
 
@@ -221,8 +262,8 @@ void document_build(struct document *document, bool in_full)
     document_add_warnings(document);
     document->background = document->row_count;
     document->priority = PRIORITY_BACKGROUND;
-    add_folded_findings(document, "improvement", "Improvements");
-    add_folded_findings(document, "moved", "Moved cost");
+    for (size_t i = 0; i < ARRAY_LEN(folded_sections); i++)
+        add_folded_section(document, &folded_sections[i]);
     if (document->rows[0].tone == TONE_GOOD && !in_full)
         return;
     document_add_background(document);

@@ -24,7 +24,7 @@ static const struct explanation designs[] = {
 static const struct explanation modes[] = {
     {"turns", "The builds took short turns, so that the machine's drift hit both alike."},
     {"whole rounds", "Each build served whole rounds, so the machine's drift counts as noise."},
-    {"command", "The command was the workload, and the builds took short turns at it."},
+
     {NULL, NULL},
 };
 
@@ -39,13 +39,15 @@ static void add_comparison(struct document *document, const char *title, const j
                            const json_t *costs, const json_t *estimate)
 {
     double change = json_get_number(estimate, "change");
+    double largest = largest_amount(costs);
     const char *size =
         isnan(change) ? "" : document_printf(document, "%s", format_change(change).text);
 
     document_add_row(
         document, ROW_TABLE, "%s" NEXT_CELL "%s" NEXT_CELL "%s" NEXT_CELL "%s" NEXT_CELL "%s",
-        title, format_amount(document, measured, json_get_number(costs, "baseline")),
-        format_amount(document, measured, json_get_number(costs, "candidate")),
+        title,
+        format_amount_beside(document, measured, json_get_number(costs, "baseline"), largest),
+        format_amount_beside(document, measured, json_get_number(costs, "candidate"), largest),
         json_get_flag(estimate, "significant") ? document_printf(document, STRONG("%s"), size)
                                                : size,
         format_interval(document, estimate));
@@ -195,7 +197,8 @@ static void add_run(struct document *document, const json_t *run)
     add_parts(document, "Commits:", &parts);
     add_both_sides(&parts, document->result, "replicates");
     add_both_sides(&parts, document->result, "samples");
-    add_count(&parts, run, "requests", "requests a side");
+    add_count(&parts, run, "requests",
+              is_plain_command(document) ? "runs a side" : "requests a side");
     if (seconds > 0)
         strlist_addf(&parts, "in %s", units_duration(seconds * NS_PER_SECOND).text);
     if (json_get_flag(run, "stopped_early"))
@@ -221,7 +224,11 @@ static void add_method(struct document *document)
     double resolution = json_get_number(document->result, "resolution");
 
     document_add_row(document, ROW_FOLD, "Method");
-    if (explain(designs, design))
+    if (is_plain_command(document))
+        document_add_row(document, ROW_ITEM,
+                         STRONG("Design:") " paired; the base and candidate builds ran the same "
+                                           "command on one machine, in short turns.");
+    else if (explain(designs, design))
         document_add_row(document, ROW_ITEM, STRONG("Design:") " %s; %s%s%s", design,
                          explain(designs, design), mode ? " " : "", mode ? mode : "");
     add_run(document, run);

@@ -17,7 +17,7 @@ static const char *change_in_words(struct document *document, const json_t *find
     double change = json_get_number(finding, "change");
     double rise = json_get_number(finding, "candidate") - json_get_number(finding, "baseline");
 
-    if (isnan(change) || cost_words_of(document, finding)->kind == COST_GROWTH)
+    if (estimate_is_absolute(document, finding))
         return document_printf(document, "%s%s", rise > 0 ? "+" : "",
                                format_amount(document, finding, rise));
     return document_printf(document, "%s", format_change(change).text);
@@ -27,7 +27,8 @@ static void add_size(struct document *document, const json_t *finding)
 {
     const char *interval = format_interval(document, finding);
     const char *before = format_amount(document, finding, json_get_number(finding, "baseline"));
-    const char *after = format_amount(document, finding, json_get_number(finding, "candidate"));
+    double candidate = candidate_amount(document, finding, json_get_number(finding, "candidate"));
+    const char *after = format_amount(document, finding, candidate);
     const char *measure = json_get_text(finding, "measure");
     const char *scope = text_equal(measure, "inclusive") ? ", with its callees"
                         : text_equal(measure, "self")    ? ", in its own code"
@@ -66,13 +67,22 @@ static void add_impact(struct document *document, const json_t *finding)
         document_add_row(document, ROW_ITEM, STRONG("Impact:") " %s", impact);
 }
 
-static void add_place(struct document *document, const json_t *finding)
+/* Without a source file, an edit can hide behind a macro or in a function that was inlined. */
+static const char *edit_in_words(const json_t *finding, bool has_file)
 {
     const json_t *touched = json_object_get(finding, "touched");
+
+    if (is_library_code(finding))
+        return "outside this repository";
+    if (json_is_true(touched))
+        return "this change edits the function";
+    return json_is_false(touched) && has_file ? "this change does not edit the function" : "";
+}
+
+static void add_place(struct document *document, const json_t *finding)
+{
     const char *place = format_location(document, finding);
-    const char *edit = json_is_true(touched)    ? "this change edits the function"
-                       : json_is_false(touched) ? "this change does not edit the function"
-                                                : "";
+    const char *edit = edit_in_words(finding, *place);
 
     if (*place || *edit)
         document_add_row(document, ROW_ITEM, STRONG("Where:") " %s%s%s", place,
@@ -104,6 +114,8 @@ static const char *describe_callee(struct document *document, const json_t *call
     const char *name = format_name(document, json_get_text(callee, "function"));
     double share = json_get_number(callee, "share");
 
+    if (is_library_code(callee))
+        name = document_printf(document, "%s (library)", name);
     return isnan(share) ? name
                         : document_printf(document, "%s %s", name, format_change(share).text);
 }
@@ -138,14 +150,24 @@ static void add_list(struct document *document, const char *title, const json_t 
         document_add_row(document, ROW_ITEM, STRONG("%s") " %s", title, joined);
 }
 
+static const char *finding_title(const json_t *finding)
+{
+    const struct finding_style *style = finding_style_of(finding);
+
+    if (finding_is(finding, "moved") && finding_has_exemption(finding, "trade"))
+        return "Trade";
+    if (finding_is(finding, "moved") && finding_has_exemption(finding, "placement"))
+        return "Code placement";
+    return style ? style->title : "Finding";
+}
+
 void document_add_finding(struct document *document, const json_t *finding)
 {
     const struct finding_style *kind = finding_style_of(finding);
     const char *meaning = cost_words_of(document, finding)->meaning;
     const char *reason = json_get_text(finding, "reason");
-    struct document_row *heading =
-        document_add_row(document, ROW_FINDING, "%s: %s", kind ? kind->title : "Finding",
-                         format_summary(document, finding));
+    struct document_row *heading = document_add_row(
+        document, ROW_FINDING, "%s: %s", finding_title(finding), format_summary(document, finding));
 
     heading->tone = kind ? kind->tone : TONE_NEUTRAL;
     heading->finding = finding;
@@ -157,8 +179,9 @@ void document_add_finding(struct document *document, const json_t *finding)
     add_impact(document, finding);
     add_place(document, finding);
     add_path(document, finding);
-    add_list(document, "Lands in (of the service):", json_object_get(finding, "callees"),
-             describe_callee);
+    add_list(document,
+             document_printf(document, "Lands in (of the %s):", format_workload(document)),
+             json_object_get(finding, "callees"), describe_callee);
     add_list(document, "Who pays:", json_object_get(finding, "labels"), describe_label);
     /* Growth is called a leak only once that is sure. */
     if (meaning &&

@@ -1,5 +1,6 @@
 #include "gate/report/document.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 
 #include "util/secret.h"
@@ -59,9 +60,36 @@ json_t *sanitize_json(const json_t *value)
     return copy_with(value, clean_text);
 }
 
+static bool is_regression(const json_t *finding)
+{
+    return text_equal(json_get_text(finding, "kind"), "regression");
+}
+
+/* Where no function of the repository's is to blame, a route tells the author most. */
+static void put_route_first(json_t *findings)
+{
+    size_t first_route = SIZE_MAX;
+    json_t *finding = NULL;
+    size_t index = 0;
+
+    json_array_foreach (findings, index, finding) {
+        if (!is_regression(finding))
+            continue;
+        if (json_get_text(finding, "function") && !json_is_false(json_object_get(finding, "own")))
+            return;
+        if (json_get_text(finding, "route"))
+            first_route = MIN_OF(first_route, index);
+    }
+    if (first_route == SIZE_MAX)
+        return;
+    json_array_insert(findings, 0, json_array_get(findings, first_route));
+    json_array_remove(findings, first_route + 1);
+}
+
 void document_init(struct document *document, const json_t *result)
 {
     *document = (struct document){.original = result, .result = sanitize_json(result)};
+    put_route_first(json_object_get(document->result, "findings"));
 }
 
 void document_release(struct document *document)

@@ -54,6 +54,8 @@ struct document {
     size_t row_capacity;
     size_t background;      /* the first row after the findings and warnings */
     enum priority priority; /* of the rows that are added next */
+    double
+        flame_ratio; /* the candidate's total over the baseline's; 0 until needed, -1 if unknown */
     struct arena arena;
 };
 

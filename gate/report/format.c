@@ -1,18 +1,15 @@
-/* Numbers, names and places. */
+/* Kinds of finding, names and places. */
 #include "gate/report/format.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "gate/git/repo.h"
+#include "gate/report/short_name.h"
 #include "util/clock.h"
 #include "util/text.h"
 
-#define LONGEST_NAME_COLUMNS 100
 #define LARGEST_LINE_NUMBER 1e9
-#define SMALLEST_PERCENTAGE 0.0001
-#define LARGEST_PERCENTAGE 10
 
 static const struct finding_style kind_table[] = {
     {"regression", "Regression", TONE_BAD}, {"suspect", "Suspect", TONE_DOUBT},
@@ -40,6 +37,26 @@ const struct finding_style *finding_style_of(const json_t *finding)
     return NULL;
 }
 
+bool finding_has_exemption(const json_t *finding, const char *name)
+{
+    return text_equal(json_get_text(finding, "exemption"), name);
+}
+
+bool is_library_code(const json_t *located)
+{
+    return json_is_false(json_object_get(located, "own"));
+}
+
+bool is_plain_command(const struct document *document)
+{
+    return text_equal(json_get_text(json_object_get(document->result, "run"), "mode"), "command");
+}
+
+const char *format_workload(const struct document *document)
+{
+    return is_plain_command(document) ? "command" : "service";
+}
+
 unsigned finding_line_number(const json_t *object, const char *key)
 {
     double line = json_get_number(object, key);
@@ -61,103 +78,10 @@ unsigned hunk_first_changed_line(const json_t *hunk)
     return latest;
 }
 
-struct short_text format_change(double fraction)
-{
-    struct short_text size =
-        units_percent(fabs(fraction) < SMALLEST_PERCENTAGE ? 0 : fabs(fraction));
-    struct short_text out = {"?"};
-    const char *sign = text_equal(size.text, "0%") ? "" : fraction < 0 ? "-" : "+";
-
-    if (fraction >= LARGEST_PERCENTAGE)
-        snprintf(out.text, sizeof(out.text), "×%s", units_count(fraction + 1).text);
-    else if (isfinite(fraction))
-        snprintf(out.text, sizeof(out.text), "%s%s", sign, size.text);
-    return out;
-}
-
-struct short_text format_size(double rise)
-{
-    return rise >= LARGEST_PERCENTAGE ? format_change(rise) : units_percent(rise);
-}
-
-const char *format_interval(struct document *document, const json_t *estimate)
-{
-    double low = json_get_number(estimate, "low");
-    double high = json_get_number(estimate, "high");
-    const char *least = format_amount(document, estimate, json_get_number(estimate, "rise_low"));
-    const char *most = format_amount(document, estimate, json_get_number(estimate, "rise_high"));
-
-    if (isnan(low) || isnan(high) || cost_words_of(document, estimate)->kind == COST_GROWTH)
-        return *least && *most ? document_printf(document, "%s to %s", least, most) : "";
-    return document_printf(document, "%s to %s", format_change(low).text, format_change(high).text);
-}
-
-/* Latency and resident memory are measured beside the profiles, and always in their own unit. */
-static bool is_share(const struct document *document, const json_t *measured)
-{
-    const char *type = json_get_text(measured, "type");
-
-    return text_equal(inherited_text(document, measured, "per"), "share") &&
-           !text_equal(type, "latency") && !text_equal(type, "resident");
-}
-
-const char *format_amount(struct document *document, const json_t *measured, double value)
-{
-    const char *unit = inherited_text(document, measured, "unit");
-    struct short_text amount = units_count(value);
-
-    if (isnan(value))
-        return "";
-    if (is_share(document, measured))
-        amount = units_percent(value);
-    else if (text_equal(unit, "nanoseconds"))
-        amount = units_duration(value);
-    else if (text_equal(unit, "bytes"))
-        amount = units_size(value);
-    else if (fabs(value) < 100)
-        snprintf(amount.text, sizeof(amount.text), "%.3g", value);
-    return arena_strdup(&document->arena, amount.text);
-}
-
-const char *format_counted(struct document *document, const json_t *measured)
-{
-    bool is_count = text_equal(inherited_text(document, measured, "unit"), "count") &&
-                    !is_share(document, measured);
-    const char *counted = cost_words_of(document, measured)->counted;
-
-    return is_count && counted ? counted : "";
-}
-
-const char *format_per(struct document *document, const json_t *measured)
-{
-    if (is_share(document, measured))
-        return OF_THE_SERVICE;
-    if (cost_words_of(document, measured)->kind == COST_LEVEL)
-        return "";
-
-    const char *per = inherited_text(document, measured, "per");
-
-    return text_equal(per, "request") ? " per request"
-           : text_equal(per, "round") ? " per round"
-                                      : "";
-}
-
-/* A long name keeps both ends, which hold its package or class and its method. */
-static const char *shortened(struct document *document, const char *name)
-{
-    size_t length = strlen(name);
-    size_t columns = inline_width(name, length);
-    size_t half = LONGEST_NAME_COLUMNS / 2;
-
-    if (columns <= LONGEST_NAME_COLUMNS)
-        return name;
-    return document_printf(document, "%.*s…%s", (int)inline_fit(name, length, half), name,
-                           name + inline_fit(name, length, columns - half));
-}
-
 const char *format_name(struct document *document, const char *name)
 {
-    return document_printf(document, CODE("%s"), name && *name ? shortened(document, name) : "?");
+    return document_printf(document, CODE("%s"),
+                           name && *name ? short_name(&document->arena, name) : "?");
 }
 
 const char *format_url(struct document *document, const char *url)
@@ -187,7 +111,7 @@ const char *format_place(struct document *document, const char *file, unsigned l
         return "";
 
     const char *label =
-        shortened(document, line ? document_printf(document, "%s:%u", file, line) : file);
+        short_name(&document->arena, line ? document_printf(document, "%s:%u", file, line) : file);
 
     if (!blob_url || !in_repository || !path_is_inside(file))
         return document_printf(document, CODE("%s"), label);

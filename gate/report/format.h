@@ -8,8 +8,6 @@
 #include "gate/report/document.h"
 #include "util/units.h"
 
-#define OF_THE_SERVICE " of the service"
-
 /* The words for one type of cost: SUBJECT `verb` 20% `more`. */
 struct cost_words {
     const char *types[4];
@@ -36,25 +34,47 @@ const struct cost_words *cost_words_of(struct document *document, const json_t *
 /* NULL for an unknown kind. */
 const struct finding_style *finding_style_of(const json_t *finding);
 bool finding_is(const json_t *finding, const char *kind);
+bool finding_has_exemption(const json_t *finding, const char *name);
+/* Whether a finding's or a callee's function is known not to be the repository's. */
+bool is_library_code(const json_t *located);
+bool is_plain_command(const struct document *document);
+/* "service", or "command" for a plain command. */
+const char *format_workload(const struct document *document);
 /* 0 if the member is no line number. */
 unsigned finding_line_number(const json_t *object, const char *key);
 unsigned hunk_first_changed_line(const json_t *hunk);
 /* Whether a path, which may be NULL, is relative and never leaves its folder. */
 bool path_is_inside(const char *file);
 
-/* "+20%", "×40" for a huge rise, or "?" for NaN. */
+/* "+20%", "×400" for a huge rise, or "?" for NaN. */
 struct short_text format_change(double fraction);
 /* "2.5%", or for a huge rise "×900". */
 struct short_text format_size(double rise);
-/* "+17% to +23%", or in amounts where a percentage says nothing. */
+/* Whether a percentage says nothing: for a leak, and for a cost that the baseline hardly has. */
+bool estimate_is_absolute(struct document *document, const json_t *estimate);
+/* "+17% to +23%", or in amounts for an absolute estimate. */
 const char *format_interval(struct document *document, const json_t *estimate);
-/* A cost in the unit of `measured`, or as a share where that is all the result knows. */
+/* Whether the result knows only shares of the total, and no cost for a fixed amount of work. */
+bool is_measured_in_shares(const struct document *document, const json_t *measured);
+/*
+ * A candidate's cost as it is shown. A result has both sides' shares against the baseline's total,
+ * so that they compare; this gives the share of the candidate's own total, which is at most 1.
+ */
+double candidate_amount(struct document *document, const json_t *measured, double value);
+/* The larger of the `baseline` and `candidate` members; NaN without them. */
+double largest_amount(const json_t *costs);
+/* A cost of the type of `measured`, in the unit that suits `largest`, or else the cost itself. */
+const char *format_amount_beside(struct document *document, const json_t *measured, double value,
+                                 double largest);
+/* The same, in the unit that suits the costs of `measured`. */
 const char *format_amount(struct document *document, const json_t *measured, double value);
 /* " samples" or " goroutines", where amounts are bare counts. */
 const char *format_counted(struct document *document, const json_t *measured);
-/* " per request" or OF_THE_SERVICE, to follow amounts. */
+/* " per request", or " per run" of a plain command, where costs are known in those terms. */
+const char *format_per_request(struct document *document, const json_t *measured);
+/* The same, or " per round" or " of the service", to follow amounts. */
 const char *format_per(struct document *document, const json_t *measured);
-/* A name as code, shortened in the middle if it is very long. */
+/* A name as code, shortened if it is long. */
 const char *format_name(struct document *document, const char *name);
 /* "src/report.c:41", a permalink if the file is in the repository and the forge is known. */
 const char *format_place(struct document *document, const char *file, unsigned line,

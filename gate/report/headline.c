@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "gate/report/format.h"
+#include "gate/report/short_name.h"
 #include "util/text.h"
 
-/* A larger ratio only means that the baseline was near zero, so the amount is shown. */
-#define LARGEST_RELATIVE_RISE 100
+/* A larger rise only means that the service had next to none of that cost. */
+#define LARGEST_SERVICE_RISE 100
 
 /* A trailer asks for the interval's top and some room, or the next run would exceed it. */
 #define TRAILER_ROOM 1.05
@@ -20,7 +21,23 @@ const char *format_subject(struct document *document, const json_t *finding)
     const char *function = json_get_text(finding, "function");
     const char *route = json_get_text(finding, "route");
 
-    return function || route ? format_name(document, function ? function : route) : "the service";
+    if (function || route)
+        return format_name(document, function ? function : route);
+    return document_printf(document, "the %s", format_workload(document));
+}
+
+/* A library's function is no place to start looking, so its route comes before it. */
+static const char *sentence_subject(struct document *document, const json_t *finding)
+{
+    const char *route = json_get_text(finding, "route");
+    const char *subject = format_subject(document, finding);
+
+    if (!is_library_code(finding) || !json_get_text(finding, "function"))
+        return subject;
+    if (!route)
+        return document_printf(document, "library code in %s", subject);
+    return document_printf(document, "on %s, library code in %s", format_name(document, route),
+                           subject);
 }
 
 /* Where in the latencies, or on which route, the cost shows. */
@@ -33,7 +50,7 @@ static const char *scope_suffix(struct document *document, const json_t *finding
         return " at the median";
     if (text_equal(measure, "tail"))
         return " in the tail";
-    if (route && json_get_text(finding, "function"))
+    if (route && json_get_text(finding, "function") && !is_library_code(finding))
         return document_printf(document, " on %s", format_name(document, route));
     return "";
 }
@@ -49,13 +66,12 @@ static const char *move_summary(struct document *document, const json_t *finding
                            format_subject(document, finding));
 }
 
-/* For a leak, and for a cost that the baseline does not have, a percentage says nothing. */
 static const char *absolute_summary(struct document *document, const json_t *finding)
 {
     const struct cost_words *words = cost_words_of(document, finding);
     double before = json_get_number(finding, "baseline");
     double rise = json_get_number(finding, "candidate") - (isnan(before) ? 0 : before);
-    const char *subject = format_subject(document, finding);
+    const char *subject = sentence_subject(document, finding);
     const char *amount =
         document_printf(document, "%s%s", format_amount(document, finding, fabs(rise)),
                         format_counted(document, finding));
@@ -70,28 +86,34 @@ static const char *absolute_summary(struct document *document, const json_t *fin
     if (words->kind == COST_GROWTH)
         return document_printf(document, "%s %s %s%s%s", subject, words->verb, amount,
                                rise < 0 ? " less" : "", per);
-    if (text_equal(per, OF_THE_SERVICE))
-        return document_printf(document, "%s %s %s of the service's %s", subject, verb, amount,
-                               words->noun);
+    if (is_measured_in_shares(document, finding))
+        return document_printf(document, "%s %s %s %s the %s's %s", subject, verb, amount,
+                               rise < 0 ? "of" : "to", format_workload(document), words->noun);
     return document_printf(document, "%s %s %s %s%s%s%s", subject, verb, amount,
                            is_bare_count ? "" : "of ", words->noun, per,
                            scope_suffix(document, finding));
+}
+
+/* A trade and a change of placement are real changes in a function's cost, which do not fail. */
+static bool is_plain_move(const json_t *finding)
+{
+    return finding_is(finding, "moved") && !finding_has_exemption(finding, "trade") &&
+           !finding_has_exemption(finding, "placement");
 }
 
 const char *format_summary(struct document *document, const json_t *finding)
 {
     const struct cost_words *words = cost_words_of(document, finding);
     double change = json_get_number(finding, "change");
-    const char *per = format_per(document, finding);
 
-    if (finding_is(finding, "moved"))
+    if (is_plain_move(finding))
         return move_summary(document, finding);
-    if (isnan(change) || change > LARGEST_RELATIVE_RISE || words->kind == COST_GROWTH)
+    if (estimate_is_absolute(document, finding))
         return absolute_summary(document, finding);
-    return document_printf(
-        document, "%s %s %s %s%s%s", format_subject(document, finding), words->verb,
-        units_percent(fabs(change)).text, change < 0 ? words->less : words->more,
-        text_equal(per, " per request") ? per : "", scope_suffix(document, finding));
+    return document_printf(document, "%s %s %s %s%s%s", sentence_subject(document, finding),
+                           words->verb, units_percent(fabs(change)).text,
+                           change < 0 ? words->less : words->more,
+                           format_per_request(document, finding), scope_suffix(document, finding));
 }
 
 const char *format_service_cost(struct document *document, const json_t *finding)
@@ -99,11 +121,11 @@ const char *format_service_cost(struct document *document, const json_t *finding
     const struct cost_words *words = cost_words_of(document, finding);
     double share = json_get_number(finding, "share");
 
-    if (isnan(share) || share > LARGEST_RELATIVE_RISE || !json_get_text(finding, "function") ||
+    if (isnan(share) || share > LARGEST_SERVICE_RISE || !json_get_text(finding, "function") ||
         words->kind == COST_GROWTH)
         return "";
-    return document_printf(document, "%s on the service's %s", format_change(share).text,
-                           words->noun);
+    return document_printf(document, "%s on the %s's %s", format_change(share).text,
+                           format_workload(document), words->noun);
 }
 
 const char *format_cores(struct document *document, double cores)
@@ -126,6 +148,8 @@ static const char *production_cost(struct document *document, const json_t *find
 
     if (cores >= FEWEST_CORES_IN_HEADLINE)
         return document_printf(document, "%s in production", format_cores(document, cores));
+    if (share > 1)
+        return document_printf(document, "%s on production's CPU", format_change(share).text);
     if (share > 0)
         return document_printf(document, "about %s of production's CPU", units_percent(share).text);
     return "";
@@ -133,9 +157,9 @@ static const char *production_cost(struct document *document, const json_t *find
 
 const char *format_sentence(struct document *document, const json_t *finding)
 {
-    bool is_move = finding_is(finding, "moved");
+    bool is_move = is_plain_move(finding);
     const char *interval = is_move ? "" : format_interval(document, finding);
-    const char *cost = is_move ? "" : production_cost(document, finding);
+    const char *cost = finding_is(finding, "moved") ? "" : production_cost(document, finding);
 
     return document_printf(document, "%s%s%s%s.", format_summary(document, finding),
                            *interval ? document_printf(document, " (95%% interval %s)", interval)
@@ -143,14 +167,23 @@ const char *format_sentence(struct document *document, const json_t *finding)
                            *cost ? ": " : "", cost);
 }
 
-const char *format_trailer(struct document *document, const json_t *finding)
+/* Accepting a library's function would accept every later change that calls it. */
+static const char *trailer_target(struct document *document, const json_t *finding)
 {
     const char *function = json_get_text(finding, "function");
-    bool is_latency = text_equal(json_get_text(finding, "type"), "latency");
-    const char *target = function || !is_latency ? function : json_get_text(finding, "route");
+    const char *route = json_get_text(finding, "route");
+
+    if (function && !is_library_code(finding))
+        return short_name_pattern(&document->arena, function);
+    return !function && route && text_equal(json_get_text(finding, "type"), "latency") ? route
+                                                                                       : "total";
+}
+
+const char *format_trailer(struct document *document, const json_t *finding)
+{
     double rise = fmax(json_get_number(finding, "high"), json_get_number(finding, "change"));
 
-    if (isnan(rise))
+    if (isnan(rise) || (json_get_text(finding, "function") && is_library_code(finding)))
         rise = fmax(json_get_number(finding, "share_high"), json_get_number(finding, "share"));
     if (!(rise > 0))
         return "";
@@ -160,7 +193,7 @@ const char *format_trailer(struct document *document, const json_t *finding)
     if (percent > 2 * TRAILER_STEP_PERCENT)
         percent = ceil(percent / TRAILER_STEP_PERCENT) * TRAILER_STEP_PERCENT;
     return document_printf(document, CODE("Profduel-Accept: %s +%.0f%% <reason>"),
-                           target ? target : "total", percent);
+                           trailer_target(document, finding), percent);
 }
 
 const char *format_verdict(const struct document *document, enum tone *tone)

@@ -126,7 +126,7 @@ static void add_number_cell(struct buffer *out, double value, const char *class,
 }
 
 static void add_estimate_cells(struct buffer *out, struct document *document,
-                               const json_t *estimate)
+                               const json_t *estimate, double largest)
 {
     double before = json_get_number(estimate, "baseline");
     double after = json_get_number(estimate, "candidate");
@@ -136,8 +136,12 @@ static void add_estimate_cells(struct buffer *out, struct document *document,
                        : after > 0    ? "new"
                                       : "";
 
-    add_number_cell(out, before, "first", format_amount(document, document->result, before));
-    add_number_cell(out, after, "", format_amount(document, document->result, after));
+    add_number_cell(out, before, "first",
+                    format_amount_beside(document, document->result, before, largest));
+    add_number_cell(out, after, "",
+                    format_amount_beside(document, document->result,
+                                         candidate_amount(document, document->result, after),
+                                         largest));
     add_number_cell(out, change,
                     !is_significant  ? "quiet"
                     : after > before ? "rose"
@@ -178,7 +182,8 @@ static void add_functions(struct buffer *out, struct document *document)
         markup_add_inline(out, format_location(document, function), "");
         buffer_add_text(out, "</small>");
         for (size_t m = 0; m < ARRAY_LEN(measures); m++)
-            add_estimate_cells(out, document, json_object_get(function, measures[m]));
+            add_estimate_cells(out, document, json_object_get(function, measures[m]),
+                               largest_amount(json_object_get(function, "inclusive")));
         buffer_add_text(out, "</tr>\n");
     }
     buffer_add_text(out, "</tbody></table></div></section>\n");

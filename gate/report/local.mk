@@ -1,4 +1,5 @@
 libgate_a_SOURCES += \
+	gate/report/amount.c \
 	gate/report/build.c \
 	gate/report/build_background.c \
 	gate/report/build_finding.c \
@@ -24,6 +25,8 @@ libgate_a_SOURCES += \
 	gate/report/report.c \
 	gate/report/report.h \
 	gate/report/result.c \
+	gate/report/short_name.c \
+	gate/report/short_name.h \
 	gate/report/svg.c \
 	gate/report/terminal.c
 

@@ -18,6 +18,8 @@
 #define LARGEST_COST 1e30
 
 struct plot {
+    struct document *document;
+    const json_t *finding;
     const json_t *sides[2];
     size_t rounds;
     double lowest;
@@ -30,8 +32,12 @@ static double value_at(const struct plot *plot, size_t side, size_t round)
 {
     const json_t *value = json_array_get(plot->sides[side], round);
 
-    return json_is_number(value) ? CLAMP(json_number_value(value), -LARGEST_COST, LARGEST_COST)
-                                 : (double)NAN;
+    if (!json_is_number(value))
+        return NAN;
+
+    double cost = CLAMP(json_number_value(value), -LARGEST_COST, LARGEST_COST);
+
+    return side == 0 ? cost : candidate_amount(plot->document, plot->finding, cost);
 }
 
 static double x_of(const struct plot *plot, size_t round)
@@ -61,7 +67,8 @@ static void add_round(struct buffer *out, const struct plot *plot, size_t round,
 void plot_add_rounds(struct buffer *out, struct document *document, const json_t *finding)
 {
     bool is_paired = text_equal(json_get_text(document->result, "design"), "paired");
-    struct plot plot = {0}; /* the axis includes zero, or noise would look like change */
+    /* The axis includes zero, or noise would look like change. */
+    struct plot plot = {.document = document, .finding = finding};
 
     for (size_t side = 0; side < ARRAY_LEN(side_names); side++) {
         plot.sides[side] = json_object_get(json_object_get(finding, "rounds"), side_names[side]);

@@ -2,7 +2,9 @@
 
 #include <ctype.h>
 
+#include "gate/analysis/accept.h"
 #include "gate/report/report.h"
+#include "util/text.h"
 
 /* JSON written with backticks for its quotes. */
 static json_t *parse(const char *text)
@@ -48,7 +50,18 @@ static void each_type_of_cost_has_its_own_words(void **state)
         {"`change`:0.018", "the service costs 1.8% more CPU per request."},
         {"`function`:`f`, `baseline`:0, `candidate`:12000", "f adds 12 µs of CPU per request."},
         {"`function`:`f`, `per`:`share`, `baseline`:0, `candidate`:0.03",
-         "f adds 3% of the service's CPU."},
+         "f adds 3% to the service's CPU."},
+        {"`function`:`f`, `baseline`:0, `candidate`:1.1e6, `rise_low`:691e3, `rise_high`:1.4e6",
+         "f adds 1.1 ms of CPU per request (95% interval 0.69 ms to 1.4 ms)."},
+        {"`function`:`f`, `change`:9.5, `low`:8, `high`:12",
+         "f costs 950% more CPU per request (95% interval +800% to +1200%)."},
+        {"`function`:`f`, `change`:500, `low`:80, `high`:900, `baseline`:10, `candidate`:5010, "
+         "`rise_low`:900, `rise_high`:9000",
+         "f adds 5 µs of CPU per request (95% interval 0.9 µs to 9 µs)."},
+        {"`function`:`f`, `change`:9, `production`:{`share`:1.5}",
+         "f costs 900% more CPU per request: +150% on production's CPU."},
+        {"`function`:`pcre_exec`, `own`:false, `route`:`GET /a`, `change`:0.2",
+         "on GET /a, library code in pcre_exec costs 20% more CPU per request."},
         {"`function`:`f`, `type`:`alloc_objects`, `unit`:`count`, `baseline`:0, `candidate`:2",
          "f adds 2 allocations per request."},
         {"`function`:`f`, `type`:`goroutine_leak`, `unit`:`count`, `candidate`:0.01",
@@ -105,6 +118,35 @@ static void a_report_says_what_the_result_knows(void **state)
         {"`series`:[{`type`:`latency`, `unit`:`nanoseconds`, `measure`:`median`, `route`:`GET /`, "
          "`baseline`:1e6, `candidate`:3e6}]",
          "GET / median latency    1 ms   3 ms"},
+        {"`series`:[{`type`:`latency`, `unit`:`nanoseconds`, `baseline`:9e5, `candidate`:3e6}]",
+         "0.9 ms   3 ms"},
+        {"`per`:`share`, `findings`:[{`kind`:`regression`, `baseline`:0.33, `candidate`:1.67, "
+         "`share`:1.34}]",
+         "33% → 71% of the service"},
+        {"`per`:`share`, `flame`:{`nodes`:[[-1,0,0.5,1.5], [-1,1,0.5,1.5]]}, "
+         "`findings`:[{`kind`:`regression`, `baseline`:0.25, `candidate`:1.5, `share`:1.25}]",
+         "25% → 50% of the service"},
+        {"`findings`:[{`kind`:`moved`, `exemption`:`trade`, `function`:`f`, `change`:0.2, "
+         "`reason`:`g fell`}]",
+         "Trades (1)\n  These functions cost more, but their callers do not, because other work "
+         "went away.\n  f costs 20% more CPU. Reason: g fell."},
+        {"`findings`:[{`kind`:`moved`, `exemption`:`placement`, `function`:`f`, `change`:-0.2, "
+         "`reason`:`use -falign-functions=64`}]",
+         "address in the program.\n  f costs 20% less CPU. Reason: use -falign-functions=64."},
+        {"`findings`:[{`kind`:`moved`, `exemption`:`cost_shift`, `function`:`f`, "
+         "`moved_from`:`g`}]",
+         "Moved cost (1)\n  cost moved from g to f."},
+        {"`findings`:[{`kind`:`regression`, `callees`:[{`function`:`memcpy`, `own`:false, "
+         "`share`:0.02}]}]",
+         "memcpy (library) +2%"},
+        {"`findings`:[{`kind`:`regression`, `function`:`pcre_exec`, `own`:false, `high`:2, "
+         "`share_high`:0.04}]",
+         "Profduel-Accept: total +5% "},
+        {"`verdict`:`regression`, `findings`:[{`kind`:`regression`, `function`:`read`, "
+         "`own`:false}, {`kind`:`regression`, `type`:`latency`, `route`:`GET /a`, `change`:1}]",
+         "Regression: GET /a answers 100% slower (and 1 more)"},
+        {"`findings`:[{`kind`:`regression`, `file`:`a.c`, `touched`:false}]",
+         "Where: a.c; this change does not edit"},
     };
 
     (void)state;
@@ -117,6 +159,78 @@ static void a_report_says_what_the_result_knows(void **state)
             fail_msg("no '%s' in:\n%s", rows[i][1], report);
         json_decref(result);
     }
+}
+
+static void a_plain_command_has_runs_and_no_requests(void **state)
+{
+    json_t *result = parse("{`verdict`:`regression`, `design`:`paired`, `per`:`request`, "
+                           "`unit`:`nanoseconds`, `total`:{`change`:0.1}, `resolution`:0.02, "
+                           "`run`:{`mode`:`command`, `requests`:49}, `findings`:["
+                           "{`kind`:`regression`, `function`:`f`, `change`:0.5, `share`:0.1, "
+                           "`baseline`:2e6, `candidate`:3e6, `callees`:[{`function`:`g`}]}, "
+                           "{`kind`:`regression`, `change`:0.1}]}");
+    AUTO_FREE char *report = render(result, "text", (struct report_style){0});
+
+    (void)state;
+    assert_non_null(strstr(report, "f costs 50% more CPU per run: +10% on the command's CPU"));
+    assert_non_null(strstr(report, "49 runs a side"));
+    assert_null(strstr(report, "request"));
+    assert_null(strstr(report, "service"));
+    json_decref(result);
+}
+
+static void a_function_without_a_file_is_not_called_unedited(void **state)
+{
+    json_t *result = parse("{`findings`:[{`kind`:`regression`, `function`:`f`, `touched`:false}]}");
+    AUTO_FREE char *report = render(result, "text", (struct report_style){0});
+
+    (void)state;
+    assert_null(strstr(report, "does not edit"));
+    json_decref(result);
+}
+
+/* The trailer goes through the parser and the matcher that the next check will use. */
+static void assert_trailer_accepts(const char *name, const char *expected_pattern)
+{
+    json_t *result = json_pack("{s[{ss ss sf}]}", "findings", "kind", "regression", "function",
+                               name, "change", 0.2);
+    AUTO_FREE char *report = render(result, "text", (struct report_style){0});
+    char *trailer = strstr(report, "Profduel-Accept: ");
+    AUTO_STRLIST values = {0};
+    AUTO_STRLIST warnings = {0};
+    struct arena arena = {0};
+
+    require(trailer);
+    strlist_add(&values, trailer + strlen("Profduel-Accept: "));
+
+    struct accepts accepts = accepts_parse(&values, &arena, &warnings);
+
+    assert_int_equal(accepts.count, 1);
+    assert_string_equal(accepts.limits[0].pattern, expected_pattern);
+    assert_true(text_matches(accepts.limits[0].pattern, name));
+    arena_release(&arena);
+    json_decref(result);
+}
+
+static void a_long_name_is_shortened_in_a_trailer_that_still_matches(void **state)
+{
+#define MAP "std::map<std::basic_string<char>, std::vector<int, std::allocator<int>>>"
+#define TEN "abcdefghij"
+    static const char *const rows[][2] = {
+        {"std::vector<int>::push_back", "std::vector<int>::push_back"},
+        {MAP "::find<char const*>", "std::map<*>::find<*>"},
+        {MAP "::operator<", "std::map<*>::operator<"},
+        {MAP "::operator->", "std::map<*>::operator->"},
+        {"<shop::Cart<alloc::string::String, u64> as core::clone::Clone>::clone",
+         "<shop::Cart<*> as core::clone::Clone>::clone"},
+        {"price(" TEN TEN TEN TEN TEN ", " TEN TEN TEN TEN TEN ")", "price(*)"},
+        {TEN TEN TEN TEN TEN "middle" TEN TEN TEN TEN TEN,
+         TEN TEN TEN TEN TEN "*" TEN TEN TEN TEN TEN},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < ARRAY_LEN(rows); i++)
+        assert_trailer_accepts(rows[i][0], rows[i][1]);
 }
 
 static void only_prose_stays_outside_code_spans(void **state)
@@ -260,6 +374,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_type_of_cost_has_its_own_words),
         cmocka_unit_test(a_report_says_what_the_result_knows),
+        cmocka_unit_test(a_plain_command_has_runs_and_no_requests),
+        cmocka_unit_test(a_function_without_a_file_is_not_called_unedited),
+        cmocka_unit_test(a_long_name_is_shortened_in_a_trailer_that_still_matches),
         cmocka_unit_test(only_prose_stays_outside_code_spans),
         cmocka_unit_test(every_size_limit_is_met_with_the_verdict_and_whole_blocks),
         cmocka_unit_test(any_member_may_be_missing_or_mistyped),
