@@ -3,12 +3,8 @@
 #include <stdlib.h>
 
 #include "stats/align/model.h"
+#include "stats/model/tuning.h"
 #include "util/alloc.h"
-
-/* The replay misses a function if it has under this part of the samples that it should have. */
-static const double TRACE = 0.05;
-static const double FEWEST_EXPECTED = 4;
-static const double NOTABLE_SHARE = 0.005;
 
 static int by_falling_share(const void *a, const void *b)
 {
@@ -43,8 +39,8 @@ static bool is_missed(const struct model *model, uint32_t function)
     const double *mean = model->by_function[function][MEASURE_INCLUSIVE].mean.side;
 
     return model->dataset->functions[function].kind == FUNCTION_NAMED &&
-           mean[SIDE_CANDIDATE] < TRACE * mean[SIDE_BASELINE] &&
-           scale_samples(model->scale, SIDE_CANDIDATE, mean[SIDE_BASELINE]) >= FEWEST_EXPECTED;
+           mean[SIDE_CANDIDATE] < ABSENT_PART * mean[SIDE_BASELINE] &&
+           scale_samples(model->scale, SIDE_CANDIDATE, mean[SIDE_BASELINE]) >= GAP_FEWEST_SAMPLES;
 }
 
 static size_t list_gaps(const double *shares, size_t count, struct gap **gaps)
@@ -53,7 +49,7 @@ static size_t list_gaps(const double *shares, size_t count, struct gap **gaps)
 
     *gaps = xcalloc(count, sizeof(**gaps));
     for (uint32_t function = 0; function < count; function++)
-        if (shares[function] >= NOTABLE_SHARE)
+        if (shares[function] >= GAP_LEAST_SHARE)
             (*gaps)[found++] = (struct gap){function, shares[function]};
     qsort(*gaps, found, sizeof(**gaps), by_falling_share);
     return found;

@@ -1,10 +1,8 @@
 #include "stats/align/load_model.h"
 
 #include "profile/identity/origin.h"
+#include "stats/model/tuning.h"
 #include "util/alloc.h"
-
-/* Own code with this share of the service is half a hot loop, and half a brief visit. */
-static const double HALF_WARM_SHARE = 0.02;
 
 struct cost_parts {
     const struct dataset *dataset;

@@ -5,26 +5,10 @@
 
 #include "profile/identity/origin.h"
 #include "stats/align/size_factor.h"
+#include "stats/model/tuning.h"
 #include "util/alloc.h"
 
 enum { MOST_MOVE_PASSES = 6 };
-/* Between environments, and between single profiles, functions differ by 10 to 20%. */
-static const double CROSS_ENVIRONMENT_SPREAD = 0.15;
-/* With one profile a side, the noise assumes a scatter that already holds part of that. */
-static const double SINGLE_SPREAD = 0.1;
-static const double INSTANCE_SPREAD = 0.055;
-static const double INSTANCE_TOTAL_SPREAD = 0.01;
-/* System calls can cost twice as much at one time or place as at another. */
-static const double KERNEL_SPREAD = 0.3;
-/*
- * For cost that is all exposed to the load, and each e-fold of load: the most that it may rise, and
- * the deviation. A lightly loaded Go service's total showed up to 0.65.
- */
-static const double LOAD_EFFECT = 0.8, LOAD_SPREAD = 0.35;
-static const double USUAL_LOAD_PART = 0.4; /* of that most */
-static const double NOTABLE_LOAD_GAP = 0.03;
-static const double LEVEL_ALPHA = 0.005;
-static const double NAMING_GAP = 0.25;
 
 static bool has_unit_totals(const struct scale *scale)
 {

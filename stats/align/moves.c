@@ -5,18 +5,8 @@
 #include <string.h>
 
 #include "stats/align/unmatched.h"
+#include "stats/model/tuning.h"
 #include "util/alloc.h"
-
-/* How much of a function's cost must turn up in its caller, or in a mere neighbour. */
-static const double FOUND_IN_CALLER = 0.5;
-static const double FOUND_IN_NEIGHBOUR = 0.6;
-/* Unpaired, the same code costs more or less on the other side anyway. */
-static const double UNPAIRED_LENIENCY = 0.6;
-/* A neighbour that lost far more than a new function costs has just become faster. */
-static const double MOST_NEIGHBOUR_LOSS = 1.5;
-static const double NEIGHBOUR_ERRORS = 2;
-static const double LEAST_LIKENESS = 0.4;
-enum { NEIGHBOUR_DISTANCE = 4 };
 
 struct matcher {
     struct moves *moves;

@@ -4,17 +4,11 @@
 #include <string.h>
 
 #include "stats/model/robust.h"
+#include "stats/model/tuning.h"
 #include "util/alloc.h"
 
-/* No one function may set the level. */
-static const double HEAVIEST_SHARE = 0.03;
-/* A ratio that is noisier than this, in its logarithm, counts for less. */
-static const double USUAL_VARIANCE = 0.1 * 0.1;
-/* Of a standard normal variable's square: its median, and where clipping leaves its mean near 1. */
-static const double MEDIAN_SQUARE = 0.4549, CLIPPED_SQUARE = 9;
-static const double OUTLYING_SQUARE = 4;
-/* So far beyond the typical spread, or beyond the least that is usual, is a real change. */
-static const double GROSS_SQUARE = 30, LEAST_TYPICAL_SPREAD = 0.055;
+/* Of a standard normal variable's square: its median. */
+static const double MEDIAN_SQUARE = 0.4549;
 /* A median's variance over a mean's. */
 static const double MEDIAN_INEFFICIENCY = M_PI / 2;
 enum { SPREAD_STEPS = 20 };
@@ -94,7 +88,7 @@ static double find_spread(const struct ratio *ratios, size_t count)
     memcpy(kept, ratios, count * sizeof(*kept));
     leave_out_worst(kept, count, typical);
     for (struct ratio *ratio = kept; ratio < kept + count; ratio++)
-        if (square_of(ratio, fmax(typical, LEAST_TYPICAL_SPREAD)) > GROSS_SQUARE)
+        if (square_of(ratio, fmax(typical, INSTANCE_SPREAD)) > GROSS_SQUARE)
             ratio->weight = 0;
     return solve_spread(kept, count, exceed_in_mean);
 }

@@ -2,13 +2,10 @@
 
 #include <stdlib.h>
 
+#include "stats/model/tuning.h"
 #include "util/alloc.h"
 
 enum { MOST_UNMATCHED = 500 };
-/* A function is absent where it has under this part of its cost, and would have been sampled. */
-static const double TRACE = 0.05;
-static const double FEWEST_SAMPLES = 6;
-static const double LEAST_SHARE = 0.001;
 
 static int by_falling_cost(const void *a, const void *b)
 {
@@ -29,10 +26,10 @@ static void find_unmatched(struct callee_costs *callee_costs, const struct datas
         enum side side = mean[SIDE_CANDIDATE] > mean[SIDE_BASELINE];
 
         if (dataset->functions[function].kind == FUNCTION_NAMED &&
-            mean[!side] < TRACE * mean[side] &&
-            mean[side] >= LEAST_SHARE * noise->service.side[side] &&
-            scale_samples(noise->scale, SIDE_BASELINE, mean[side]) >= FEWEST_SAMPLES &&
-            scale_samples(noise->scale, SIDE_CANDIDATE, mean[side]) >= FEWEST_SAMPLES)
+            mean[!side] < ABSENT_PART * mean[side] &&
+            mean[side] >= UNMATCHED_LEAST_SHARE * noise->service.side[side] &&
+            scale_samples(noise->scale, SIDE_BASELINE, mean[side]) >= UNMATCHED_FEWEST_SAMPLES &&
+            scale_samples(noise->scale, SIDE_CANDIDATE, mean[side]) >= UNMATCHED_FEWEST_SAMPLES)
             *ARRAY_PUSH(callee_costs->unmatched, callee_costs->lone_count, capacity) =
                 (struct unmatched_function){.function = function, .side = side, .cost = mean[side]};
     }

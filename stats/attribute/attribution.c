@@ -3,24 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "stats/model/tuning.h"
 #include "util/alloc.h"
 
-/* The part of a rise that a function must hold to stand for it. */
-static const double MOST_OF_RISE = 0.7;
-static const double HALF_OF_RISE = 0.5, PART_OF_RISE = 0.15;
-/* In standard errors. */
-static const double CLEAR = 3, SURE_OF_FLAT = 2.5, LIKELY = 2, AS_GOOD = 1;
-/* Work whose relative rise is under this part of the suspect's has stayed flat. */
-static const double FLAT = 0.25;
-/* A caller with this much flat work, in callees or in all, has not just repeated itself. */
-static const double FLAT_IN_CALLEES = 0.15, FLAT_IN_ALL = 0.6;
-/* Work with under these parts of the suspect's rise, and of its relative rise, only follows it. */
-static const double SIDE_EFFECT = 0.1, OUTGROWN = 0.4;
-static const double SHARED = 0.1;
-/* A caller whose other work is more than this many times the suspect's is a distant one. */
-static const double NEAR = 4;
-/* A cost that was under this part of its rise before is new. */
-static const double NEW = 0.25;
 enum { MOST_STEPS = 12 };
 
 struct walk_state {
@@ -55,15 +40,15 @@ static bool is_flat(const struct walk_state *walk_state, struct costs costs, dou
     double before = cost_before(walk_state, costs);
     double error = sqrt(noise_expected(&walk_state->residual->model->noise, costs, 1));
 
-    return before > 0 && growth_of(walk_state, costs) < FLAT * growth &&
-           growth * before - rise_of(walk_state, costs) >= SURE_OF_FLAT * error;
+    return before > 0 && growth_of(walk_state, costs) < FLAT_GROWTH * growth &&
+           growth * before - rise_of(walk_state, costs) >= FLAT_SCORE * error;
 }
 
 static bool is_shared(const struct walk_state *walk_state, struct costs whole, struct costs under)
 {
     double elsewhere = cost_before(walk_state, costs_without(whole, under));
 
-    return elsewhere > 0 && elsewhere >= SHARED * cost_before(walk_state, whole);
+    return elsewhere > 0 && elsewhere >= SHARED_PART * cost_before(walk_state, whole);
 }
 
 /* Whether the function's other calls would have risen too, had it become slower itself. */
@@ -84,7 +69,7 @@ static bool seems_confined(const struct walk_state *walk_state, struct costs who
            growth_of(walk_state, costs_without(whole, under)) < growth_of(walk_state, under) / 2 &&
            rise_of(walk_state, under) >= HALF_OF_RISE * rise_of(walk_state, whole) &&
            family_score(walk_state->family, caller) >
-               family_score(walk_state->family, whole) - AS_GOOD;
+               family_score(walk_state->family, whole) - EQUAL_SCORE;
 }
 
 /* Whether much of the caller's work stayed as it was, so that its callees are separate causes. */
@@ -129,7 +114,8 @@ static bool has_risen_too(const struct walk_state *walk_state, struct costs rest
 
     double score = family_score(walk_state->family, rest), own = growth_of(walk_state, rest);
 
-    return (score >= CLEAR && own >= FLAT * growth) || (score >= LIKELY && own >= growth / 2);
+    return (score >= CLEAR_SCORE && own >= FLAT_GROWTH * growth) ||
+           (score >= LIKELY_SCORE && own >= growth / 2);
 }
 
 /* A part that gets several times dearer leaves the caches cold for the work around it. */
@@ -138,9 +124,9 @@ static bool is_side_effect(const struct walk_state *walk_state, struct costs res
 {
     double rise = rise_of(walk_state, rest);
 
-    return rise < SIDE_EFFECT * rise_of(walk_state, part) &&
+    return rise < SIDE_EFFECT_PART * rise_of(walk_state, part) &&
            rise * cost_before(walk_state, part) <
-               OUTGROWN * rise_of(walk_state, part) * cost_before(walk_state, rest);
+               SIDE_EFFECT_GROWTH * rise_of(walk_state, part) * cost_before(walk_state, rest);
 }
 
 /* A library, or code that only now runs without being edited, seldom is the cause. */
@@ -156,7 +142,8 @@ static bool is_used_more(const struct walk_state *walk_state, struct subject cal
     return is_library && suspect.measure == MEASURE_INCLUSIVE &&
            !model_is_library(model, caller.function) &&
            cost_before(walk_state, rest) <=
-               NEAR * cost_before(walk_state, residual_costs(walk_state->residual, suspect));
+               NEAR_CALLER_FACTOR *
+                   cost_before(walk_state, residual_costs(walk_state->residual, suspect));
 }
 
 /* `under` is the part of the suspect's cost that is also the caller's. */
@@ -172,7 +159,7 @@ static bool caller_is_cause(const struct walk_state *walk_state, struct subject 
         caller.function != suspect.function && seems_confined(walk_state, whole, under, all);
 
     if ((!seems_cause && rise_of(walk_state, under) < MOST_OF_RISE * rise_of(walk_state, whole)) ||
-        family_score(walk_state->family, all) < LIKELY)
+        family_score(walk_state->family, all) < LIKELY_SCORE)
         return false;
     if (caller.function != suspect.function) {
         bool is_edited = model_is_edited(model, suspect.function);
@@ -213,7 +200,7 @@ static struct subject find_strongest_part(const struct walk_state *walk_state,
     AUTO_FREE bool *is_callee = xcalloc(count, sizeof(*is_callee));
     double least_rise = PART_OF_RISE * rise_of(walk_state, residual_costs(residual, subject));
     struct subject best = subject;
-    double best_score = CLEAR;
+    double best_score = CLEAR_SCORE;
 
     attribution_mark_callees(residual, is_callee);
     is_callee[subject.function] = true;
@@ -251,7 +238,7 @@ static struct subject step_down(const struct walk_state *walk_state, struct subj
     struct costs whole = residual_costs(walk_state->residual, part);
 
     if (is_same(part, subject) || caller_is_cause(walk_state, subject, part, under) ||
-        family_score(walk_state->family, whole) < CLEAR ||
+        family_score(walk_state->family, whole) < CLEAR_SCORE ||
         rise_of(walk_state, whole) <=
             family_threshold(walk_state->family, part, cost_before(walk_state, whole)))
         return subject;
@@ -347,7 +334,7 @@ static bool is_new_cost(const struct walk_state *walk_state, struct subject subj
 {
     struct costs costs = residual_costs(walk_state->residual, subject);
 
-    return cost_before(walk_state, costs) < NEW * rise_of(walk_state, costs);
+    return cost_before(walk_state, costs) < NEW_COST_PART * rise_of(walk_state, costs);
 }
 
 static bool can_be_source(const struct walk_state *walk_state, struct subject subject)
@@ -355,7 +342,7 @@ static bool can_be_source(const struct walk_state *walk_state, struct subject su
     return can_be_blamed(walk_state, subject.function) && is_new_cost(walk_state, subject) &&
            !model_is_library(walk_state->residual->model, subject.function) &&
            family_score(walk_state->family, residual_costs(walk_state->residual, subject)) >=
-               LIKELY;
+               LIKELY_SCORE;
 }
 
 /*
@@ -406,7 +393,7 @@ static struct subject prefer_edited_part(const struct walk_state *walk_state,
         return subject;
 
     double least_rise = HALF_OF_RISE * rise_of(walk_state, residual_costs(residual, subject));
-    double best_score = LIKELY;
+    double best_score = LIKELY_SCORE;
     struct subject best = subject;
     AUTO_FREE bool *is_callee = xcalloc(model->tree.function_count, sizeof(*is_callee));
 

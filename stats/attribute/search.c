@@ -7,13 +7,13 @@
 #include "stats/attribute/cost_shift.h"
 #include "stats/attribute/finding_detail.h"
 #include "stats/decide/policy.h"
+#include "stats/model/tuning.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
 enum { MOST_REGRESSIONS = 12, MOST_IMPROVEMENTS = 5, MOST_SUSPECTS = 3, LEADS_FOR_EACH = 3 };
 /* A function stands for the service if it holds nearly all of it, or most of it and rose little. */
 static const double NEARLY_ALL = 0.9, MOST = 0.65, LITTLE = 0.1;
-static const double MOST_OF_RISE = 0.7;
 static const double NAMING_SCORE = 3;
 
 struct lead {

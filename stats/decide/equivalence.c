@@ -2,11 +2,11 @@
 
 #include <math.h>
 
+#include "stats/model/tuning.h"
 #include "stats/test/hypothesis.h"
 #include "util/text.h"
 #include "util/units.h"
 
-static const double MOSTLY = 0.5;
 static const double NOTABLE_CUT = 0.05;
 static const double FEW_SAMPLES = 100;
 static const double UNEQUAL_LENGTH = 1.5;
@@ -111,7 +111,7 @@ static void weigh_functions(const struct residual *residual, struct comparison *
             /* A function with most of the service sets the level, and cannot be held against it. */
             if (mean[SIDE_CANDIDATE] < limit / 4 || has_moved(comparison, function) ||
                 (measure == MEASURE_INCLUSIVE &&
-                 mean[SIDE_BASELINE] > MOSTLY * comparison->cost[SIDE_BASELINE]))
+                 mean[SIDE_BASELINE] > MOST_OF_SERVICE * comparison->cost[SIDE_BASELINE]))
                 continue;
 
             struct bound bound = bound_of(residual, (struct subject){function, measure});
@@ -176,10 +176,10 @@ void doubt_weigh(const struct residual *residual, struct comparison *comparison)
         /* What unequal load may add to the total, or take off it, could hide a function's rise. */
         if (comparison->decision.kind == DECISION_CLEARED && load_blurs_total(model, comparison))
             weigh_functions(residual, comparison, limit);
-    } else if ((model->type->is_cpu && costs_larger(model->unnamed) > MOSTLY) ||
+    } else if ((model->type->is_cpu && costs_larger(model->unnamed) > MOST_OF_SERVICE) ||
                model_names_differ(model)) {
         give_up(comparison, "too many frames have no name; record with symbols", NAN);
-    } else if (model->cut.side[SIDE_CANDIDATE] > MOSTLY) {
+    } else if (model->cut.side[SIDE_CANDIDATE] > MOST_OF_SERVICE) {
         give_up(comparison, "most of the candidate's stacks are cut short", NAN);
     } else {
         weigh_functions(residual, comparison, limit);
@@ -191,7 +191,7 @@ static void warn_of_frames(const struct model *model, struct strlist *warnings)
 {
     const char *type = model->dataset->type;
 
-    if (costs_larger(model->unnamed) > MOSTLY || model_names_differ(model))
+    if (costs_larger(model->unnamed) > MOST_OF_SERVICE || model_names_differ(model))
         strlist_addf_once(
             warnings,
             "Unnamed frames hold %s of the baseline's %s and %s of the candidate's, and "

@@ -13,5 +13,6 @@ libstats_a_SOURCES += \
 	stats/model/normalize.h \
 	stats/model/robust.c \
 	stats/model/robust.h \
+	stats/model/tuning.h \
 	stats/model/variance.c \
 	stats/model/variance.h

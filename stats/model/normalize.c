@@ -5,11 +5,10 @@
 
 #include "stats/model/measure_type.h"
 #include "stats/model/robust.h"
+#include "stats/model/tuning.h"
 #include "util/alloc.h"
 #include "util/text.h"
 
-/* A replicate counts in full unless its samples are this much coarser than is usual. */
-static const double FULL_WEIGHT_SAMPLE_COST = 3;
 static const char *const side_names[] = {"baseline", "candidate"};
 
 static enum basis choose_basis(enum design design, const struct dataset *dataset,

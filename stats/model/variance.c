@@ -4,20 +4,11 @@
 
 #include "stats/model/distribution.h"
 #include "stats/model/robust.h"
+#include "stats/model/tuning.h"
 #include "util/alloc.h"
 
-enum { FIT_STEPS = 40, UNCLIPPED_STEPS = 8, FEWEST_FOR_TREND = 10 };
-static const double KNOWN_DF = 1000;
-static const double LEAST_TREND_DF = 3, MOST_TREND_DF = 30;
-static const double LEAST_SCATTER = 0.002 * 0.002;
+enum { FIT_STEPS = 40, UNCLIPPED_STEPS = 8 };
 static const double FIRST_SCATTER = 0.02 * 0.02;
-/* Assumed where there is one profile a side. A short one also catches the machine in one mood. */
-static const double UNSEEN_SCATTER = 0.08 * 0.08, UNSEEN_DISPERSION = 1.5;
-/* Functions with fewer samples, or a smaller share, say little about those that matter. */
-static const double FEWEST_SAMPLES = 10;
-static const double NOTABLE_SHARE = 0.002;
-/* A variance this many standard deviations above the trend pulls no harder on it. */
-static const double CLIP_DEVIATIONS = 4;
 static const double INTERVAL_TAIL = 0.025;
 static const double MISS_RATE = 0.2;
 static const double ROUNDING = 1e-9;
@@ -47,12 +38,11 @@ static double poisson_variance(const struct scale *scale, struct costs mean, dou
 /* A function with most of the samples cannot vary as freely as a small one. */
 static double sampling_term(const struct noise *noise, struct costs mean, double ratio)
 {
-    static const double least_freedom = 0.05;
     double service = noise->service.side[SIDE_BASELINE] + noise->service.side[SIDE_CANDIDATE];
     double share =
         service > 0 ? (mean.side[SIDE_BASELINE] + mean.side[SIDE_CANDIDATE]) / service : 0;
 
-    return poisson_variance(noise->scale, mean, ratio) * fmax(1 - share, least_freedom);
+    return poisson_variance(noise->scale, mean, ratio) * fmax(1 - share, LEAST_SAMPLING_FREEDOM);
 }
 
 static double scatter_term(const struct scale *scale, struct costs mean, double ratio)
@@ -171,7 +161,7 @@ static size_t collect_points(const struct noise *noise, const struct moments *mo
         if (observed.variance > 0 && costs_larger(mean) > 0 && samples >= fewest_samples)
             points[found++] = (struct point){
                 observed, sampling_term(noise, mean, 1), scatter_term(noise->scale, mean, 1),
-                costs_larger(mean) >= NOTABLE_SHARE * costs_larger(noise->service)};
+                costs_larger(mean) >= TREND_LEAST_SHARE * costs_larger(noise->service)};
     }
     return found;
 }
@@ -189,7 +179,7 @@ void noise_fit(struct noise *noise, const struct scale *scale, struct costs serv
         return;
     }
 
-    size_t found = collect_points(noise, moments, count, FEWEST_SAMPLES, points);
+    size_t found = collect_points(noise, moments, count, TREND_FEWEST_SAMPLES, points);
 
     if (found < FEWEST_FOR_TREND)
         found = collect_points(noise, moments, count, 0, points);

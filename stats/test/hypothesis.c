@@ -4,22 +4,16 @@
 #include <stdlib.h>
 
 #include "profile/identity/origin.h"
+#include "stats/model/tuning.h"
 #include "util/alloc.h"
 #include "util/file.h"
 #include "util/text.h"
 
-static const double TOTAL_SHARE = 0.3;
-/* Tests of functions above this share of the service all weigh the same. */
-static const double FULL_WEIGHT_SHARE = 0.1;
 /*
  * Causes are likeliest in the edited files, so their big functions get up to half of the rate. In
  * their small ones, the extra power would only find the changes of layout that any edit brings.
  */
 static const double MOST_EDITED_FACTOR = 10, LEAST_FAVOURED_SHARE = 0.04;
-/* A function whose callees add less than this is tested once. */
-static const double SAME_COST = 1.02;
-/* A leak rests on few samples and does great harm, so from this p-value down it is a suspect. */
-static const double LIKELY_LEAK = 0.003;
 
 /*
  * The less alike the sides, the more a small function would have to rise, and a rise of several

@@ -2,7 +2,8 @@
 
 #include <stdbool.h>
 
-static const double SUSTAINED_SHARE = 0.5;
+#include "stats/model/tuning.h"
+
 enum { STEPS = TREND_LOOKS - 1, HALF = STEPS / 2, QUARTER = STEPS / 4 };
 
 static bool grows(const double *held, int from, int steps, double expected_gain)
