@@ -63,6 +63,7 @@ include record/perf/local.mk
 include record/ptrace/local.mk
 include record/runtime/local.mk
 include record/sampler/local.mk
+include record/source_map/local.mk
 include record/stack/local.mk
 include record/symbols/local.mk
 include record/unwind/local.mk

@@ -20,5 +20,7 @@ struct parsed_name {
 
 /* The text lives in `arena`, or is borrowed from `function`. */
 struct parsed_name name_parse(const struct profile_function *function, struct arena *arena);
+/* Whether the file is in a language that an interpreter runs. */
+bool is_script_path(const char *path);
 /* The name as the profiler spelt it. */
 struct parsed_name name_verbatim(const struct profile_function *function);

@@ -130,6 +130,37 @@ static void note_profiles(struct paths *paths, const struct symbol_table *symbol
     }
 }
 
+/*
+ * A profiler that gives scripts their files leaves only built-in and evaluated code without one.
+ * Such a `parse` or `(anonymous)` would otherwise merge all the scripts' functions of that name.
+ */
+static void place_built_ins(struct paths *paths, const struct symbol_table *symbols,
+                            const struct parsed_name *names, uint32_t *files)
+{
+    struct intern_table script_names = {0};
+    AUTO_FREE bool *is_script = xcalloc(symbols->count, sizeof(bool));
+
+    for (size_t s = 0; s < symbols->count; s++)
+        if ((is_script[s] = files[s] != NO_SOURCE_FILE && is_script_path(names[s].file)))
+            intern_add_text(&script_names, names[s].name);
+    for (size_t start = 1, end; script_names.count && start < symbols->occurrence_count;
+         start = end + 1) {
+        bool has_scripts = false;
+
+        for (end = start;
+             end < symbols->occurrence_count && symbols->occurrences[end] != SYMBOL_NEW_PROFILE;
+             end++)
+            has_scripts |= is_script[symbols->occurrences[end]];
+        for (size_t i = start; has_scripts && i < end; i++) {
+            uint32_t s = symbols->occurrences[i];
+
+            if (!*names[s].file && intern_find_text(&script_names, names[s].name) != INTERN_ABSENT)
+                files[s] = add_path(paths, "<built-in>");
+        }
+    }
+    intern_release(&script_names);
+}
+
 uint32_t *source_files_number(const struct symbol_table *symbols, const struct parsed_name *names)
 {
     uint32_t *files = xcalloc(symbols->count, sizeof(*files));
@@ -138,6 +169,7 @@ uint32_t *source_files_number(const struct symbol_table *symbols, const struct p
 
     for (size_t s = 0; s < symbols->count; s++)
         files[s] = needs_file(&names[s]) ? add_path(&paths, names[s].file) : NO_SOURCE_FILE;
+    place_built_ins(&paths, symbols, names, files);
     paths.parent = xcalloc(paths.texts.count, sizeof(*paths.parent));
     paths.profiles = xcalloc(paths.texts.count * paths.words, sizeof(*paths.profiles));
     for (uint32_t path = 0; path < paths.texts.count; path++)

@@ -14,6 +14,8 @@ librecord_a_SOURCES += \
 	record/runtime/jvm_sampler.c \
 	record/runtime/node_attach.c \
 	record/runtime/node_attach.h \
+	record/runtime/node_profile.c \
+	record/runtime/node_profile.h \
 	record/runtime/node_sampler.c \
 	record/runtime/python_sampler.c \
 	record/runtime/runtime.c \
@@ -21,9 +23,12 @@ librecord_a_SOURCES += \
 
 # The assembler reads these into the program, which the compiler's dependency lists do not show.
 record/runtime/node_attach.$(OBJEXT): record/runtime/node_attach.js
-record/runtime/node_sampler.$(OBJEXT): record/runtime/node_agent.js
+record/runtime/node_sampler.$(OBJEXT): record/runtime/node_agent.js \
+	record/runtime/node_profiler.js record/runtime/node_promises.js
 record/runtime/python_sampler.$(OBJEXT): record/runtime/python_agent.py
 EXTRA_DIST += \
 	record/runtime/node_agent.js \
 	record/runtime/node_attach.js \
+	record/runtime/node_profiler.js \
+	record/runtime/node_promises.js \
 	record/runtime/python_agent.py

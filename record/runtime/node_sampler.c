@@ -3,12 +3,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "profile/format/format.h"
-#include "profile/measure.h"
 #include "record/runtime/agent.h"
 #include "record/runtime/combine.h"
 #include "record/runtime/io_time.h"
 #include "record/runtime/node_attach.h"
+#include "record/runtime/node_profile.h"
 #include "record/runtime/runtime.h"
 #include "util/clock.h"
 #include "util/embed.h"
@@ -27,6 +26,8 @@
 #define POLL_NS (5 * NS_PER_MS)
 
 EMBED_TEXT(node_agent, "record/runtime/node_agent.js");
+EMBED_TEXT(node_profiler, "record/runtime/node_profiler.js");
+EMBED_TEXT(node_promises, "record/runtime/node_promises.js");
 
 struct link {
     pid_t pid;
@@ -39,6 +40,8 @@ struct session {
     const char *type;
     int64_t period_ns;
     bool is_whole_run;
+    bool is_replay;
+    struct script_cache *scripts;
     struct pid_list roots; /* of the window */
     struct io_time io_time;
     struct strlist service_ports; /* from before any inspector was opened */
@@ -56,9 +59,18 @@ static char *agent_source(const struct session *session, const char *place, cons
     json_put_text(settings, "type", session->type);
     json_put_number(settings, "intervalMicroseconds", (double)session->period_ns / NS_PER_US);
     json_put_text(settings, place, path);
-    buffer_printf(&source, "%s\nprofduelAgent(require, ", node_agent);
+    json_put_flag(settings, "isReplay", session->is_replay);
+    /* Promise hooks slow a service for good, so its users meet them only if waits are asked for. */
+    json_put_flag(
+        settings, "tracksPromises",
+        text_equal(session->type, "waiting") ||
+            (text_equal(session->type, "cpu") && (session->is_replay || session->is_whole_run)));
+    buffer_printf(&source, "%s%s%sprofduelAgent(require, ", node_profiler, node_promises,
+                  node_agent);
     json_add_document(&source, settings);
-    buffer_add_text(&source, ");\n");
+    buffer_add_text(&source, ", startProfiler, trackPromises);\n");
+    /* An attached agent has no file, and its frames are known by this name. */
+    buffer_add_text(&source, text_equal(place, "socket") ? "//# sourceURL=" AGENT_NAME "\n" : "");
     json_decref(settings);
     return buffer_detach(&source);
 }
@@ -90,6 +102,7 @@ static void close_session(void *state)
     strlist_release(&session->service_ports);
     pid_list_release(&session->roots);
     io_time_release(&session->io_time);
+    script_cache_free(session->scripts);
     free(session->links);
     free(session->window_path);
     free(session->folder);
@@ -106,6 +119,8 @@ static int open_session(void **out, const struct record_settings *settings,
         .window_path = path_join(settings->scratch, "window"),
         .type = settings->type,
         .is_whole_run = settings->is_whole_run,
+        .is_replay = settings->is_replay,
+        .scripts = script_cache_new(),
         .period_ns = NS_PER_SECOND / settings->rate_hz / NS_PER_US * NS_PER_US,
     };
     if (environment && preload_agent(session, environment, err) < 0) {
@@ -213,42 +228,9 @@ static int begin(void *state, const struct record_target *target, struct error *
     return 0;
 }
 
-static bool is_service_work(const struct profile *profile, const struct profile_sample *sample)
-{
-    for (uint32_t i = 0; i < sample->depth; i++) {
-        const struct profile_function *function =
-            &profile->functions[profile->frames[sample->frames[i]].function];
-
-        if (text_equal(function->name, "(idle)") || text_equal(function->file, "node:inspector") ||
-            text_ends_with(function->file, AGENT_NAME))
-            return false;
-    }
-    return true;
-}
-
-/*
- * CPU comes from counts: V8's time deltas would charge a function for the time that its process
- * waited for a core.
- */
-static int add_profile(const struct session *session, const char *json, struct combiner *window,
-                       struct error *err)
-{
-    struct combine_rule rule = combine_rule_of_counts(window);
-    struct profile *profile;
-
-    if (profile_parse(&profile, json, strlen(json), err) < 0)
-        return error_wrap(err, "cannot read V8's profile");
-    if (!text_equal(session->type, "cpu"))
-        rule = (struct combine_rule){.sources = {0, 1},
-                                     .factors = {1, 1}}; /* bytes, and their samples */
-    rule.keeps_sample = is_service_work;
-    combiner_add(window, profile, &rule);
-    profile_free(profile);
-    return 0;
-}
-
-/* A process that exited during the window has left its profile in the folder. */
-static int add_last_words(const struct session *session, struct combiner *window, struct error *err)
+/* A process or a worker thread that ended during the window has left its profile in the folder. */
+static int add_saved_profiles(const struct session *session, struct combiner *window,
+                              struct error *err)
 {
     AUTO_STRLIST paths = {0};
 
@@ -257,10 +239,10 @@ static int add_last_words(const struct session *session, struct combiner *window
     for (size_t i = 0; i < paths.count; i++) {
         AUTO_BUFFER json = {0};
 
-        if (!text_ends_with(paths.items[i], ".last"))
+        if (!text_ends_with(paths.items[i], ".profile"))
             continue;
         if (file_read(paths.items[i], &json, err) < 0 ||
-            add_profile(session, buffer_text(&json), window, err) < 0)
+            node_profile_add(window, buffer_text(&json), 0, AGENT_NAME, session->scripts, err) < 0)
             return -1;
         unlink(paths.items[i]);
     }
@@ -283,7 +265,7 @@ static int add_answers(const struct session *session, struct combiner *window, s
         if (text_starts_with(answer, GREETING))
             answer += strlen(GREETING);
         if (status == 0 && *answer)
-            status = add_profile(session, answer, window, err);
+            status = node_profile_add(window, answer, link->pid, AGENT_NAME, session->scripts, err);
         if (status < 0 && err->kind == ERROR_UNREACHABLE)
             error_record_hint(err, "it can answer only when its event loop turns");
         if (status < 0 && proctree_is_alive(link->pid))
@@ -301,12 +283,12 @@ static bool is_linked(const struct session *session, pid_t pid)
 }
 
 /* The inspector gets through to a script whose event loop does not turn. */
-static int demand_last_words(const struct session *session, pid_t pid, struct error *err)
+static int demand_profile(const struct session *session, pid_t pid, struct error *err)
 {
     AUTO_STRLIST ports = {0};
 
     sockets_list_ports(pid, &ports);
-    if (node_attach(pid, &ports, "process[Symbol.for('profduel.lastWords')]()", NODE_AT_ONCE,
+    if (node_attach(pid, &ports, "process[Symbol.for('profduel')].saveProfile()", NODE_AT_ONCE,
                     session->folder, err) < 0 &&
         proctree_is_alive(pid))
         return error_wrap(err, "no profile from Node process %d, which is busy", pid);
@@ -332,7 +314,7 @@ static int link_to_newcomers(struct session *session, struct error *err)
             continue;
         link_to(session, pid, true, &ignored);
         if (session->is_whole_run && !is_linked(session, pid) && !has_children(pid) &&
-            demand_last_words(session, pid, err) < 0)
+            demand_profile(session, pid, err) < 0)
             return -1;
     }
     return 0;
@@ -348,18 +330,12 @@ static bool is_native_io(const struct profile_function *leaf)
 static int end(void *state, struct profile_list *windows, struct error *err)
 {
     struct session *session = state;
-    const char *bytes = text_equal(session->type, "alloc") ? "alloc_space" : "inuse_space";
-    AUTO_FREE char *samples = xasprintf("%s" MEASURE_COUNT_SUFFIX, bytes);
     AUTO_COMBINER window = {0};
 
-    if (text_equal(session->type, "cpu"))
-        combiner_init_cpu(&window, session->period_ns);
-    else
-        combiner_init(&window, (const struct profile_type[]){
-                                   {bytes, UNIT_BYTES}, {samples, UNIT_COUNT}, {0}});
+    node_profile_init_window(&window, session->type, session->period_ns);
     io_time_end(&session->io_time);
     if (link_to_newcomers(session, err) < 0 || add_answers(session, &window, err) < 0 ||
-        add_last_words(session, &window, err) < 0)
+        add_saved_profiles(session, &window, err) < 0)
         return -1;
     unlink(session->window_path);
     drop_links(session);
@@ -371,7 +347,7 @@ static int end(void *state, struct profile_list *windows, struct error *err)
 const struct sampler node_sampler = {
     .name = "node",
     .summary = "V8's own profilers, in every Node process",
-    .types = (const char *const[]){"cpu", "alloc", "heap", NULL},
+    .types = (const char *const[]){"cpu", "alloc", "heap", "waiting", NULL},
     .highest_rate_hz = 999,
     .uncounted_threads = (const char *const[]){"v8:Prof*", NULL},
     .upsets_jit = true,
