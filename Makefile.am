@@ -67,6 +67,7 @@ include record/source_map/local.mk
 include record/stack/local.mk
 include record/symbols/local.mk
 include record/unwind/local.mk
+include record/valgrind/local.mk
 include replay/local.mk
 include replay/load/local.mk
 include replay/traffic/local.mk

@@ -15,6 +15,8 @@ PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
                   [AC_MSG_WARN([cmocka is missing: 'make check' will not build])])
 AC_SEARCH_LIBS([cplus_demangle], [iberty], [],
                [AC_MSG_ERROR([the demangler is missing: install libiberty-dev])])
+AC_SEARCH_LIBS([ZydisDecoderDecodeInstruction], [Zydis], [],
+               [AC_MSG_WARN([libzydis-dev 4 is missing: code that only moved will not be recognised])])
 AC_SEARCH_LIBS([lgamma], [m])
 AC_SEARCH_LIBS([dlopen], [dl])
 

@@ -85,7 +85,8 @@ static const struct option record_flags[] = {
      .offset = FIELD(type),
      .placeholder = "TYPE",
      .fallback = "cpu",
-     .help = "What to record: cpu, alloc, heap, waiting, or Go's block, mutex or goroutine",
+     .help = "What to record: cpu, instructions, alloc, heap, waiting, or Go's block, mutex or "
+             "goroutine",
      .example = "waiting"},
     {.name = "rate",
      .type = OPTION_COUNT,
@@ -294,13 +295,15 @@ static int record_running(struct recording *recording, struct error *err)
 static int start_command(struct recording *recording, struct error *err)
 {
     AUTO_STRLIST environment = {0};
-    struct process_spec spec = {.argv = (const char *const *)recording->command->items,
-                                .environment = &environment,
-                                .keep_stdin = true,
-                                .held = true};
+    AUTO_STRLIST argv = {0};
+    struct process_spec spec = {.environment = &environment, .keep_stdin = true, .held = true};
 
-    if (open_recorder(recording, &environment, err) < 0 ||
-        process_start(&recording->process, &spec, err) < 0)
+    if (open_recorder(recording, &environment, err) < 0)
+        return -1;
+    recorder_prefix_command(recording->recorder, &argv);
+    strlist_add_all(&argv, recording->command);
+    spec.argv = (const char *const *)argv.items;
+    if (process_start(&recording->process, &spec, err) < 0)
         return -1;
     pid_list_add(&recording->family, process_pid(recording->process));
 

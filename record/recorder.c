@@ -14,17 +14,9 @@
 
 /* Native ones in order of preference. */
 static const struct sampler *const samplers[] = {
-    &perf_sampler,
-    &ptrace_sampler,
-    &switch_sampler,
-    &waiting_sampler,
-    &shim_sampler,
-    &go_pprof_sampler,
-    &node_sampler,
-    &python_sampler,
-    &jvm_sampler,
-    &command_sampler,
-    NULL,
+    &perf_sampler,      &ptrace_sampler, &switch_sampler,   &waiting_sampler,
+    &callgrind_sampler, &shim_sampler,   &go_pprof_sampler, &node_sampler,
+    &python_sampler,    &jvm_sampler,    &command_sampler,  NULL,
 };
 
 struct window {
@@ -123,12 +115,28 @@ static int pick_native(struct recorder *recorder, struct error *err)
     return error_wrap(err, "no sampler works here");
 }
 
+static int pick_counter(struct recorder *recorder, struct error *err)
+{
+    const struct runtime *runtime = recorder->settings.runtime;
+
+    if (runtime && (runtime->sampler || runtime->recipe)) {
+        error_set(err, "instructions are counted only in native code, and this runs on %s",
+                  runtime->name);
+        return error_hint(err, "measure its CPU time instead");
+    }
+    recorder->sampler = &callgrind_sampler;
+    return callgrind_sampler.probe(err);
+}
+
 static int pick_sampler(struct recorder *recorder, struct error *err)
 {
     const struct record_settings *settings = &recorder->settings;
     const struct runtime *runtime = settings->runtime;
     const char *name = settings->sampler;
 
+    /* There is one way to count, whichever sampler is named for time. */
+    if (records_type(&callgrind_sampler, settings->type))
+        return pick_counter(recorder, err);
     if (!name && settings->command)
         name = command_sampler.name;
     if (!name && runtime && runtime->recipe) {
@@ -179,6 +187,12 @@ int recorder_new(struct recorder **result, const struct record_settings *setting
 const struct sampler *recorder_sampler(const struct recorder *recorder)
 {
     return recorder->sampler;
+}
+
+void recorder_prefix_command(const struct recorder *recorder, struct strlist *argv)
+{
+    if (recorder->sampler->prefix_command)
+        recorder->sampler->prefix_command(recorder->session, argv);
 }
 
 static int64_t read_charge_ns(const struct recorder *recorder)

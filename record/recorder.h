@@ -24,6 +24,8 @@ int recorder_check_sampler_name(const char *name, struct error *err);
 int recorder_new(struct recorder **recorder, const struct record_settings *settings,
                  struct strlist *environment, struct error *err);
 const struct sampler *recorder_sampler(const struct recorder *recorder);
+/* Adds the words, if any, that must stand before the command that is to be recorded. */
+void recorder_prefix_command(const struct recorder *recorder, struct strlist *argv);
 int recorder_begin(struct recorder *recorder, const struct record_target *target,
                    struct error *err);
 int recorder_end(struct recorder *recorder, struct error *err);

@@ -58,6 +58,7 @@ int instance_start(struct instance *instance, struct run_context *context,
 {
     AUTO_STRLIST environment = {0};
     AUTO_STRLIST profiler_environment = {0};
+    AUTO_STRLIST prefix = {0};
 
     *instance =
         (struct instance){.context = context,
@@ -70,7 +71,9 @@ int instance_start(struct instance *instance, struct run_context *context,
         return -1;
     if (record && open_recorder(instance, record, &profiler_environment, err) < 0)
         return -1;
-    return service_start(instance->service, &profiler_environment,
+    if (record)
+        recorder_prefix_command(instance->recorder, &prefix);
+    return service_start(instance->service, &prefix, &profiler_environment,
                          !driver_of(instance)->has_service, err);
 }
 

@@ -106,16 +106,25 @@ int service_new(struct service **out, const struct service_spec *spec, const cha
     return 0;
 }
 
-int service_start(struct service *service, const struct strlist *environment, bool held,
-                  struct error *err)
+int service_start(struct service *service, const struct strlist *prefix,
+                  const struct strlist *environment, bool held, struct error *err)
 {
     AUTO_STRLIST all = {0};
+    AUTO_STRLIST argv = {0};
     struct process_spec command = command_for(service, service->spec->run);
 
     if (!command.script)
         return 0;
     strlist_add_all(&all, &service->environment);
     strlist_add_all(&all, environment);
+    if (prefix->count) {
+        strlist_add_all(&argv, prefix);
+        strlist_add(&argv, "/bin/sh");
+        strlist_add(&argv, "-c");
+        strlist_add(&argv, command.script);
+        command.argv = (const char *const *)argv.items;
+        command.script = NULL;
+    }
     command.environment = &all;
     command.log_path = service->log_path;
     command.held = held;

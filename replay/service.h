@@ -31,9 +31,9 @@ int service_new(struct service **service, const struct service_spec *spec, const
 /* Runs the teardown command if service_stop() has not, and kills what is left. */
 void service_free(struct service *service);
 
-/* A `held` one waits for process_resume(). */
-int service_start(struct service *service, const struct strlist *environment, bool held,
-                  struct error *err);
+/* `prefix` has the words, if any, that run the shell. A `held` one waits for process_resume(). */
+int service_start(struct service *service, const struct strlist *prefix,
+                  const struct strlist *environment, bool held, struct error *err);
 int service_await_ready(struct service *service, const struct workload *workload,
                         struct error *err);
 /* SIGTERM, SIGKILL after `grace_ns`, then the teardown command. */

@@ -13,6 +13,8 @@ libgate_a_SOURCES += \
 	gate/analysis/leaks.h \
 	gate/analysis/line_costs.c \
 	gate/analysis/line_costs.h \
+	gate/analysis/machine_code.c \
+	gate/analysis/machine_code.h \
 	gate/analysis/policy.c \
 	gate/analysis/policy.h \
 	gate/analysis/production.c \

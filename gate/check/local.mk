@@ -23,5 +23,7 @@ libgate_a_SOURCES += \
 	gate/check/production.c \
 	gate/check/recording.c \
 	gate/check/recording.h \
+	gate/check/sampled_code.c \
+	gate/check/sampled_code.h \
 	gate/check/soak.c \
 	gate/check/soak.h

@@ -14,7 +14,7 @@ enum { FORECAST_BYTES = 1 << 14 };
 
 /* The strictest tests come first: nearly any text that ends in a number passes for folded. */
 static const struct profile_reader *const readers[] = {
-    &jfr_reader,      &pprof_reader,    &speedscope_reader,  &cpuprofile_reader,
+    &jfr_reader,      &pprof_reader,    &speedscope_reader,  &cpuprofile_reader, &callgrind_reader,
     &jemalloc_reader, &bpftrace_reader, &perf_script_reader, &folded_reader,
 };
 

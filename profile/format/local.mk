@@ -1,5 +1,10 @@
 libprofile_a_SOURCES += \
 	profile/format/bpftrace.c \
+	profile/format/callgrind.c \
+	profile/format/callgrind_graph.c \
+	profile/format/callgrind_graph.h \
+	profile/format/callgrind_stacks.c \
+	profile/format/callgrind_stacks.h \
 	profile/format/cpuprofile.c \
 	profile/format/folded.c \
 	profile/format/folded_write.c \

@@ -33,6 +33,7 @@ struct profile_reader {
 };
 
 extern const struct profile_reader bpftrace_reader;
+extern const struct profile_reader callgrind_reader;
 extern const struct profile_reader cpuprofile_reader;
 extern const struct profile_reader folded_reader;
 extern const struct profile_reader jemalloc_reader;

@@ -34,6 +34,7 @@ struct inlined_call {
 /* A function, and a place in it. */
 struct cursor {
     struct function function;
+    uint64_t number;
     uint64_t extras; /* offset of its further programs and data */
     uint64_t offset; /* from its entry */
 };
@@ -199,6 +200,7 @@ static bool seek(const struct go_table *table, uint64_t address, struct cursor *
 
     if (!span_read(table->functions, record, &cursor->function, sizeof(cursor->function)))
         return false;
+    cursor->number = low;
     cursor->extras = record + sizeof(cursor->function);
     cursor->offset = offset - cursor->function.entry;
     return true;
@@ -304,4 +306,31 @@ bool go_table_find_frame(const struct go_table *table, uint64_t address, struct 
         .switches_stacks = at.function.flags & FLAG_WRITES_SP,
     };
     return frame->size >= 0;
+}
+
+bool go_table_function(const struct go_table *table, uint64_t number,
+                       struct function_symbol *function)
+{
+    struct {
+        uint32_t entry, record, next_entry;
+    } index;
+    struct function record;
+
+    if (number >= table->function_count ||
+        !span_read(table->functions, number * 2 * sizeof(uint32_t), &index, sizeof(index)) ||
+        !span_read(table->functions, index.record, &record, sizeof(record)))
+        return false;
+    *function = (struct function_symbol){span_text(table->names, record.name),
+                                         table->text_start + index.entry,
+                                         table->text_start + index.next_entry};
+    return true;
+}
+
+bool go_table_find_function(const struct go_table *table, uint64_t address,
+                            struct function_symbol *function)
+{
+    struct cursor at;
+
+    return seek(table, address, &at) && go_table_function(table, at.number, function) &&
+           function->name;
 }

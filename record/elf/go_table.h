@@ -32,3 +32,8 @@ void go_table_init(struct go_table *table, struct byte_span file);
 /* Leaves `places` empty for an address outside Go code. */
 void go_table_find(const struct go_table *table, uint64_t address, struct places *places);
 bool go_table_find_frame(const struct go_table *table, uint64_t address, struct go_frame *frame);
+/* The function of that number, by address; false past the last. Its name may be NULL. */
+bool go_table_function(const struct go_table *table, uint64_t number,
+                       struct function_symbol *function);
+bool go_table_find_function(const struct go_table *table, uint64_t address,
+                            struct function_symbol *function);

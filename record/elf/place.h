@@ -18,3 +18,10 @@ struct places {
     struct place items[MOST_INLINED];
     size_t count;
 };
+
+/* A function that was compiled, and where its code lies. */
+struct function_symbol {
+    const char *name;
+    uint64_t start;
+    uint64_t end; /* just past it */
+};

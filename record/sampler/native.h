@@ -14,3 +14,5 @@ extern const struct sampler ptrace_sampler;
 extern const struct sampler switch_sampler;
 /* The same without any privilege, by looking at /proc. */
 extern const struct sampler waiting_sampler;
+/* No sampler in fact: it counts every instruction. Its one type is instructions/count. */
+extern const struct sampler callgrind_sampler;

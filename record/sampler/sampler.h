@@ -59,6 +59,8 @@ struct sampler {
     /* Adds what the service's environment needs, unless `environment` is NULL. */
     int (*open)(void **session, const struct record_settings *settings, struct strlist *environment,
                 struct error *err);
+    /* Adds the words that must stand before the service's command. May be NULL. */
+    void (*prefix_command)(void *session, struct strlist *argv);
     /* Returns once sampling runs. It must go on while the caller is busy elsewhere. */
     int (*begin)(void *session, const struct record_target *target, struct error *err);
     /* Adds the window's one profile. */

@@ -137,7 +137,7 @@ static void push_marker(struct namer *namer, const char *name)
 /* How many frames lie below the outermost main(), that included; 0 without one. */
 static size_t depth_from_main(struct namer *namer, const struct raw_stack *stack)
 {
-    enum { MOST_START_UP_FRAMES = 4 };
+    enum { MOST_START_UP_FRAMES = 5 };
 
     for (size_t depth = stack->depth; depth && depth + MOST_START_UP_FRAMES > stack->depth; depth--)
         if (name_address(namer, stack->frames[depth - 1]).is_main)

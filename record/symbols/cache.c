@@ -129,3 +129,22 @@ struct image *symbol_cache_open(struct symbol_cache *cache, pid_t pid,
     pthread_mutex_unlock(&cache->lock);
     return image;
 }
+
+struct image *symbol_cache_find(struct symbol_cache *cache, const char *path, const char *build_id)
+{
+    struct image *with_path = NULL;
+    struct image *with_both = NULL;
+    size_t count = 0;
+
+    pthread_mutex_lock(&cache->lock);
+    for (size_t i = 0; i < cache->versions.count; i++) {
+        if (!text_equal(image_path(cache->images[i]), path))
+            continue;
+        count++;
+        with_path = cache->images[i];
+        if (text_equal(image_build_id(with_path), build_id))
+            with_both = with_path;
+    }
+    pthread_mutex_unlock(&cache->lock);
+    return count == 1 ? with_path : with_both;
+}

@@ -25,3 +25,8 @@ void symbol_cache_free(struct symbol_cache *cache);
  */
 struct image *symbol_cache_open(struct symbol_cache *cache, pid_t pid,
                                 const struct mapped_code *code);
+/*
+ * The file that was opened under that path. Where several were, as in two containers, the one with
+ * that build id, which may be NULL. NULL if that leaves none.
+ */
+struct image *symbol_cache_find(struct symbol_cache *cache, const char *path, const char *build_id);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "record/symbols/jit_map.h"
 #include "util/intern.h"
@@ -179,6 +181,14 @@ void code_map_add(struct code_map *map, pid_t pid, const struct mapped_code *cod
             mapping.bias -= image_address_shift(image, code->offset, code->end - code->start);
     }
     insert_mapping(space_of(map, pid), mapping);
+}
+
+uint32_t code_map_add_file(struct code_map *map, const char *path)
+{
+    struct stat status;
+    struct mapped_code code = {.inode = stat(path, &status) == 0 ? status.st_ino : 0, .path = path};
+
+    return add_module(map, path, symbol_cache_open(map->cache, getpid(), &code), 0);
 }
 
 void code_map_clear_process(struct code_map *map, pid_t pid)

@@ -34,6 +34,8 @@ bool code_map_read_process(struct code_map *map, pid_t pid);
 void code_map_parse_process(struct code_map *map, pid_t pid, char *maps);
 /* New code replaces whatever was at its addresses. */
 void code_map_add(struct code_map *map, pid_t pid, const struct mapped_code *code);
+/* A module for a file that no process is known to have mapped. Gives its number. */
+uint32_t code_map_add_file(struct code_map *map, const char *path);
 void code_map_fork(struct code_map *map, pid_t parent, pid_t child);
 /* After an exec. */
 void code_map_clear_process(struct code_map *map, pid_t pid);

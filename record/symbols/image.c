@@ -18,6 +18,7 @@ struct known_places {
 
 struct image {
     struct elf_file binary;
+    char *path;
     struct byte_span bytes;
     struct build_id build_id;
     GElf_Phdr *code;
@@ -54,6 +55,7 @@ struct image *image_new(struct elf_file binary, const char *root, const char *pa
 
     pthread_mutex_init(&image->lock, NULL);
     image->binary = binary;
+    image->path = xstrdup(path);
     image->bytes.data = (const unsigned char *)elf_rawfile(binary.elf, &image->bytes.size);
     image->build_id = elf_file_build_id(&binary);
     image->is_go = elf_file_has_section(&binary, ".go.buildinfo");
@@ -80,10 +82,21 @@ void image_free(struct image *image)
     unwind_rules_free(image->rules);
     free(image->refused_debug_file);
     free(image->code);
+    free(image->path);
     elf_file_close(&image->debug);
     elf_file_close(&image->binary);
     pthread_mutex_destroy(&image->lock);
     free(image);
+}
+
+const char *image_path(const struct image *image)
+{
+    return image->path;
+}
+
+const struct elf_file *image_file(const struct image *image)
+{
+    return &image->binary;
 }
 
 const char *image_build_id(const struct image *image)
@@ -124,6 +137,20 @@ uint64_t image_address_shift(const struct image *image, uint64_t offset, uint64_
     return 0;
 }
 
+struct byte_span image_code_at(const struct image *image, uint64_t address)
+{
+    for (size_t i = 0; i < image->code_count; i++) {
+        const GElf_Phdr *segment = &image->code[i];
+        uint64_t skipped = address - segment->p_vaddr;
+
+        if (skipped < segment->p_filesz && segment->p_offset <= image->bytes.size &&
+            segment->p_filesz <= image->bytes.size - segment->p_offset)
+            return (struct byte_span){image->bytes.data + segment->p_offset + skipped,
+                                      segment->p_filesz - skipped};
+    }
+    return (struct byte_span){0};
+}
+
 const struct unwind_rule *image_unwind_rule(struct image *image, uint64_t address)
 {
     return unwind_rules_find(image->rules, address);
@@ -158,6 +185,28 @@ struct image_facts image_facts(struct image *image)
     return facts;
 }
 
+/* It never changes once it is read, so it needs the lock only until then. */
+static const struct symtab *symtab_of(struct image *image)
+{
+    pthread_mutex_lock(&image->lock);
+    read_symbols(image);
+    pthread_mutex_unlock(&image->lock);
+    return &image->symtab;
+}
+
+bool image_function(struct image *image, size_t number, struct function_symbol *function)
+{
+    if (number < image->go.function_count)
+        return go_table_function(&image->go, number, function);
+    return symtab_function(symtab_of(image), number - image->go.function_count, function);
+}
+
+bool image_find_function(struct image *image, uint64_t address, struct function_symbol *function)
+{
+    return go_table_find_function(&image->go, address, function) ||
+           symtab_find(symtab_of(image), address, function);
+}
+
 static void find_places(struct image *image, uint64_t address, struct places *places)
 {
     go_table_find(&image->go, address, places);
@@ -170,10 +219,10 @@ static void find_places(struct image *image, uint64_t address, struct places *pl
         places->items[places->count++] = (struct place){0};
 
     /* The symbol's name is the same with and without DWARF, and so in production and in CI. */
-    const char *symbol = symtab_find(&image->symtab, address);
+    struct function_symbol symbol;
 
-    if (symbol)
-        places->items[0].function = symbol;
+    if (symtab_find(&image->symtab, address, &symbol))
+        places->items[0].function = symbol.name;
 }
 
 const struct place *image_places(struct image *image, uint64_t address, size_t *count)

@@ -19,6 +19,9 @@ struct image_facts {
 struct image *image_new(struct elf_file binary, const char *root, const char *path);
 void image_free(struct image *image);
 
+/* As the process that first mapped it knew it. */
+const char *image_path(const struct image *image);
+const struct elf_file *image_file(const struct image *image);
 /* "" if it has none. */
 const char *image_build_id(const struct image *image);
 /* The build id, or else a digest of the contents. */
@@ -32,3 +35,10 @@ uint64_t image_address_shift(const struct image *image, uint64_t offset, uint64_
 const struct unwind_rule *image_unwind_rule(struct image *image, uint64_t address);
 /* At least one place, as in `struct places`. They live as long as the image. */
 const struct place *image_places(struct image *image, uint64_t address, size_t *count);
+
+/* Walks the functions, from 0 until it gives false. One may come again, or have a NULL name. */
+bool image_function(struct image *image, size_t number, struct function_symbol *function);
+/* Under the name that its first place has. */
+bool image_find_function(struct image *image, uint64_t address, struct function_symbol *function);
+/* From the address to the end of its segment; empty outside code. */
+struct byte_span image_code_at(const struct image *image, uint64_t address);

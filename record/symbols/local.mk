@@ -1,6 +1,8 @@
 librecord_a_SOURCES += \
 	record/symbols/cache.c \
 	record/symbols/cache.h \
+	record/symbols/code_digest.c \
+	record/symbols/code_digest.h \
 	record/symbols/code_map.c \
 	record/symbols/code_map.h \
 	record/symbols/debug_file.c \

@@ -89,11 +89,23 @@ void symtab_init(struct symtab *table, const struct elf_file *binary, const stru
     ranges_sort(&table->ranges);
 }
 
-const char *symtab_find(const struct symtab *table, uint64_t address)
+bool symtab_function(const struct symtab *table, size_t number, struct function_symbol *function)
+{
+    if (number >= table->ranges.count)
+        return false;
+
+    const struct range *range = &table->ranges.items[number];
+
+    *function =
+        (struct function_symbol){table->symbols[range->value].name, range->start, range->end};
+    return true;
+}
+
+bool symtab_find(const struct symtab *table, uint64_t address, struct function_symbol *function)
 {
     const struct range *range = ranges_find(&table->ranges, address);
 
-    return range ? table->symbols[range->value].name : NULL;
+    return range && symtab_function(table, (size_t)(range - table->ranges.items), function);
 }
 
 void symtab_release(struct symtab *table)

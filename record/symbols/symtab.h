@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/elf/elf_file.h"
+#include "record/elf/place.h"
 #include "record/symbols/ranges.h"
 #include "util/arena.h"
 
@@ -15,6 +16,8 @@ struct symtab {
 
 /* Reads the tables of a binary and of its debug file, which may be closed. Both must outlive it. */
 void symtab_init(struct symtab *table, const struct elf_file *binary, const struct elf_file *debug);
-/* The plainest name there: "malloc", not "__libc_malloc". NULL between functions. */
-const char *symtab_find(const struct symtab *table, uint64_t address);
+/* The plainest name there: "malloc", not "__libc_malloc". False between functions. */
+bool symtab_find(const struct symtab *table, uint64_t address, struct function_symbol *function);
+/* The function of that number, which may be another's alias; false past the last. */
+bool symtab_function(const struct symtab *table, size_t number, struct function_symbol *function);
 void symtab_release(struct symtab *table);
