@@ -34,7 +34,7 @@ struct recorder {
 
     /* Of the open window. */
     bool is_open;
-    struct pid_list family;
+    struct pid_list tree;
     struct process *launched;
     int64_t began_ns;
     int64_t charged_before_ns;
@@ -198,20 +198,19 @@ void recorder_prefix_command(const struct recorder *recorder, struct strlist *ar
 static int64_t read_charge_ns(const struct recorder *recorder)
 {
     return recorder->launched ? process_tree_cpu_ns(recorder->launched)
-                              : proctree_cpu_ns(&recorder->family);
+                              : proctree_cpu_ns(&recorder->tree);
 }
 
 int recorder_begin(struct recorder *recorder, const struct record_target *target, struct error *err)
 {
-    pid_list_release(&recorder->family);
+    pid_list_release(&recorder->tree);
     for (size_t i = 0; target->pids && i < target->pids->count; i++)
-        pid_list_add(&recorder->family, target->pids->pids[i]);
+        pid_list_add(&recorder->tree, target->pids->pids[i]);
     recorder->launched = target->launched;
     if (recorder->sampler->begin(recorder->session, target, err) < 0)
         return -1;
     /* Only now, since starting a runtime's profiler costs the service time. */
-    thread_meter_start(&recorder->uncounted, recorder->sampler->uncounted_threads,
-                       &recorder->family);
+    thread_meter_start(&recorder->uncounted, recorder->sampler->uncounted_threads, &recorder->tree);
     recorder->charged_before_ns = read_charge_ns(recorder);
     recorder->began_ns = clock_now_ns();
     recorder->is_open = true;
@@ -224,13 +223,13 @@ static struct window measure_window(struct recorder *recorder)
 
     window.start_ns = clock_wall_ns() - window.duration_ns;
     if (!recorder->launched) {
-        /* The kernel forgets the time of a process whose parent is outside the family. */
-        if (!recorder->family.count || !proctree_is_alive(recorder->family.pids[0]))
+        /* The kernel forgets the time of a process whose parent is outside the process tree. */
+        if (!recorder->tree.count || !proctree_is_alive(recorder->tree.pids[0]))
             return window;
-        kernel_add_descendants(&recorder->family);
+        kernel_add_descendants(&recorder->tree);
     }
     window.charged_ns = read_charge_ns(recorder) - recorder->charged_before_ns;
-    window.charged_ns -= thread_meter_read_ns(&recorder->uncounted, &recorder->family);
+    window.charged_ns -= thread_meter_read_ns(&recorder->uncounted, &recorder->tree);
     return window;
 }
 
@@ -301,7 +300,7 @@ void recorder_free(struct recorder *recorder)
     if (recorder->session)
         recorder->sampler->close(recorder->session);
     profile_list_release(&recorder->profiles);
-    pid_list_release(&recorder->family);
+    pid_list_release(&recorder->tree);
     thread_meter_release(&recorder->uncounted);
     free(recorder->fallback_warning);
     free(recorder);

@@ -9,13 +9,14 @@
 #include "record/memory/alloc_file.h"
 #include "record/runtime/agent.h"
 #include "record/runtime/runtime.h"
+#include "record/sampler/launcher.h"
 #include "record/stack/symbolizer.h"
 #include "util/file.h"
 #include "util/procfs.h"
 #include "util/text.h"
 
 /* One process image's file of allocations, as it was when it was read. */
-struct account {
+struct snapshot {
     char *stem; /* its path without the suffix */
     pid_t pid;
     bool is_running;
@@ -23,8 +24,8 @@ struct account {
     struct alloc_file_stack *stacks;
 };
 
-struct accounts {
-    struct account *items;
+struct snapshots {
+    struct snapshot *items;
     size_t count;
     size_t capacity;
 };
@@ -32,42 +33,44 @@ struct accounts {
 struct session {
     char *folder;
     bool is_heap;
+    bool is_behind_shell; /* a plain command, whose first image is our own `sh -c` */
     struct symbol_cache *symbols;
-    struct pid_list family;
-    struct accounts opening;
+    struct pid_list tree;
+    struct snapshots opening;
 };
 
-static void accounts_release(struct accounts *accounts)
+static void snapshots_release(struct snapshots *snapshots)
 {
-    for (size_t i = 0; i < accounts->count; i++) {
-        free(accounts->items[i].stem);
-        free(accounts->items[i].stacks);
+    for (size_t i = 0; i < snapshots->count; i++) {
+        free(snapshots->items[i].stem);
+        free(snapshots->items[i].stacks);
     }
-    free(accounts->items);
-    *accounts = (struct accounts){0};
+    free(snapshots->items);
+    *snapshots = (struct snapshots){0};
 }
 
 /* False for one that its process has only just created. */
-static bool read_account(struct account *account, const char *path)
+static bool read_snapshot(struct snapshot *snapshot, const char *path)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     bool is_whole =
-        fd >= 0 && read(fd, &account->header, sizeof(account->header)) == sizeof(account->header) &&
-        account->header.stack_count <= ALLOC_FILE_MOST_STACKS;
+        fd >= 0 &&
+        read(fd, &snapshot->header, sizeof(snapshot->header)) == sizeof(snapshot->header) &&
+        snapshot->header.stack_count <= ALLOC_FILE_MOST_STACKS;
 
     if (is_whole) {
-        size_t size = account->header.stack_count * sizeof(*account->stacks);
+        size_t size = snapshot->header.stack_count * sizeof(*snapshot->stacks);
 
-        account->stacks = xmalloc(size);
+        snapshot->stacks = xmalloc(size);
         is_whole =
-            pread(fd, account->stacks, size, offsetof(struct alloc_file, stacks)) == (ssize_t)size;
+            pread(fd, snapshot->stacks, size, offsetof(struct alloc_file, stacks)) == (ssize_t)size;
     }
     if (fd >= 0)
         close(fd);
     return is_whole;
 }
 
-static int read_accounts(const char *folder, struct accounts *accounts, struct error *err)
+static int read_snapshots(const char *folder, struct snapshots *snapshots, struct error *err)
 {
     AUTO_STRLIST paths = {0};
 
@@ -75,46 +78,46 @@ static int read_accounts(const char *folder, struct accounts *accounts, struct e
         return -1;
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = paths.items[i];
-        struct account account = {.pid = (pid_t)strtol(path_name(path), NULL, 10)};
+        struct snapshot snapshot = {.pid = (pid_t)strtol(path_name(path), NULL, 10)};
 
-        if (!text_ends_with(path, ALLOC_FILE_SUFFIX) || !read_account(&account, path)) {
-            free(account.stacks);
+        if (!text_ends_with(path, ALLOC_FILE_SUFFIX) || !read_snapshot(&snapshot, path)) {
+            free(snapshot.stacks);
             continue;
         }
-        account.stem = xstrndup(path, strlen(path) - strlen(ALLOC_FILE_SUFFIX));
-        account.is_running = proctree_is_alive(account.pid);
+        snapshot.stem = xstrndup(path, strlen(path) - strlen(ALLOC_FILE_SUFFIX));
+        snapshot.is_running = proctree_is_alive(snapshot.pid);
         /* In name order, the images that one pid went through are neighbours. */
-        if (accounts->count && accounts->items[accounts->count - 1].pid == account.pid)
-            accounts->items[accounts->count - 1].is_running = false;
-        *ARRAY_PUSH(accounts->items, accounts->count, accounts->capacity) = account;
+        if (snapshots->count && snapshots->items[snapshots->count - 1].pid == snapshot.pid)
+            snapshots->items[snapshots->count - 1].is_running = false;
+        *ARRAY_PUSH(snapshots->items, snapshots->count, snapshots->capacity) = snapshot;
     }
     return 0;
 }
 
-static const struct account *find_account(const struct accounts *accounts, const char *stem)
+static const struct snapshot *find_snapshot(const struct snapshots *snapshots, const char *stem)
 {
-    for (size_t i = 0; i < accounts->count; i++)
-        if (text_equal(accounts->items[i].stem, stem))
-            return &accounts->items[i];
+    for (size_t i = 0; i < snapshots->count; i++)
+        if (text_equal(snapshots->items[i].stem, stem))
+            return &snapshots->items[i];
     return NULL;
 }
 
-static void learn_mappings(struct symbolizer *symbolizer, const struct account *account)
+static void learn_mappings(struct symbolizer *symbolizer, const struct snapshot *snapshot)
 {
-    AUTO_FREE char *path = xasprintf("%s" ALLOC_FILE_MAPS_SUFFIX, account->stem);
+    AUTO_FREE char *path = xasprintf("%s" ALLOC_FILE_MAPS_SUFFIX, snapshot->stem);
     AUTO_BUFFER maps = {0};
     struct error ignored;
 
-    if (!(account->is_running && symbolizer_read_process(symbolizer, account->pid)) &&
+    if (!(snapshot->is_running && symbolizer_read_process(symbolizer, snapshot->pid)) &&
         file_read(path, &maps, &ignored) == 0)
-        symbolizer_read_maps(symbolizer, account->pid, buffer_text(&maps));
+        symbolizer_read_maps(symbolizer, snapshot->pid, buffer_text(&maps));
 }
 
 static struct alloc_file_counts amount_of(const struct session *session,
-                                          const struct account *account,
-                                          const struct account *opening, uint32_t number)
+                                          const struct snapshot *snapshot,
+                                          const struct snapshot *opening, uint32_t number)
 {
-    const struct alloc_file_stack *stack = &account->stacks[number];
+    const struct alloc_file_stack *stack = &snapshot->stacks[number];
     struct alloc_file_counts less = {0};
 
     if (session->is_heap)
@@ -126,28 +129,31 @@ static struct alloc_file_counts amount_of(const struct session *session,
                                       stack->allocated.samples - less.samples};
 }
 
-static void add_account(const struct session *session, const struct account *account,
-                        struct profile *profile)
+static void add_snapshot(const struct session *session, const struct snapshot *snapshot,
+                         struct profile *profile)
 {
-    const struct account *opening = find_account(&session->opening, account->stem);
+    const struct snapshot *opening = find_snapshot(&session->opening, snapshot->stem);
     struct symbolizer *symbolizer = NULL;
 
-    profile->period = account->header.period_bytes;
-    profile->origin.lost_samples += (double)account->header.lost_samples;
-    for (uint32_t number = 0; number < account->header.stack_count; number++) {
-        const struct alloc_file_stack *stack = &account->stacks[number];
-        struct alloc_file_counts amount = amount_of(session, account, opening, number);
+    profile->period = snapshot->header.period_bytes;
+    if (session->is_behind_shell && snapshot->pid == session->tree.pids[0] &&
+        text_ends_with(snapshot->stem, "-0"))
+        return;
+    profile->origin.lost_samples += (double)snapshot->header.lost_samples;
+    for (uint32_t number = 0; number < snapshot->header.stack_count; number++) {
+        const struct alloc_file_stack *stack = &snapshot->stacks[number];
+        struct alloc_file_counts amount = amount_of(session, snapshot, opening, number);
         size_t depth = 0;
 
         if (amount.samples <= 0 || stack->depth > ALLOC_FILE_DEEPEST_STACK)
             continue;
         if (!symbolizer) {
             symbolizer = symbolizer_new(session->symbols, profile);
-            learn_mappings(symbolizer, account);
+            learn_mappings(symbolizer, snapshot);
         }
 
         const uint32_t *frames =
-            symbolizer_name(symbolizer, account->pid, stack->addresses, stack->depth,
+            symbolizer_name(symbolizer, snapshot->pid, stack->addresses, stack->depth,
                             stack->depth == ALLOC_FILE_DEEPEST_STACK, &depth);
         double *values = profile_add_sample(profile, frames, depth, 0);
 
@@ -173,17 +179,17 @@ static struct profile *start_profile(bool is_heap)
 }
 
 /* A shell that starts a static binary loads the shim, but the process that matters does not. */
-static int check_shim_was_used(const struct session *session, const struct accounts *accounts,
+static int check_shim_was_used(const struct session *session, const struct snapshots *snapshots,
                                struct error *err)
 {
-    pid_t pid = runtime_main_process(&session->family);
+    pid_t pid = runtime_main_process(&session->tree);
     AUTO_BUFFER maps = {0};
     bool is_bypassed = false;
     bool has_samples = false;
 
-    for (size_t i = 0; i < accounts->count; i++) {
-        is_bypassed |= accounts->items[i].header.is_bypassed != 0;
-        has_samples |= accounts->items[i].header.stack_count > 0;
+    for (size_t i = 0; i < snapshots->count; i++) {
+        is_bypassed |= snapshots->items[i].header.is_bypassed != 0;
+        has_samples |= snapshots->items[i].header.stack_count > 0;
     }
     procfs_read(pid, "maps", &maps);
     if (is_bypassed) {
@@ -214,40 +220,40 @@ static int shim_begin(void *context, const struct record_target *target, struct 
 {
     struct session *session = context;
 
-    pid_list_release(&session->family);
+    pid_list_release(&session->tree);
     for (size_t i = 0; i < target->pids->count; i++)
-        pid_list_add(&session->family, target->pids->pids[i]);
-    accounts_release(&session->opening);
-    return session->is_heap ? 0 : read_accounts(session->folder, &session->opening, err);
+        pid_list_add(&session->tree, target->pids->pids[i]);
+    snapshots_release(&session->opening);
+    return session->is_heap ? 0 : read_snapshots(session->folder, &session->opening, err);
 }
 
 static int shim_end(void *context, struct profile_list *windows, struct error *err)
 {
     struct session *session = context;
-    struct accounts accounts = {0};
+    struct snapshots snapshots = {0};
     bool any_is_running = false;
 
-    if (read_accounts(session->folder, &accounts, err) < 0 ||
-        check_shim_was_used(session, &accounts, err) < 0) {
-        accounts_release(&accounts);
+    if (read_snapshots(session->folder, &snapshots, err) < 0 ||
+        check_shim_was_used(session, &snapshots, err) < 0) {
+        snapshots_release(&snapshots);
         return -1;
     }
 
     struct profile *profile = start_profile(session->is_heap);
 
-    for (size_t i = 0; i < accounts.count; i++)
-        any_is_running |= accounts.items[i].is_running;
+    for (size_t i = 0; i < snapshots.count; i++)
+        any_is_running |= snapshots.items[i].is_running;
     /* An ended process holds nothing; but of a command that has ended, show what it held last. */
-    for (size_t i = 0; i < accounts.count; i++)
+    for (size_t i = 0; i < snapshots.count; i++)
         if (!session->is_heap || !any_is_running ||
-            (accounts.items[i].is_running && !is_shell(accounts.items[i].pid)))
-            add_account(session, &accounts.items[i], profile);
+            (snapshots.items[i].is_running && !is_shell(snapshots.items[i].pid)))
+            add_snapshot(session, &snapshots.items[i], profile);
     if (profile->origin.lost_samples > 0)
         strlist_addf(&profile->warnings,
                      "the allocation shim's tables were full, and %.0f samples are missing",
                      profile->origin.lost_samples);
     profile_list_add(windows, profile);
-    accounts_release(&accounts);
+    snapshots_release(&snapshots);
     return 0;
 }
 
@@ -274,6 +280,7 @@ static int shim_open(void **context, const struct record_settings *settings,
 
     session->folder = xstrdup(settings->scratch);
     session->is_heap = text_equal(settings->type, "heap");
+    session->is_behind_shell = launcher_count_execs(settings) > 1;
     session->symbols = settings->symbols;
     if (has_space)
         environment_prepend(environment, "LD_LIBRARY_PATH", shim_folder, ':');
@@ -287,8 +294,8 @@ static void shim_close(void *context)
 {
     struct session *session = context;
 
-    accounts_release(&session->opening);
-    pid_list_release(&session->family);
+    snapshots_release(&session->opening);
+    pid_list_release(&session->tree);
     free(session->folder);
     free(session);
 }

@@ -28,6 +28,7 @@ struct off_cpu_span {
 struct session {
     struct switch_listener listener;
     struct symbol_cache *symbols;
+    int launcher_execs;
     struct perf_events *events;
     struct decoder decoder;
     struct wait_table *waits;
@@ -150,6 +151,7 @@ static int open_session(void **result, const struct record_settings *settings,
 
     session->listener = (struct switch_listener){note_leaving, note_preemption, note_return};
     session->symbols = settings->symbols;
+    session->launcher_execs = launcher_count_execs(settings);
     *result = session;
     return 0;
 }
@@ -163,7 +165,7 @@ static void release_window(struct session *session)
     socket_roles_release(&session->sockets);
     intern_release(&session->threads);
     free(session->spans);
-    *session = (struct session){session->listener, session->symbols};
+    *session = (struct session){session->listener, session->symbols, session->launcher_execs};
 }
 
 static int begin(void *opaque, const struct record_target *target, struct error *err)
@@ -177,12 +179,14 @@ static int begin(void *opaque, const struct record_target *target, struct error 
         0)
         return -1;
     decoder_init(&session->decoder, session->symbols);
+    launcher_init(&session->decoder.launcher, target->pids, session->launcher_execs);
     session->decoder.listener = &session->listener;
     session->waits = wait_table_new(target->ends_at_rest);
     perf_events_switch(session->events, true);
     for (size_t i = 0; i < target->pids->count; i++) {
         code_map_read_process(session->decoder.code, target->pids->pids[i]);
-        find_blocked_threads(session, target->pids->pids[i]);
+        if (!launcher_has(&session->decoder.launcher, target->pids->pids[i]))
+            find_blocked_threads(session, target->pids->pids[i]);
     }
     return worker_start(&session->worker, drain_until_stopped, session, err);
 }

@@ -97,6 +97,13 @@ void poller_unwind(struct poller *poller, const struct watched_thread *thread,
     poller_unwind_state(poller, &state, stack);
 }
 
+bool poller_is_in_launcher(const struct poller *poller, const struct watched_thread *thread)
+{
+    const struct member *member = thread_list_find_member(&poller->thread_list, thread->pid);
+
+    return member && member->is_launcher;
+}
+
 /* A blocking wait could last for ever: a first thread that exits is silent until the others do. */
 static void collect_stops(struct poller *poller, int64_t deadline_ns)
 {

@@ -1,7 +1,7 @@
 /*
- * What the two samplers that need no perf event share: a thread that looks at a family at random
- * moments, and unwinds stacks in the target's own memory. Its looks keep to a third of one CPU, and
- * become rarer if they must.
+ * What the two samplers that need no perf event share: a thread that looks at a process tree at
+ * random moments, and unwinds stacks in the target's own memory. Its looks keep to a third of one
+ * CPU, and become rarer if they must.
  */
 #pragma once
 
@@ -55,3 +55,5 @@ void poller_unwind(struct poller *poller, const struct watched_thread *thread,
 /* The same in any memory, such as a copy of the stack. */
 void poller_unwind_state(struct poller *poller, const struct thread_state *state,
                          struct raw_stack *stack);
+/* Whether the stack that was just unwound is our launcher's, and so is to be left out. */
+bool poller_is_in_launcher(const struct poller *poller, const struct watched_thread *thread);

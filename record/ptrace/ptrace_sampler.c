@@ -76,10 +76,8 @@ static void interrupt_runnable(struct poller *poller, UNUSED int64_t elapsed_ns)
 static void add_stack(struct poller *poller, struct watched_thread *thread,
                       const struct raw_stack *stack)
 {
-    const struct member *member = thread_list_find_member(&poller->thread_list, thread->pid);
-
     thread->stack_top = stack->end == STACK_WHOLE ? stack->outermost_sp : 0;
-    if (member && member->is_launcher)
+    if (poller_is_in_launcher(poller, thread))
         return;
     ((struct session *)poller)->user_stops++;
     stack_counts_add(poller->counts, stack, false, 1);

@@ -171,14 +171,14 @@ void thread_list_release(struct thread_list *thread_list)
 
 void thread_list_update(struct thread_list *thread_list)
 {
-    AUTO_PID_LIST family = {0};
+    AUTO_PID_LIST tree = {0};
 
     drop_ended_members(thread_list);
     if (!kernel_lists_children()) {
         for (size_t i = 0; i < thread_list->member_count; i++)
-            pid_list_add(&family, thread_list->members[i].pid);
-        proctree_add_descendants(&family);
-        add_members(thread_list, &family);
+            pid_list_add(&tree, thread_list->members[i].pid);
+        proctree_add_descendants(&tree);
+        add_members(thread_list, &tree);
     }
     update_threads(thread_list, true);
 }

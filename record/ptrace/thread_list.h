@@ -1,4 +1,5 @@
-/* The processes and threads of a family, kept up to date by looking at /proc again and again. */
+/* The processes and threads of a process tree, kept up to date by looking at /proc again and again.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -69,7 +70,7 @@ void thread_list_update(struct thread_list *thread_list);
 /* NULL if unknown. Both are valid until the next update. */
 struct member *thread_list_find_member(const struct thread_list *thread_list, pid_t pid);
 struct watched_thread *thread_list_find_thread(const struct thread_list *thread_list, pid_t id);
-/* What the family has used since the thread list was made. */
+/* What the process tree has used since the thread list was made. */
 struct cpu_split thread_list_cpu_split(struct thread_list *thread_list);
 
 /* The watched file as it is now, cut to fit. False if the thread is gone. */

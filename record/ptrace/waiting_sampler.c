@@ -45,6 +45,8 @@ static void count_again(struct session *session, const struct watched_thread *th
 static void count_wait(struct session *session, struct watched_thread *thread,
                        const struct raw_stack *stack)
 {
+    if (poller_is_in_launcher(&session->poller, thread))
+        return;
     thread->wait.stack = stack_counts_find(session->poller.counts, stack, false);
     if (!thread->wait.is_resumed)
         wait_table_classify(session->waits, thread->wait.stack, thread->wait.kind);

@@ -50,7 +50,7 @@ void kernel_allow_open_files(size_t count)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void kernel_add_children(pid_t pid, pid_t thread, struct pid_list *family)
+void kernel_add_children(pid_t pid, pid_t thread, struct pid_list *tree)
 {
     AUTO_FREE char *name = xasprintf("task/%d/children", thread);
     AUTO_BUFFER text = {0};
@@ -60,7 +60,7 @@ void kernel_add_children(pid_t pid, pid_t thread, struct pid_list *family)
     char *at = text.data;
 
     for (long child; at && (child = strtol(at, &at, 10)) > 0;)
-        pid_list_add(family, (pid_t)child);
+        pid_list_add(tree, (pid_t)child);
 }
 
 bool kernel_lists_children(void)
@@ -68,18 +68,18 @@ bool kernel_lists_children(void)
     return file_exists("/proc/thread-self/children");
 }
 
-void kernel_add_descendants(struct pid_list *family)
+void kernel_add_descendants(struct pid_list *tree)
 {
     if (!kernel_lists_children()) {
-        proctree_add_descendants(family);
+        proctree_add_descendants(tree);
         return;
     }
-    for (size_t i = 0; i < family->count; i++) {
+    for (size_t i = 0; i < tree->count; i++) {
         AUTO_PID_LIST threads = {0};
 
-        kernel_list_threads(family->pids[i], &threads);
+        kernel_list_threads(tree->pids[i], &threads);
         for (size_t j = 0; j < threads.count; j++)
-            kernel_add_children(family->pids[i], threads.pids[j], family);
+            kernel_add_children(tree->pids[i], threads.pids[j], tree);
     }
 }
 

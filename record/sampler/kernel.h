@@ -17,9 +17,9 @@ long kernel_setting(const char *name, long fallback);
 /* Raises our soft limit on open files, if that is needed and allowed, to leave room for more. */
 void kernel_allow_open_files(size_t count);
 /* As proctree_add_descendants(), but without a look at every process where the kernel allows. */
-void kernel_add_descendants(struct pid_list *family);
+void kernel_add_descendants(struct pid_list *tree);
 /* Whether kernel_add_children() works here. */
 bool kernel_lists_children(void);
-void kernel_add_children(pid_t pid, pid_t thread, struct pid_list *family);
+void kernel_add_children(pid_t pid, pid_t thread, struct pid_list *tree);
 /* Returns how many bytes it got. */
 size_t kernel_read_memory(pid_t pid, uint64_t address, void *out, size_t size);

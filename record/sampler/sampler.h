@@ -34,10 +34,11 @@ struct record_settings {
 };
 
 struct record_target {
-    const struct pid_list *pids; /* the whole family as it is now; may be NULL with a URL */
+    const struct pid_list *pids; /* the whole process tree as it is now; may be NULL with a URL */
     const char *url;             /* NULL if unknown */
     int64_t expected_ns;         /* how long the window will be, for profilers that must be told */
-    /* If we started the family: then members that end still count in the total. May be NULL. */
+    /* If we started the process tree: then members that end still count in the total. May be NULL.
+     */
     struct process *launched;
     bool ends_at_rest; /* all requests are answered before the window ends */
 };

@@ -31,12 +31,12 @@ static void add_threads(struct thread_meter *meter, pid_t pid)
 }
 
 void thread_meter_start(struct thread_meter *meter, const char *const *names,
-                        const struct pid_list *family)
+                        const struct pid_list *tree)
 {
     meter->names = names;
     meter->count = 0;
-    for (size_t i = 0; names && i < family->count; i++)
-        add_threads(meter, family->pids[i]);
+    for (size_t i = 0; names && i < tree->count; i++)
+        add_threads(meter, tree->pids[i]);
 }
 
 static int64_t run_at_start_ns(const struct thread_meter *meter, pid_t id)
@@ -47,12 +47,12 @@ static int64_t run_at_start_ns(const struct thread_meter *meter, pid_t id)
     return 0;
 }
 
-int64_t thread_meter_read_ns(const struct thread_meter *meter, const struct pid_list *family)
+int64_t thread_meter_read_ns(const struct thread_meter *meter, const struct pid_list *tree)
 {
     struct thread_meter now = {0};
     int64_t used_ns = 0;
 
-    thread_meter_start(&now, meter->names, family);
+    thread_meter_start(&now, meter->names, tree);
     for (size_t i = 0; i < now.count; i++)
         used_ns += MAX_OF(now.at_start[i].run_ns - run_at_start_ns(meter, now.at_start[i].id), 0);
     thread_meter_release(&now);

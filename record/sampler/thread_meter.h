@@ -1,4 +1,4 @@
-/* The CPU time that a family's threads of certain names use between two moments. */
+/* The CPU time that a process tree's threads of certain names use between two moments. */
 #pragma once
 
 #include "util/proctree.h"
@@ -16,7 +16,7 @@ struct thread_meter {
 
 /* Forgets an earlier start. The kernel cuts a thread's name to 15 bytes. */
 void thread_meter_start(struct thread_meter *meter, const char *const *names,
-                        const struct pid_list *family);
+                        const struct pid_list *tree);
 /* A thread that has ended since the start is not counted. */
-int64_t thread_meter_read_ns(const struct thread_meter *meter, const struct pid_list *family);
+int64_t thread_meter_read_ns(const struct thread_meter *meter, const struct pid_list *tree);
 void thread_meter_release(struct thread_meter *meter);

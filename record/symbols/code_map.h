@@ -1,6 +1,6 @@
 /*
- * Which code is mapped where, in each process of a family. It turns an address in a process into
- * a module and an address in that, which outlast the process. For one thread at a time.
+ * Which code is mapped where, in each process of a process tree. It turns an address in a process
+ * into a module and an address in that, which outlast the process. For one thread at a time.
  */
 #pragma once
 

@@ -153,7 +153,9 @@ static int end(void *opaque, struct profile_list *windows, struct error *err)
     if (profile->sample_count)
         return 0;
     error_set(err, "callgrind counted no instructions");
-    return error_hint(err, "see whether 'valgrind --tool=callgrind' can run the program");
+    return error_hint(err,
+                      "see whether 'valgrind --tool=callgrind' can run the program; an old one "
+                      "gives up on Clang's debug information, unless that is built with -gdwarf-4");
 }
 
 static void close_session(void *opaque)

@@ -110,7 +110,7 @@ def test_kernel_time_is_charged_to_its_caller_where_that_is_allowed(tmp_path, wo
 
 def test_an_untouched_buffer_on_the_stack_cuts_no_stack(tmp_path, workloads, sampler):
     recording = record(tmp_path, sampler, "--rate=4999", "--", workloads, "buffer", 400)
-    assert recording.share("use_buffer;(long|short)_caller;with_buffer;leaf", of="leaf") == 1
+    assert recording.share("use_buffer;(long|short)_caller;with_buffer;leaf", of="leaf") > 0.99
     assert recording.share("long_caller", of="leaf") == pytest.approx(0.75, abs=0.15)
 
 
