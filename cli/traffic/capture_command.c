@@ -6,6 +6,7 @@
 #include "cli/traffic/commands.h"
 #include "replay/load/counts.h"
 #include "replay/traffic/filter.h"
+#include "replay/traffic/linker.h"
 #include "replay/traffic/proxy.h"
 #include "replay/traffic/writer.h"
 #include "util/clock.h"
@@ -30,6 +31,7 @@ struct capture_options {
 struct capture_state {
     const struct capture_options *options;
     struct sink sink;
+    struct linker *linker;
     struct scrubber scrubber;
     struct writer *writer;
     json_t *counts;
@@ -51,6 +53,9 @@ static int record(void *context, const struct request *request, struct error *er
     struct request copy = *request;
 
     if (!exclusion && !is_complete(state)) {
+        linker_add(state->linker, &copy);
+        if (!state->options->responses)
+            copy.response = (struct captured_response){0};
         if (!state->options->keep_secrets)
             scrubber_clean(&state->scrubber, &copy);
         if (writer_add(state->writer, &copy, err) < 0)
@@ -142,14 +147,14 @@ static int run(struct invocation *call, struct error *err)
     struct endpoint listen;
     struct endpoint upstream;
 
-    state.sink =
-        (struct sink){.take = record, .context = &state, .keeps_responses = options->responses};
+    state.sink = (struct sink){.take = record, .context = &state, .keeps_responses = true};
     state.scrubber.keeps_responses = options->responses;
     interrupt_catch();
     if (check_options(options, &listen, &upstream, err) < 0 ||
         proxy_new(&proxy, &listen, &upstream, &state.sink, err) < 0)
         return -1;
     state.counts = counts_new();
+    state.linker = linker_new(NULL, 0);
 
     int status = writer_open(&state.writer, options->output, &writing, err);
 
@@ -160,6 +165,7 @@ static int run(struct invocation *call, struct error *err)
         status = serve(&state, proxy, err);
     }
     proxy_free(proxy);
+    linker_free(state.linker);
     writer_free(state.writer);
     json_decref(state.counts);
     scrubber_release(&state.scrubber);

@@ -21,6 +21,11 @@ static void print_text_row(const struct request *request)
         xasprintf("%s %s", request->host ? request->host : "-", request->target);
 
     text_add_printable(&line, place, strlen(place));
+    for (size_t i = 0; i < request->link_count; i++) {
+        AUTO_FREE char *link = xasprintf("  %s<-%s", request->links[i].to, request->links[i].from);
+
+        text_add_printable(&line, link, strlen(link));
+    }
     printf("%-7s %3s %9s  %s\n", request->method, status,
            request->body_is_lost ? "body lost" : units_size((double)request->body_size).text,
            buffer_text(&line));
@@ -38,6 +43,13 @@ static void print_json_row(const struct request *request, bool is_first)
                                               : json_integer((json_int_t)request->body_size));
     json_object_set_new(row, "status",
                         request->status ? json_integer(request->status) : json_null());
+    if (request->link_count > 0) {
+        json_t *links = json_object();
+
+        for (size_t i = 0; i < request->link_count; i++)
+            json_put_text(links, request->links[i].to, request->links[i].from);
+        json_object_set_new(row, "links", links);
+    }
     fputs(is_first ? "\n  " : ",\n  ", stdout);
     output_print_json_part(row, 0);
     json_decref(row);
@@ -109,7 +121,8 @@ const struct command traffic_list_command = {
     .summary = "Show the requests in captures, in time order",
     .description =
         "Reads HAR, GoReplay, access logs, pcap and pcapng, gzipped or not. Each line has "
-        "the method, the captured status, the body's size, the host and the target.",
+        "the method, the captured status, the body's size, the host and the target, "
+        "and then the places whose values come from an earlier response.",
     .example = "profduel traffic list access.log access.log.1.gz",
     .options = flags,
     .options_size = sizeof(struct list_options),

@@ -171,6 +171,7 @@ static int replay(struct workload *workload, const struct replay_options *option
     if (status == 0)
         status = http_client_send(http_client, 0, count, response_log, err);
     if (status == 0) {
+        http_client_warn_about_links(http_client, &workload->warnings);
         status = report(workload, response_log, clock_now_ns() - start_ns, options->format, err);
     } else {
         AUTO_FREE char *account = counts_describe(workload->counts);

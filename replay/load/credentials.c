@@ -63,6 +63,19 @@ static int expand(struct buffer *out, const char *text, escaper *escape, struct 
     return 0;
 }
 
+int credentials_fill(struct strlist *pairs, const struct strlist *templates, struct error *err)
+{
+    for (size_t i = 0; i < templates->count; i += 2) {
+        AUTO_BUFFER filled = {0};
+
+        if (expand(&filled, templates->items[i + 1], buffer_add_text, err) < 0)
+            return error_wrap(err, "cannot fill in the field %s", templates->items[i]);
+        strlist_add(pairs, templates->items[i]);
+        strlist_add(pairs, buffer_text(&filled));
+    }
+    return 0;
+}
+
 /* A header with an empty value is only noted in `names`. */
 static int add_header(struct strlist *pairs, struct strlist *names, const char *name,
                       const char *template, struct error *err)

@@ -11,4 +11,6 @@
 int credentials_prepare(struct http_client_options *http_client,
                         const struct traffic_settings *settings, struct strlist *replaced_headers,
                         struct arena *arena, struct error *err);
+/* Appends the name, value... `templates` with their variables filled in, which become secrets. */
+int credentials_fill(struct strlist *pairs, const struct strlist *templates, struct error *err);
 void credentials_release(struct http_client_options *http_client);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "replay/load/http2_quirks.h"
+#include "replay/load/link_state.h"
 #include "util/clock.h"
 
 enum { LONGEST_WAIT_MS = 100, LONGEST_QUOTED_PATH = 200 };
@@ -22,6 +23,7 @@ struct connection {
     struct curl_slist *headers; /* the client's lines, then `cookie_node`'s place */
     struct curl_slist **after_headers;
     struct curl_slist cookie_node;
+    struct link_transfer link_transfer;
 };
 
 struct http_client {
@@ -33,6 +35,7 @@ struct http_client {
     size_t connection_count;
 
     struct session session;
+    struct link_state *link_state;
     const char *given_cookies; /* from the options' headers; may be NULL */
     struct arena arena;
 };
@@ -47,9 +50,12 @@ struct turn {
     struct response_log *response_log;
 };
 
-static size_t count_bytes(UNUSED const char *data, UNUSED size_t one, size_t size, void *total)
+static size_t receive_body(const char *data, UNUSED size_t one, size_t size, void *context)
 {
-    *(uint64_t *)total += size;
+    struct connection *connection = context;
+
+    connection->received += size;
+    link_transfer_add_body(&connection->link_transfer, data, size);
     return size;
 }
 
@@ -87,8 +93,8 @@ static int open_connection(struct http_client *client, struct connection *connec
     curl_easy_setopt(connection->handle, CURLOPT_PRIVATE, connection);
     http2_quirks_init(&connection->quirks, connection->handle, client->url,
                       &client->options->target);
-    curl_easy_setopt(connection->handle, CURLOPT_WRITEFUNCTION, count_bytes);
-    curl_easy_setopt(connection->handle, CURLOPT_WRITEDATA, &connection->received);
+    curl_easy_setopt(connection->handle, CURLOPT_WRITEFUNCTION, receive_body);
+    curl_easy_setopt(connection->handle, CURLOPT_WRITEDATA, connection);
     set_headers(client, connection);
     return 0;
 }
@@ -100,6 +106,7 @@ int http_client_new(struct http_client **out, const struct request_list *request
 
     client->request_list = request_list;
     client->options = options;
+    client->link_state = link_state_new(request_list, &options->headers, &client->session);
     client->url = arena_strdup(&client->arena, url);
     client->connection_count = (size_t)MAX_OF(options->connections, 1);
     client->connections =
@@ -134,7 +141,9 @@ void http_client_free(struct http_client *client)
         curl_easy_cleanup(client->connections[i].handle);
         curl_share_cleanup(client->connections[i].pool);
         buffer_release(&client->connections[i].cookie_line);
+        link_transfer_release(&client->connections[i].link_transfer);
     }
+    link_state_free(client->link_state);
     curl_multi_cleanup(client->multi);
     session_release(&client->session);
     arena_release(&client->arena);
@@ -165,7 +174,7 @@ static const struct request_list_entry *entry_at(const struct http_client *clien
     return &client->request_list->entries[position % client->request_list->count];
 }
 
-static struct curl_slist *link_headers(const struct http_client *client,
+static struct curl_slist *join_headers(const struct http_client *client,
                                        struct connection *connection,
                                        const struct request_list_entry *entry)
 {
@@ -225,8 +234,13 @@ static int start_requests(struct http_client *client, const struct turn *turn, i
         /* Time from the scheduled send, or a stalled server would hide its own delay. */
         connection->lateness_ns = turn->has_free_connection ? -early_ns : 0;
         connection->received = 0;
-        target_set_request(connection->handle, entry->method, entry->target,
-                           link_headers(client, connection, entry), entry->body, entry->body_size);
+        if (entry->links)
+            link_state_start(client->link_state, &connection->link_transfer, entry,
+                             connection->handle);
+        else
+            target_set_request(connection->handle, entry->method, entry->target,
+                               join_headers(client, connection, entry), entry->body,
+                               entry->body_size);
 
         CURLMcode code = curl_multi_add_handle(client->multi, connection->handle);
 
@@ -283,6 +297,7 @@ static int finish_request(struct http_client *client, struct turn *turn,
                                 .latency_ns = duration_us * NS_PER_US + connection->lateness_ns,
                             });
     stop_transfer(client, connection);
+    link_state_finish(client->link_state, &connection->link_transfer, entry, connection->handle);
     connection->position += client->connection_count;
     turn->unanswered--;
     return 0;
@@ -340,6 +355,41 @@ static int play_phase(struct http_client *client, struct turn *turn, struct erro
     return 0;
 }
 
+static void assign_positions(struct http_client *client, size_t first)
+{
+    for (size_t position = first; position < first + client->connection_count; position++)
+        client->connections[position % client->connection_count].position = position;
+}
+
+static int send_missing_sources(struct http_client *client, struct error *err)
+{
+    for (size_t index = 0; link_state_take_missing(client->link_state, &index);) {
+        struct turn turn = {
+            .first = index, .phase_end = index + 1, .unanswered = 1, .start_ns = clock_now_ns()};
+
+        assign_positions(client, index);
+        if (play_phase(client, &turn, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int play_next_phase(struct http_client *client, struct turn *turn, size_t end,
+                           struct error *err)
+{
+    size_t first = turn->phase_end;
+
+    do {
+        link_state_schedule(client->link_state, turn->phase_end % client->request_list->count);
+        turn->phase_end++;
+        turn->unanswered++;
+    } while (turn->phase_end < end && !entry_at(client, turn->phase_end)->starts_phase);
+    if (send_missing_sources(client, err) < 0)
+        return -1;
+    assign_positions(client, first);
+    return play_phase(client, turn, err);
+}
+
 int http_client_send(struct http_client *client, size_t first, size_t count,
                      struct response_log *response_log, struct error *err)
 {
@@ -349,18 +399,16 @@ int http_client_send(struct http_client *client, size_t first, size_t count,
                         .response_log = response_log};
     int status = 0;
 
-    for (size_t position = first; position < first + client->connection_count; position++)
-        client->connections[position % client->connection_count].position = position;
-    while (status == 0 && turn.phase_end < first + count) {
-        do {
-            turn.phase_end++;
-            turn.unanswered++;
-        } while (turn.phase_end < first + count && !entry_at(client, turn.phase_end)->starts_phase);
-        status = play_phase(client, &turn, err);
-    }
+    while (status == 0 && turn.phase_end < first + count)
+        status = play_next_phase(client, &turn, first + count, err);
     for (size_t i = 0; i < client->connection_count; i++)
         stop_transfer(client, &client->connections[i]);
     return status;
+}
+
+void http_client_warn_about_links(const struct http_client *client, struct strlist *warnings)
+{
+    link_state_warn(client->link_state, warnings);
 }
 
 int http_client_probe(const char *url, const char *path, const struct http_client_options *options,

@@ -35,10 +35,14 @@ int http_client_log_in(struct http_client *client, struct error *err);
  * Sends `count` requests from position `first`, wrapping at the end, and returns when all are
  * answered. Any status is an answer; a time-out, a reset or a stop signal is an error. The log
  * may be NULL. A request's position decides its connection. The pace starts afresh with each
- * call.
+ * call. Earlier requests whose responses these need, and which were passed over, are sent first
+ * and not logged.
  */
 int http_client_send(struct http_client *client, size_t first, size_t count,
                      struct response_log *response_log, struct error *err);
+
+/* Adds a warning if responses lacked values that later requests were to take from them. */
+void http_client_warn_about_links(const struct http_client *client, struct strlist *warnings);
 
 /* One GET under the same rules, for readiness. No connection is ERROR_UNREACHABLE. */
 int http_client_probe(const char *url, const char *path, const struct http_client_options *options,

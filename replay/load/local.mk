@@ -5,11 +5,17 @@ libreplay_a_SOURCES += \
 	replay/load/credentials.h \
 	replay/load/driver.h \
 	replay/load/equal_work.c \
+	replay/load/field_values.c \
+	replay/load/field_values.h \
 	replay/load/http2_quirks.c \
 	replay/load/http2_quirks.h \
 	replay/load/http_client.c \
 	replay/load/http_client.h \
 	replay/load/http_driver.c \
+	replay/load/link_plan.c \
+	replay/load/link_plan.h \
+	replay/load/link_state.c \
+	replay/load/link_state.h \
 	replay/load/login.c \
 	replay/load/login.h \
 	replay/load/plain_command.c \

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "replay/load/link_plan.h"
 #include "replay/traffic/route.h"
 #include "util/clock.h"
 
@@ -119,6 +120,8 @@ void request_list_add(struct request_list *request_list, const struct request *r
         .body_size = request->body_size,
         .captured_status = request->status,
         .time_ns = request->time_ns,
+        .id = request->id,
+        .links = link_plan_locate(request, &request_list->arena),
     };
 
     if (request->body_size > 0 || method_takes_body(request->method) ||

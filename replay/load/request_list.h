@@ -34,10 +34,13 @@ struct request_list_entry {
     const char *cookies;        /* NULL if there are none */
     const char *body;           /* NULL: not even a Content-Length is sent */
     size_t body_size;
-    int captured_status; /* 0 if unknown */
-    int64_t time_ns;     /* from the first request, with long pauses shortened */
-    uint32_t route;      /* in `routes` */
-    uint32_t identity;   /* shared by the entries of one method and target */
+    int captured_status;       /* 0 if unknown */
+    int64_t time_ns;           /* from the first request, with long pauses shortened */
+    uint32_t route;            /* in `routes` */
+    uint32_t identity;         /* shared by the entries of one method and target */
+    uint64_t id;               /* by which links name it; may be 0 */
+    struct entry_links *links; /* NULL if it neither takes nor gives a value (link_plan.h) */
+    bool is_link_source;       /* a later request takes a value from its response */
     bool starts_phase;
     bool is_deleted; /* the request list holds a DELETE of this path, or of one above it */
 };
@@ -48,6 +51,7 @@ struct request_list {
     size_t capacity;
     struct intern_table routes;
     size_t identity_count;
+    size_t link_slot_count;
     struct request_list_options options;
     struct arena arena;
 };

@@ -9,6 +9,7 @@
 struct filter_state {
     const struct request_selection_rules *rules;
     struct request_selection *selection;
+    struct linker *linker;
     size_t inspected;
     size_t passed;
 };
@@ -29,9 +30,13 @@ static int select_request(void *context, const struct request *request, struct e
     struct filter_state *state = context;
     const struct request_selection_rules *rules = state->rules;
     const char *exclusion = filter_exclusion(rules->filter, request);
+    struct request linked = *request;
 
     if (interrupt_check(err) < 0)
         return -1;
+    linker_add(state->linker, &linked);
+    if (!rules->keeps_responses)
+        linked.response = (struct captured_response){0};
     inspect(state, *request);
     if (!exclusion && rules->only_reads && !method_only_reads(request->method))
         exclusion = WRITES_ARE_OFF;
@@ -46,22 +51,24 @@ static int select_request(void *context, const struct request *request, struct e
         return 0;
     }
     state->passed++;
-    return sample_add(state->selection->sample, request, err);
+    return sample_add(state->selection->sample, &linked, err);
 }
 
 int request_selection_load(struct request_selection *selection, const struct strlist *captures,
                            const struct request_selection_rules *rules, struct error *err)
 {
     struct filter_state state = {.rules = rules, .selection = selection};
-    struct sink sink = {
-        .take = select_request, .context = &state, .keeps_responses = rules->keeps_responses};
+    struct sink sink = {.take = select_request, .context = &state, .keeps_responses = true};
 
     *selection = (struct request_selection){.counts = counts_new()};
     if (sample_new(&selection->sample, rules->most_requests, rules->route_patterns, err) < 0)
         return -1;
 
+    state.linker = linker_new(rules->link_rules, rules->link_rule_count);
+
     int status = capture_read(captures, &sink, err);
 
+    linker_free(state.linker);
     if (status == 0) {
         selection->count = sample_close(selection->sample, rules->most_bytes);
         counts_add_sink(selection->counts, &sink);

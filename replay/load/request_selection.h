@@ -3,6 +3,7 @@
 
 #include "replay/load/counts.h"
 #include "replay/traffic/filter.h"
+#include "replay/traffic/linker.h"
 #include "replay/traffic/sample.h"
 #include "replay/traffic/scrub.h"
 #include "util/json.h"
@@ -10,6 +11,8 @@
 struct request_selection_rules {
     const struct request_filter *filter;
     const struct strlist *route_patterns;
+    const struct link_rule *link_rules;
+    size_t link_rule_count;
     size_t most_requests;       /* 0: all */
     size_t most_bytes;          /* 0: any */
     struct scrubber *inspector; /* looks for secrets, in filtered requests too; may be NULL */

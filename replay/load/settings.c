@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "replay/traffic/link_rule.h"
 #include "util/units.h"
 
 #define KEY(field) .offset = offsetof(struct traffic_settings, field)
@@ -184,6 +185,20 @@ const struct option traffic_keys[] = {
      KEY(login),
      .children = login_keys,
      .help = "A request that signs in to each build before the replay"},
+    {.name = "fields",
+     .type = OPTION_MAP,
+     KEY(fields),
+     .placeholder = "NAME: VALUE",
+     .help = "Values that replace captured query, form and JSON fields; `${NAME}` is filled in "
+             "from the environment, and `{1..200}` gives each captured value a number of its own",
+     .example = "email: user{1..200}@example.com"},
+    {.name = "links",
+     .type = OPTION_MAP,
+     KEY(links),
+     .check = link_rule_check_source,
+     .placeholder = "PLACE: SOURCE",
+     .help = "Values that requests take from an earlier response, beside those that are found",
+     .example = "/orders/{id}: POST /checkout json:order.number"},
     {.name = "routes",
      .type = OPTION_LIST,
      KEY(routes),

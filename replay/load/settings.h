@@ -34,6 +34,8 @@ struct traffic_settings {
     const char *host;
     struct request_filter filter;
     struct strlist headers;
+    struct strlist fields;
+    struct strlist links;
     struct strlist routes;
     struct login_settings login;
 };

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "replay/load/credentials.h"
+#include "replay/load/field_values.h"
+#include "replay/load/link_plan.h"
 #include "replay/load/request_selection.h"
 #include "replay/traffic/scrub.h"
 #include "util/text.h"
@@ -43,22 +45,59 @@ static void warn_about_secrets(const struct scrubber *scrubber, struct strlist *
                  places);
 }
 
+static void close_links(struct workload *workload, const struct traffic_settings *settings,
+                        const struct field_values *values)
+{
+    size_t broken = link_plan_close(workload->request_list, &settings->headers);
+
+    if (broken > 0)
+        strlist_addf(&workload->warnings,
+                     "requests that need a value from one that is not replayed, and get the "
+                     "captured value: %zu%s",
+                     broken, settings->writes ? "" : "; 'writes: true' may be missing");
+    if (values->unfilled)
+        strlist_addf(&workload->warnings,
+                     "the capture's '%s' is scrubbed, so its logins will fail; give a value under "
+                     "'fields'",
+                     values->unfilled);
+}
+
+static int parse_link_rules(struct request_selection_rules *rules, const struct strlist *pairs,
+                            struct arena *arena, struct error *err)
+{
+    struct link_rule *parsed = arena_alloc(arena, pairs->count / 2 + 1, sizeof(*parsed));
+
+    for (size_t i = 0; i < pairs->count; i += 2)
+        if (link_rule_parse(&parsed[i / 2], pairs->items[i], pairs->items[i + 1], arena, err) < 0)
+            return -1;
+    rules->link_rules = parsed;
+    rules->link_rule_count = pairs->count / 2;
+    return 0;
+}
+
 static int fill_request_list(struct workload *workload, const struct traffic_settings *settings,
                              struct request_selection *selection, struct error *err)
 {
     AUTO_STRLIST hosts = {0};
+    AUTO_STRLIST fields = {0};
+    struct field_values values = {.pairs = &fields, .login = &workload->http_client.login};
     struct request request;
+    int status = credentials_fill(&fields, &settings->fields, err);
 
-    for (size_t i = 0; i < selection->count; i++) {
-        if (sample_get(selection->sample, i, &request, err) < 0)
-            return -1;
+    for (size_t i = 0; status == 0 && i < selection->count; i++) {
+        status = sample_get(selection->sample, i, &request, err);
+        if (status < 0)
+            break;
         note_host(&hosts, request.host);
+        field_values_apply(&values, &request);
         request_list_add(workload->request_list, &request);
     }
     request_list_close(workload->request_list);
+    close_links(workload, settings, &values);
+    field_values_release(&values);
     if (settings->filter.hosts.count == 0)
         warn_about_hosts(&hosts, &workload->warnings);
-    return 0;
+    return status;
 }
 
 static int complete_counts(struct workload *workload, const struct request_selection *selection,
@@ -101,7 +140,7 @@ static int load_captures(struct workload *workload, const struct traffic_setting
     AUTO_STRLIST replaced_headers = {0};
     struct request_selection selection = {0};
     struct scrubber scrubber = {0};
-    const struct request_selection_rules rules = {
+    struct request_selection_rules rules = {
         .filter = &settings->filter,
         .route_patterns = &settings->routes,
         .most_requests = (size_t)settings->max_requests,
@@ -112,7 +151,8 @@ static int load_captures(struct workload *workload, const struct traffic_setting
     };
 
     workload->http_client = http_client_options_of(settings);
-    if (credentials_prepare(&workload->http_client, settings, &replaced_headers, &workload->arena,
+    if (parse_link_rules(&rules, &settings->links, &workload->arena, err) < 0 ||
+        credentials_prepare(&workload->http_client, settings, &replaced_headers, &workload->arena,
                             err) < 0)
         return -1;
     workload->request_list = request_list_new(&(struct request_list_options){

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,7 +45,7 @@ bool base64_decode(struct buffer *out, const char *text, size_t size)
     return true;
 }
 
-void form_decode(struct buffer *out, const char *text, size_t size)
+static void decode_escapes(struct buffer *out, const char *text, size_t size, char plus)
 {
     for (size_t i = 0; i < size; i++) {
         if (text[i] == '%' && size - i > 2 && isxdigit((unsigned char)text[i + 1]) &&
@@ -52,9 +53,76 @@ void form_decode(struct buffer *out, const char *text, size_t size)
             buffer_add_char(out, (char)strtol((char[]){text[i + 1], text[i + 2], 0}, NULL, 16));
             i += 2;
         } else {
-            buffer_add_char(out, (char)(text[i] == '+' ? ' ' : text[i]));
+            buffer_add_char(out, (char)(text[i] == '+' ? plus : text[i]));
         }
     }
+}
+
+void percent_decode(struct buffer *out, const char *text, size_t size)
+{
+    decode_escapes(out, text, size, '+');
+}
+
+void form_decode(struct buffer *out, const char *text, size_t size)
+{
+    decode_escapes(out, text, size, ' ');
+}
+
+static long html_reference(const char *name)
+{
+    static const char *const names[] = {"amp", "lt", "gt", "quot", "apos"};
+
+    if (*name == '#')
+        return tolower((unsigned char)name[1]) == 'x' ? strtol(name + 2, NULL, 16)
+                                                      : strtol(name + 1, NULL, 10);
+    for (size_t i = 0; i < ARRAY_LEN(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return "&<>\"'"[i];
+    return 0;
+}
+
+void html_decode(struct buffer *out, const char *text, size_t size)
+{
+    enum { LONGEST_REFERENCE = 8 };
+
+    for (const char *end = text + size; text < end; text++) {
+        const char *stop =
+            *text == '&' ? memchr(text, ';', (size_t)MIN_OF(end - text, LONGEST_REFERENCE)) : NULL;
+        AUTO_FREE char *name = stop ? xstrndup(text + 1, (size_t)(stop - text - 1)) : NULL;
+        long code = name ? html_reference(name) : 0;
+        bool is_known = stop && code > 0 && code <= INT8_MAX;
+
+        buffer_add_char(out, (char)(is_known ? code : *text));
+        text = is_known ? stop : text;
+    }
+}
+
+bool multipart_next(struct multipart_part *part, const char *boundary, const char **at,
+                    const char *end)
+{
+    if (*at >= end)
+        return false;
+
+    AUTO_FREE char *delimiter = xasprintf("\r\n--%s", boundary);
+    const char *next = memmem(*at + 1, (size_t)(end - *at - 1), delimiter, strlen(delimiter));
+    const char *stop = next ? next : end;
+    const char *blank_line = memmem(*at, (size_t)(stop - *at), "\r\n\r\n", 4);
+    const char *content = blank_line ? blank_line + 4 : *at;
+    AUTO_FREE char *head = xstrndup(*at, (size_t)(content - *at));
+    const char *name = strcasestr(head, " name=");
+
+    *part = (struct multipart_part){.is_file = strcasestr(head, "filename"),
+                                    .content = content,
+                                    .size = (size_t)(stop - content)};
+    if (!name)
+        name = strcasestr(head, ";name=");
+    if (name) {
+        name += strlen(" name=");
+        name += *name == '"';
+        snprintf(part->name, sizeof(part->name), "%.*s", (int)strcspn(name, "\";\r"), name);
+    }
+    *at = stop;
+    return true;
 }
 
 char *multipart_boundary(const char *content_type)

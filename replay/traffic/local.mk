@@ -5,6 +5,8 @@ libreplay_a_SOURCES += \
 	replay/traffic/capture.h \
 	replay/traffic/encoding.c \
 	replay/traffic/encoding.h \
+	replay/traffic/field.c \
+	replay/traffic/field.h \
 	replay/traffic/filter.c \
 	replay/traffic/filter.h \
 	replay/traffic/formats.h \
@@ -17,6 +19,14 @@ libreplay_a_SOURCES += \
 	replay/traffic/http1.h \
 	replay/traffic/http1_connection.c \
 	replay/traffic/http1_connection.h \
+	replay/traffic/link_headers.c \
+	replay/traffic/link_headers.h \
+	replay/traffic/link_rule.c \
+	replay/traffic/link_rule.h \
+	replay/traffic/link_source.c \
+	replay/traffic/link_source.h \
+	replay/traffic/linker.c \
+	replay/traffic/linker.h \
 	replay/traffic/log_json.c \
 	replay/traffic/log_text.c \
 	replay/traffic/packets.c \
@@ -48,10 +58,13 @@ libreplay_a_SOURCES += \
 	replay/traffic/tcp.h \
 	replay/traffic/timestamp.c \
 	replay/traffic/timestamp.h \
+	replay/traffic/value_key.c \
+	replay/traffic/value_key.h \
 	replay/traffic/writer.c \
 	replay/traffic/writer.h
 
 check_PROGRAMS += \
+	tests/unit/link_state_test \
 	tests/unit/request_list_test \
 	tests/unit/scrub_test \
 	tests/unit/response_log_test

@@ -6,6 +6,7 @@
 #include "replay/traffic/encoding.h"
 #include "replay/traffic/gor.h"
 #include "replay/traffic/har.h"
+#include "replay/traffic/link_headers.h"
 #include "replay/traffic/timestamp.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -34,6 +35,7 @@ static struct request with_wire_headers(const struct request *request, struct ar
 
     if (is_framed)
         request_add_header(&copy, "Content-Length", arena_printf(arena, "%" PRId64, size), arena);
+    link_headers_add(&copy, arena);
     return copy;
 }
 

@@ -55,6 +55,20 @@ bool request_has_type(const struct request *request, const char *part_of_content
     return type && strcasestr(type, part_of_content_type);
 }
 
+void request_add_link(struct request *request, struct link link, struct arena *arena)
+{
+    size_t index = 0;
+
+    if (request->link_count == 0)
+        request->links = arena_alloc(arena, MOST_LINKS, sizeof(*request->links));
+    while (index < request->link_count && strcmp(request->links[index].to, link.to) != 0)
+        index++;
+    if (index == MOST_LINKS)
+        return;
+    request->links[index] = link;
+    request->link_count = MAX_OF(request->link_count, index + 1);
+}
+
 struct request response_as_message(const struct captured_response *response)
 {
     return (struct request){.headers = response->headers,
@@ -115,6 +129,11 @@ void request_pack(const struct request *request, struct buffer *out)
     pack_text(out, request->host ? request->host : "");
     pack_message(request, out);
     pack_message(&response, out);
+    for (size_t i = 0; i < request->link_count; i++) {
+        buffer_add(out, &request->links[i].source, sizeof(request->links[i].source));
+        pack_text(out, request->links[i].to);
+        pack_text(out, request->links[i].from);
+    }
 }
 
 static const char *unpack_text(const char **at)
@@ -140,6 +159,22 @@ static void unpack_message(struct request *message, const char **at, struct aren
     *at += message->body_size + 1;
 }
 
+static void unpack_links(struct request *request, const char *at, struct arena *arena)
+{
+    size_t count = request->link_count;
+
+    request->link_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct link link;
+
+        memcpy(&link.source, at, sizeof(link.source));
+        at += sizeof(link.source);
+        link.to = unpack_text(&at);
+        link.from = unpack_text(&at);
+        request_add_link(request, link, arena);
+    }
+}
+
 void request_unpack(struct request *request, const char *packed, struct arena *arena)
 {
     const char *at = packed + sizeof(*request);
@@ -155,6 +190,7 @@ void request_unpack(struct request *request, const char *packed, struct arena *a
     unpack_message(request, &at, arena);
     unpack_message(&response, &at, arena);
     response_set_message(&request->response, &response);
+    unpack_links(request, at, arena);
 }
 
 const char *header_pairs_find(const struct strlist *pairs, const char *name)

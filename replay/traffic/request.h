@@ -12,7 +12,7 @@
 /* A larger body counts as lost, so that memory stays bounded. */
 #define LARGEST_BODY ((size_t)16 << 20)
 
-enum { MOST_HEADERS = 256 };
+enum { MOST_HEADERS = 256, MOST_LINKS = 64 };
 
 struct header {
     const char *name;
@@ -29,6 +29,13 @@ struct captured_response {
     int64_t latency_ns; /* from the request's first byte to the response's last; 0 if unknown */
 };
 
+/* A value that an earlier response gave. It is known by its places (field.h), and is not held. */
+struct link {
+    const char *to;   /* in this request */
+    const char *from; /* in the response to the request whose id is `source` */
+    uint64_t source;
+};
+
 struct request {
     const char *method;
     const char *target; /* path and query, byte for byte */
@@ -43,6 +50,12 @@ struct request {
     int64_t time_ns;   /* since the epoch; 0 if unknown */
     /* Empty unless the sink keeps responses and the capture has this one. */
     struct captured_response response;
+    /* From the linker, or from a capture that we wrote. 0 stands for none. */
+    uint64_t id;
+    struct link *links;
+    size_t link_count;
+    uint64_t session; /* shared by one user's requests */
+    uint64_t chain;   /* shared by the requests that depend on one first response */
 };
 
 /* Borrows both texts. Headers beyond MOST_HEADERS are dropped. */
@@ -54,6 +67,9 @@ void request_remove_header(struct request *request, const char *name);
 /* Content-Length; -1 if there is none, or it is no number. */
 int64_t request_declared_size(const struct request *request);
 bool request_has_type(const struct request *request, const char *part_of_content_type);
+
+/* Borrows the texts. It replaces a link to the same place; those beyond MOST_LINKS are dropped. */
+void request_add_link(struct request *request, struct link link, struct arena *arena);
 
 void response_add_header(struct captured_response *response, const char *name, const char *value,
                          struct arena *arena);

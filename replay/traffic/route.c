@@ -14,7 +14,7 @@ enum {
     LENGTH_OF_A_TOKEN = 16,
 };
 
-static bool matches_pattern(const char *pattern, const char *path)
+bool route_matches(const char *pattern, const char *path)
 {
     while (*pattern) {
         if (strcmp(pattern, "*") == 0)
@@ -129,7 +129,7 @@ void router_learn(struct router *router, const char *method, const char *target,
     buffer_add_text(route, method);
     buffer_add_char(route, ' ');
     for (size_t i = 0; router->patterns && i < router->patterns->count; i++) {
-        if (matches_pattern(router->patterns->items[i], target)) {
+        if (route_matches(router->patterns->items[i], target)) {
             buffer_add_text(route, router->patterns->items[i]);
             return;
         }

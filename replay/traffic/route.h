@@ -19,6 +19,8 @@ struct router {
     size_t crowded_count; /* of places that have been found to hold ids */
 };
 
+/* Whether a target fits a pattern of the kind that `patterns` holds. */
+bool route_matches(const char *pattern, const char *path);
 /*
  * Appends the route, and learns from the request. Routes given before `crowded_count` last rose
  * may have changed, so for final names go over the requests until it stays.

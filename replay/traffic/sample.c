@@ -20,7 +20,9 @@ enum {
 struct sample_item {
     int64_t time_ns;
     uint64_t offset;
-    uint64_t rank; /* among the requests of its route */
+    uint64_t rank;  /* among the requests of its route */
+    uint64_t group; /* the session, or the chain in a session that is too large; 0 if alone */
+    uint64_t chain;
     uint32_t size;
     uint32_t stratum;
 };
@@ -35,6 +37,7 @@ struct sample {
     size_t limit;
     unsigned halvings;
     uint64_t seen;
+    size_t grouped_count; /* of the items, which no halving removes */
     struct sample_item *items;
     size_t count;
     size_t capacity;
@@ -119,7 +122,7 @@ static void halve(struct sample *sample)
 
     sample->halvings++;
     for (size_t i = 0; i < sample->count; i++)
-        if (survives(&sample->items[i], sample->halvings))
+        if (sample->items[i].group || survives(&sample->items[i], sample->halvings))
             sample->items[kept++] = sample->items[i];
     sample->count = kept;
 }
@@ -143,12 +146,16 @@ int sample_add(struct sample *sample, const struct request *request, struct erro
     item.stratum = find_stratum(sample, request);
     item.rank = sample->strata[item.stratum].seen++;
     sample->seen++;
-    if (!survives(&item, sample->halvings))
+    item.group = request->session;
+    item.chain = request->chain;
+    if (!item.group && !survives(&item, sample->halvings))
         return 0;
+    sample->grouped_count += item.group != 0;
     request_pack(request, &sample->unwritten);
     item.size = (uint32_t)(sample->unwritten.length - start);
     *ARRAY_PUSH(sample->items, sample->count, sample->capacity) = item;
-    if (sample->limit > 0 && sample->count > SURPLUS * (sample->limit + MOST_STRATA))
+    if (sample->limit > 0 &&
+        sample->count - sample->grouped_count > SURPLUS * (sample->limit + MOST_STRATA))
         halve(sample);
     return sample->unwritten.length >= WRITE_BATCH ? write_out(sample, err) : 0;
 }
@@ -158,14 +165,14 @@ static double share_of(const struct sample *sample, const struct stratum *stratu
     return (double)stratum->seen * (double)wanted / (double)sample->seen;
 }
 
-/* By largest remainder. There must be more than `wanted` items. */
+/* By largest remainder. At least `wanted` items must be alone. */
 static void set_quotas(struct sample *sample, size_t wanted)
 {
     struct stratum *end = sample->strata + ARRAY_LEN(sample->strata);
     size_t given = 0;
 
     for (size_t i = 0; i < sample->count; i++)
-        sample->strata[sample->items[i].stratum].held++;
+        sample->strata[sample->items[i].stratum].held += !sample->items[i].group;
     for (struct stratum *stratum = sample->strata; stratum < end; stratum++) {
         stratum->quota = MIN_OF((size_t)share_of(sample, stratum, wanted), stratum->held);
         given += stratum->quota;
@@ -195,7 +202,9 @@ static void cut_down(struct sample *sample, size_t wanted)
     for (size_t i = 0; i < sample->count; i++) {
         struct stratum *stratum = &sample->strata[sample->items[i].stratum];
 
-        if (random_below(&random, stratum->held--) < stratum->quota) {
+        if (sample->items[i].group) {
+            sample->items[kept++] = sample->items[i];
+        } else if (random_below(&random, stratum->held--) < stratum->quota) {
             stratum->quota--;
             sample->items[kept++] = sample->items[i];
         }
@@ -213,6 +222,82 @@ static int compare_items(const void *left, const void *right)
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
+/* Groups are hashes, so this order is as good as a shuffle. */
+static int compare_groups(const void *left, const void *right)
+{
+    const struct sample_item *a = left;
+    const struct sample_item *b = right;
+
+    return a->group != b->group ? (a->group < b->group ? -1 : 1) : compare_items(a, b);
+}
+
+static size_t group_size(const struct sample *sample, size_t first)
+{
+    size_t end = first + 1;
+
+    while (end < sample->count && sample->items[first].group &&
+           sample->items[end].group == sample->items[first].group)
+        end++;
+    return end - first;
+}
+
+/* Leaves the items in order of their groups, each of which has at least two. */
+static void form_groups(struct sample *sample, size_t largest_session)
+{
+    qsort(sample->items, sample->count, sizeof(*sample->items), compare_groups);
+    for (size_t first = 0, size = 0; first < sample->count; first += size) {
+        size = group_size(sample, first);
+        for (size_t i = first; size > largest_session && i < first + size; i++)
+            sample->items[i].group = sample->items[i].chain;
+    }
+    qsort(sample->items, sample->count, sizeof(*sample->items), compare_groups);
+    for (size_t first = 0, size = 0; first < sample->count; first += size) {
+        size = group_size(sample, first);
+        if (size == 1)
+            sample->items[first].group = 0;
+    }
+}
+
+/*
+ * Keeps groups as long as they stay within their share of `wanted`, and takes all of them out of
+ * the routes' counts. Gives the number of their items that are kept.
+ */
+static size_t choose_groups(struct sample *sample, size_t wanted)
+{
+    double share = (double)wanted / (double)sample->seen;
+    size_t largest = MAX_OF(wanted / 2, 1);
+    size_t grouped = 0;
+    size_t chosen = 0;
+    size_t kept = 0;
+
+    form_groups(sample, largest);
+    for (size_t i = 0; i < sample->count; i++)
+        grouped += sample->items[i].group != 0;
+
+    size_t room = MIN_OF((size_t)(share * (double)grouped + 0.5), wanted);
+
+    for (size_t first = 0, size = 0; first < sample->count; first += size) {
+        size = group_size(sample, first);
+
+        size_t taken = size;
+
+        if (sample->items[first].group) {
+            if (size > largest)
+                taken = MIN_OF((size_t)(share * (double)size) + 1, room - MIN_OF(chosen, room));
+            else if (chosen > 0 && chosen + size > room)
+                taken = 0;
+            chosen += taken;
+            sample->seen -= size;
+            for (size_t i = first; i < first + size; i++)
+                sample->strata[sample->items[i].stratum].seen--;
+        }
+        memmove(sample->items + kept, sample->items + first, taken * sizeof(*sample->items));
+        kept += taken;
+    }
+    sample->count = kept;
+    return chosen;
+}
+
 size_t sample_close(struct sample *sample, size_t most_bytes)
 {
     size_t wanted = sample->limit > 0 ? sample->limit : sample->count;
@@ -224,8 +309,12 @@ size_t sample_close(struct sample *sample, size_t most_bytes)
         bytes += sample->items[i].size;
     if (most_bytes > 0)
         wanted = MIN_OF(wanted, most_bytes / (bytes / sample->count + 1) + 1);
-    if (sample->count > wanted)
-        cut_down(sample, wanted);
+    if (sample->count > wanted) {
+        size_t grouped = choose_groups(sample, wanted);
+
+        if (sample->count > wanted)
+            cut_down(sample, wanted - grouped);
+    }
     qsort(sample->items, sample->count, sizeof(*sample->items), compare_items);
     return sample->count;
 }

@@ -1,8 +1,10 @@
 /*
  * Collects a stream of requests and gives them back in time order, ties in the order of arrival.
  * Given a limit, it keeps that many, spread over the whole stream, each route in its true share.
+ * A session (linker.h) is kept or left out whole. One that would fill over half of the sample is
+ * cut between its chains, and such a chain at its end, so that no request loses its sources.
  * The same input gives the same sample. Requests wait in an unnamed temporary file, so memory
- * grows only with the number kept.
+ * grows only with the number kept, and with those that may be part of a session.
  */
 #pragma once
 

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "replay/traffic/encoding.h"
+#include "replay/traffic/field.h"
 #include "replay/traffic/scrub_text.h"
+#include "replay/traffic/sensitive.h"
 #include "util/compression.h"
 
 static const char *keep(struct scrubber *scrubber, const struct buffer *text)
@@ -33,22 +35,11 @@ static void clean_cookies(struct scrubber *scrubber, struct buffer *out, const c
 }
 
 /* The scheme stays, so that a reader sees what kind of credential to inject. */
-static size_t scheme_length(const char *value)
-{
-    size_t length = strcspn(value, " ");
-    AUTO_FREE char *scheme = xstrndup(value, length);
-
-    if (value[length] != ' ' ||
-        !http_list_has("Bearer, Basic, Digest, Token, Negotiate, AWS4-HMAC-SHA256", scheme))
-        return 0;
-    return length + 1;
-}
-
 static void clean_header(struct scrubber *scrubber, struct header *header)
 {
     const char *value = header->value;
     size_t size = strlen(value);
-    size_t scheme = scheme_length(value);
+    size_t scheme = credential_scheme_length(header->name, value);
     AUTO_BUFFER out = {0};
 
     if (scrub_is_kept(scrubber, header->name))
@@ -69,48 +60,31 @@ static void clean_header(struct scrubber *scrubber, struct header *header)
     header->value = keep(scrubber, &out);
 }
 
-/* From the end of one boundary to the start of the next. */
-static void clean_part(struct scrubber *scrubber, struct buffer *out, const char *part, size_t size)
+static void clean_part(struct scrubber *scrubber, struct buffer *out,
+                       const struct multipart_part *part)
 {
-    const char *blank_line = memmem(part, size, "\r\n\r\n", 4);
-    size_t head_size = blank_line ? (size_t)(blank_line - part) + 4 : 0;
-    AUTO_FREE char *head = xstrndup(part, head_size);
-    char *name = strcasestr(head, " name=");
-    const char *content = part + head_size;
-
-    if (!name)
-        name = strcasestr(head, ";name=");
-    if (name) {
-        name += strlen(" name=");
-        name += *name == '"';
-        name[strcspn(name, "\";\r")] = '\0';
-    }
-    buffer_add(out, part, head_size);
-    if (name && scrub_is_kept(scrubber, name))
-        buffer_add(out, content, size - head_size);
-    else if (name && scrub_is_secret(scrubber, name, content, size - head_size))
-        scrub_replace(scrubber, out, name, content, size - head_size);
+    if (*part->name && scrub_is_kept(scrubber, part->name))
+        buffer_add(out, part->content, part->size);
+    else if (*part->name && scrub_is_secret(scrubber, part->name, part->content, part->size))
+        scrub_replace(scrubber, out, part->name, part->content, part->size);
     else
-        scrub_inside(scrubber, out, content, size - head_size);
+        scrub_inside(scrubber, out, part->content, part->size);
 }
 
 static void clean_content(struct scrubber *scrubber, struct buffer *out,
                           const struct request *request, const char *at, size_t size)
 {
     AUTO_FREE char *boundary = multipart_boundary(request_header(request, "Content-Type"));
+    const char *end = at + size;
+    struct multipart_part part;
 
     if (!boundary) {
         scrub_inside(scrubber, out, at, size);
         return;
     }
-
-    AUTO_FREE char *delimiter = xasprintf("\r\n--%s", boundary);
-
-    for (const char *end = at + size; at < end;) {
-        const char *next = memmem(at + 1, (size_t)(end - at - 1), delimiter, strlen(delimiter));
-
-        clean_part(scrubber, out, at, (size_t)((next ? next : end) - at));
-        at = next ? next : end;
+    for (const char *head = at; multipart_next(&part, boundary, &at, end); head = at) {
+        buffer_add(out, head, (size_t)(part.content - head));
+        clean_part(scrubber, out, &part);
     }
 }
 
@@ -154,12 +128,34 @@ static void clean_message(struct scrubber *scrubber, struct request *message)
         clean_body(scrubber, message);
 }
 
+/* What a response called a token is one under whatever name a request sends it back. */
+static void remember_linked_secrets(struct scrubber *scrubber, const struct request *request)
+{
+    struct field_list fields = {0};
+
+    for (size_t i = 0; i < request->link_count; i++) {
+        const struct link *link = &request->links[i];
+
+        if (!field_place_is_secret(link->from) || field_place_is_secret(link->to))
+            continue;
+        if (fields.count == 0)
+            field_list_read(&fields, request);
+
+        const struct field *field = field_list_find(&fields, link->to);
+
+        if (field)
+            scrub_remember(scrubber, field->value, strlen(field->value));
+    }
+    field_list_release(&fields);
+}
+
 void scrubber_clean(struct scrubber *scrubber, struct request *request)
 {
     struct request response = response_as_message(&request->response);
     AUTO_BUFFER target = {0};
 
     arena_release(&scrubber->arena);
+    remember_linked_secrets(scrubber, request);
     scrub_inside(scrubber, &target, request->target, strlen(request->target));
     request->target = keep(scrubber, &target);
     clean_message(scrubber, request);

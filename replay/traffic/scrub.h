@@ -31,3 +31,5 @@ void scrubber_clean(struct scrubber *scrubber, struct request *request);
 /* Shows it a request ahead of time, so that its secrets are known in earlier ones too. */
 void scrubber_learn(struct scrubber *scrubber, const struct request *request);
 void scrubber_release(struct scrubber *scrubber);
+
+bool value_is_placeholder(const char *value, size_t size);

@@ -56,16 +56,27 @@ static bool is_placeholder(const char *value, size_t size, const char *prefix)
     return length == size;
 }
 
+bool value_is_placeholder(const char *value, size_t size)
+{
+    return is_placeholder(value, size, PLACEHOLDER) ||
+           is_placeholder(value, size, NUMBER_PLACEHOLDER);
+}
+
+void scrub_remember(struct scrubber *scrubber, const char *value, size_t size)
+{
+    if (size >= SHORTEST_UNMISTAKABLE && size <= LONGEST_REMEMBERED &&
+        !value_is_placeholder(value, size))
+        intern_add(&scrubber->remembered, value, size);
+}
+
 static uint32_t number_of(struct scrubber *scrubber, const char *place, const char *value,
                           size_t size)
 {
-    if (!is_placeholder(value, size, PLACEHOLDER) &&
-        !is_placeholder(value, size, NUMBER_PLACEHOLDER)) {
+    if (!value_is_placeholder(value, size)) {
         scrubber->replaced_count++;
         /* A cookie often holds a mere id, which the paths need as it is. */
-        if (size >= SHORTEST_UNMISTAKABLE && size <= LONGEST_REMEMBERED &&
-            strcmp(place, "Cookie") != 0)
-            intern_add(&scrubber->remembered, value, size);
+        if (strcmp(place, "Cookie") != 0)
+            scrub_remember(scrubber, value, size);
         if (scrubber->places.count < MOST_PLACES)
             strlist_addf_once(&scrubber->places, "%.*s", LONGEST_NAME, place);
     }

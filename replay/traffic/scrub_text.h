@@ -6,6 +6,8 @@
 bool scrub_is_kept(const struct scrubber *scrubber, const char *name);
 bool scrub_is_secret(const struct scrubber *scrubber, const char *name, const char *value,
                      size_t size);
+/* From now on a long value is replaced wherever it turns up. */
+void scrub_remember(struct scrubber *scrubber, const char *value, size_t size);
 /* The placeholder for a secret that was found under the name `place`. Empty stays empty. */
 void scrub_replace(struct scrubber *scrubber, struct buffer *out, const char *place,
                    const char *value, size_t size);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "replay/traffic/request.h"
 #include "util/patterns.h"
 #include "util/text.h"
 
@@ -87,7 +88,7 @@ static const char *last_part(const char *name)
     return last;
 }
 
-static bool looks_random(const char *value, size_t size)
+bool value_looks_random(const char *value, size_t size)
 {
     size_t digits = 0;
     size_t letters = 0;
@@ -111,7 +112,7 @@ bool name_is_sensitive(const char *name, const char *value, size_t value_size)
     if (patterns_match(sensitive_names, whole) ||
         (last_part(name) != name && patterns_match(sensitive_names, last)))
         return !patterns_match(harmless_names, whole);
-    return patterns_match(ambiguous_names, last) && looks_random(value, value_size);
+    return patterns_match(ambiguous_names, last) && value_looks_random(value, value_size);
 }
 
 bool name_matches_any(const char *name, const struct strlist *patterns)
@@ -128,6 +129,26 @@ bool name_matches_any(const char *name, const struct strlist *patterns)
             return true;
     }
     return false;
+}
+
+size_t credential_scheme_length(const char *header, const char *value)
+{
+    enum { LONGEST_UNKNOWN_SCHEME = 10 };
+    size_t length = strcspn(value, " ");
+    size_t letters = 0;
+
+    if (value[length] != ' ' || length == 0)
+        return 0;
+    while (isalpha((unsigned char)value[letters]) || value[letters] == '-')
+        letters++;
+
+    AUTO_FREE char *scheme = xstrndup(value, length);
+
+    if (http_list_has("Bearer, Basic, Digest, Token, Negotiate, AWS4-HMAC-SHA256", scheme) ||
+        (strcasestr(header, "Authorization") && letters == length &&
+         length <= LONGEST_UNKNOWN_SCHEME))
+        return length + 1;
+    return 0;
 }
 
 static bool starts_with(const char *text, size_t size, const char *prefix)

@@ -10,5 +10,9 @@
 bool name_is_sensitive(const char *name, const char *value, size_t value_size);
 /* The same for users' patterns. "email" also matches "user[email]" and "user.email". */
 bool name_matches_any(const char *name, const struct strlist *patterns);
+/* Long, without spaces, and a mix of letters and digits. */
+bool value_looks_random(const char *value, size_t size);
+/* The length of the "Bearer " or other scheme that a header's value starts with; or 0. */
+size_t credential_scheme_length(const char *header, const char *value);
 /* The length of the JWT, private key or well-known kind of token that starts here; or 0. */
 size_t token_length(const char *text, size_t size);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "replay/traffic/link_headers.h"
 #include "util/compression.h"
 
 enum { SWITCHING_PROTOCOLS = 101, HIGHEST_STATUS = 599, LONGEST_METHOD = 32 };
@@ -142,6 +143,7 @@ int sink_offer(struct sink *sink, struct request *request, struct arena *arena, 
     if (reason != NOT_SKIPPED)
         return sink_skip(sink, reason);
     normalize_headers(request);
+    link_headers_take(request, arena);
     normalize_body(request);
     if (!sink->keeps_responses)
         request->response = (struct captured_response){0};

@@ -1,17 +1,14 @@
 """`traffic scrub` and `traffic capture`: the captures that profduel writes."""
 
 import collections
-import contextlib
 import gzip
-import http.client
 import json
 import signal
 import socket
-import subprocess
 
 import pytest
-from harness import PROFDUEL, free_port, profduel, profduel_json, started
-from traffic import CAPTURES, entry, gor_record, listed, serving, targets, write_har
+from harness import free_port, profduel, profduel_json
+from traffic import CAPTURES, capturing, entry, gor_record, listed, serving, targets, write_har
 
 NAMES = ["out.har", "out.har.gz", "out.gor", "out.gor.gz"]
 
@@ -93,15 +90,6 @@ def test_a_failed_scrub_leaves_the_old_file(tmp_path):
     (tmp_path / "out.har").write_text("old")
     profduel("traffic", "scrub", tmp_path / "missing", "-o", tmp_path / "out.har", code=2)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
-
-
-@contextlib.contextmanager
-def capturing(url, output, *flags):
-    command = PROFDUEL, "traffic", "capture", "--url", url, "-o", output, *flags
-    with started(*command, stderr=subprocess.PIPE, text=True) as proxy, proxy.stderr:
-        address = proxy.stderr.readline().split("listening on http://")[1].split()[0]
-        with contextlib.closing(http.client.HTTPConnection(address, timeout=30)) as client:
-            yield proxy, client
 
 
 def fetch(client, target="/", method="GET", **options):

@@ -1,13 +1,16 @@
 """What the traffic tests share: small captures, and servers to replay against."""
 
 import contextlib
+import http.client
 import http.server
 import json
+import struct
+import subprocess
 import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import FIXTURES, free_port, profduel_json, require, run, started, wait_until
+from harness import FIXTURES, PROFDUEL, free_port, profduel_json, require, run, started, wait_until
 
 CAPTURES = FIXTURES / "traffic"
 GOR_SEPARATOR = "\n🐵🙈🙉\n".encode()
@@ -38,6 +41,35 @@ def write_har(folder, *entries):
 
 def gor_record(number, message, kind=1):
     return b"%d %024x %d 0\n" % (kind, number, 10**18 + number) + message + GOR_SEPARATOR
+
+
+def ip_packet(protocol, payload, source=1, destination=2):
+    addresses = bytes([10, 0, 0, source, 10, 0, 0, destination])
+    head = struct.pack(">BBHIBBH", 0x45, 0, 20 + len(payload), 0, 64, protocol, 0)
+    return head + addresses + payload
+
+
+def ethernet(packet, ether_type=0x0800):
+    return bytes(12) + struct.pack(">H", ether_type) + packet
+
+
+def tcp_packets(*messages):
+    """IP packets of one connection, on which the client and the server send by turns."""
+    ports, sent, packets = (40000, 80), [1, 1], []
+    for number, message in enumerate(messages):
+        side, other = number % 2, 1 - number % 2
+        numbers = ports[side], ports[other], sent[side], sent[other]
+        head = struct.pack(">HHIIBBHI", *numbers, 0x50, 0x18, 1000, 0)
+        packets.append(ip_packet(6, head + message, side + 1, other + 1))
+        sent[side] += len(message)
+    return packets
+
+
+def write_pcap(path, packets, link_type=101):
+    head = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, link_type)
+    records = [struct.pack("<IIII", 10**9, n, len(p), len(p)) + p for n, p in enumerate(packets)]
+    path.write_bytes(head + b"".join(records))
+    return path
 
 
 def listed(*arguments, **options):
@@ -117,6 +149,15 @@ def serving(respond=lambda handler, _: handler.reply()):
             yield server
         finally:
             server.shutdown()
+
+
+@contextlib.contextmanager
+def capturing(url, output, *flags):
+    command = PROFDUEL, "traffic", "capture", "--url", url, "-o", output, *flags
+    with started(*command, stderr=subprocess.PIPE, text=True) as proxy, proxy.stderr:
+        address = proxy.stderr.readline().split("listening on http://")[1].split()[0]
+        with contextlib.closing(http.client.HTTPConnection(address, timeout=30)) as client:
+            yield proxy, client
 
 
 NGINX_CONFIG = """

@@ -1,0 +1,43 @@
+/*
+ * The values that one running build has given for a request list's links. Where it gave none, the
+ * captured value is sent.
+ */
+#pragma once
+
+#include "replay/load/link_plan.h"
+#include "replay/load/login.h"
+
+struct link_state;
+
+/* What one connection holds for the request that it is sending. A zeroed transfer is ready. */
+struct link_transfer {
+    bool keeps_body;
+    struct request response;
+    struct buffer body;
+    struct arena arena;
+};
+
+/* Borrows all three. `headers` go with every request, and `session` is that of the login. */
+struct link_state *link_state_new(const struct request_list *list, const struct strlist *headers,
+                                  const struct session *session);
+void link_state_free(struct link_state *state);
+
+/* Says that this entry is the next to be sent. */
+void link_state_schedule(struct link_state *state, size_t index);
+/*
+ * A replay may start in the middle of a session. This gives, in order, the entries that the
+ * scheduled ones depend on and that were passed over; false once there are no more.
+ */
+bool link_state_take_missing(struct link_state *state, size_t *index);
+
+/* Sets the handle up for an entry that has `links`. */
+void link_state_start(struct link_state *state, struct link_transfer *transfer,
+                      const struct request_list_entry *entry, CURL *handle);
+/* Takes the values from the response, and leaves the handle as it was before. */
+void link_state_finish(struct link_state *state, struct link_transfer *transfer,
+                       const struct request_list_entry *entry, CURL *handle);
+/* Adds a warning if responses lacked their values. */
+void link_state_warn(const struct link_state *state, struct strlist *warnings);
+
+void link_transfer_add_body(struct link_transfer *transfer, const char *bytes, size_t size);
+void link_transfer_release(struct link_transfer *transfer);
