@@ -14,9 +14,13 @@
 
 /* Native ones in order of preference. */
 static const struct sampler *const samplers[] = {
-    &perf_sampler,      &ptrace_sampler, &switch_sampler,   &waiting_sampler,
-    &callgrind_sampler, &shim_sampler,   &go_pprof_sampler, &node_sampler,
-    &python_sampler,    &jvm_sampler,    &command_sampler,  NULL,
+    &perf_sampler,      &ptrace_sampler,
+    &switch_sampler,    &waiting_sampler,
+    &callgrind_sampler, &shim_sampler,
+    &go_pprof_sampler,  &node_sampler,
+    &python_sampler,    &jvm_sampler,
+    &ruby_sampler,      &php_sampler,
+    &command_sampler,   NULL,
 };
 
 struct window {

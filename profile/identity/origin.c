@@ -10,9 +10,20 @@ static const char *const dependency_folders[] = {
     "node_modules", "site-packages", "dist-packages", "vendor", "vendored", "third_party",
     "third-party",  "thirdparty",    "3rdparty",      "_deps",  ".cargo",   "vcpkg_installed",
 };
-static const char *const system_files[] = {
-    "/usr/include/*", "/usr/lib/*",  "/usr/local/go/*", "node:*",       "*/lib/python3*",
-    "<frozen *",      "*/pkg/mod/*", "/rustc/*",        "*/lib/ruby/*", NULL};
+static const char *const system_files[] = {"/usr/include/*",
+                                           "/usr/lib/*",
+                                           "/usr/local/go/*",
+                                           "node:*",
+                                           "*/lib/python3*",
+                                           "<frozen *",
+                                           "*/pkg/mod/*",
+                                           "/rustc/*",
+                                           "*/lib/ruby/*",
+                                           "*/gems/*/gems/*",
+                                           "*/rubygems-integration/*",
+                                           "<internal:*",
+                                           "/usr/share/php/*",
+                                           NULL};
 static const char *const system_modules[] = {
     "/lib/*",      "/lib64/*",   "/usr/lib*/*", "libc.so*",    "libc-2.*", "libm.so*",
     "libstdc++.*", "libgcc_s.*", "ld-linux*",   "libpthread*", NULL};

@@ -19,9 +19,10 @@
 #define LAUNCH_POLL_NS (10 * NS_PER_MS)
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+#define UNTRIED "; this recipe is a starting point, and has never been run"
 #define WITHOUT_PROFILER(runtime_name, advice)                                                     \
     {                                                                                              \
-        .name = (runtime_name), .recipe = (advice), .least_warmup_requests = 1000,                 \
+        .name = (runtime_name), .recipe = advice UNTRIED, .least_warmup_requests = 1000,           \
         .default_budget_ns = USUAL_BUDGET_NS                                                       \
     }
 #define ANY_PROFILER                                                                               \
@@ -53,13 +54,12 @@ static const struct signature signatures[] = {
     {{"python", "python", "python", NULL, 300, .default_budget_ns = USUAL_BUDGET_NS},
      WORDS("python", "python2*", "python3*"),
      "/libpython"},
-    {WITHOUT_PROFILER("ruby", "install rbspy and set `profiler: rbspy record --pid $PID "
-                              "--subprocesses --rate $RATE --format collapsed --file $OUTPUT "
-                              "--raw-file /dev/null --silent`"),
-     WORDS("ruby", "ruby?.*"), "/libruby"},
-    {WITHOUT_PROFILER("php", "install phpspy and set `profiler: phpspy -p $PID -H $RATE > "
-                             "$OUTPUT.raw; stackcollapse-phpspy.pl < $OUTPUT.raw > $OUTPUT`"),
-     WORDS("php", "php?.*", "php-fpm*", "php-cgi*"), "/libphp"},
+    {{"ruby", "ruby", "ruby", NULL, 1000, .default_budget_ns = USUAL_BUDGET_NS},
+     WORDS("ruby", "ruby?.*"),
+     "/libruby"},
+    {{"php", "php", "php", NULL, 300, .default_budget_ns = USUAL_BUDGET_NS},
+     WORDS("php", "php?.*", "php-fpm*", "php-cgi*"),
+     "/libphp"},
     {WITHOUT_PROFILER("dotnet", "install dotnet-trace and set `profiler: dotnet-trace collect -p "
                                 "$PID --format speedscope -o $OUTPUT.nettrace; mv "
                                 "$OUTPUT.speedscope.json $OUTPUT`"),

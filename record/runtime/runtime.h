@@ -34,5 +34,7 @@ int runtime_find_processes(const char *name, const struct record_target *target,
 extern const struct sampler go_pprof_sampler;
 extern const struct sampler node_sampler;
 extern const struct sampler python_sampler;
+extern const struct sampler ruby_sampler;
+extern const struct sampler php_sampler;
 extern const struct sampler jvm_sampler;
 extern const struct sampler command_sampler;

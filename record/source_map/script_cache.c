@@ -45,7 +45,7 @@ void script_cache_free(struct script_cache *cache)
     free(cache);
 }
 
-static int read_as_process(pid_t pid, const char *path, struct buffer *out, struct error *err)
+int script_read(pid_t pid, const char *path, struct buffer *out, struct error *err)
 {
     AUTO_FREE char *ours =
         proctree_is_alive(pid) ? xasprintf("/proc/%d/root%s", pid, path) : xstrdup(path);
@@ -91,7 +91,7 @@ static int load_map(struct source_map **map, pid_t pid, const char *folder, cons
     AUTO_BUFFER text = {0};
     json_error_t problem;
 
-    if ((path ? read_as_process(pid, path, &text, err) : decode_data_url(url, &text, err)) < 0)
+    if ((path ? script_read(pid, path, &text, err) : decode_data_url(url, &text, err)) < 0)
         return -1;
 
     json_t *document = json_loads(buffer_text(&text), JSON_ALLOW_NUL, &problem);
@@ -110,7 +110,7 @@ static struct script load_script(pid_t pid, const struct script_frame *frame)
     struct script script = {0};
     struct error problem;
 
-    if (!frame->map && read_as_process(pid, frame->path, &text, &problem) == 0) {
+    if (!frame->map && script_read(pid, frame->path, &text, &problem) == 0) {
         script.text = script_text_new(buffer_text(&text));
         /* An installed package keeps its own paths, which say whose code it is. */
         url = strstr(frame->path, "/node_modules/") ? NULL : find_map_url(buffer_text(&text));
@@ -144,7 +144,7 @@ static const struct script_text *find_source(struct script_cache *cache, pid_t p
     AUTO_BUFFER text = {0};
     struct error ignored;
 
-    if (is_new && (original->content || read_as_process(pid, original->path, &text, &ignored) == 0))
+    if (is_new && (original->content || script_read(pid, original->path, &text, &ignored) == 0))
         source->text = script_text_new(original->content ? original->content : buffer_text(&text));
     return source->text;
 }

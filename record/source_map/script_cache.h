@@ -17,14 +17,17 @@ struct script_frame {
     json_t *map;                  /* of a script that was compiled in memory; else NULL */
 };
 
+/* Appends a regular file as process `pid` sees it, or as we do if it has ended. */
+int script_read(pid_t pid, const char *path, struct buffer *out, struct error *err);
+
 struct script_cache;
 
 struct script_cache *script_cache_new(void);
 void script_cache_free(struct script_cache *cache);
 
 /*
- * Adds the frame to the profile and returns its number. Files are read as process `pid` sees them,
- * or as we do if it has ended. A map that cannot be used becomes a warning of the profile.
+ * Adds the frame to the profile and returns its number. A map that cannot be used becomes a warning
+ * of the profile.
  */
 uint32_t script_cache_add_frame(struct script_cache *cache, pid_t pid,
                                 const struct script_frame *frame, struct profile *profile);

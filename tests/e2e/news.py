@@ -18,6 +18,8 @@ PROGRAMS = {
     "python": ["gunicorn", "py-spy"],
     "jvm": ["java", "javac"],
     "rust": ["rustc"],
+    "ruby": ["puma", "rbspy"],
+    "php": ["php", "nginx"],
 }
 # The function that regression.patch slows down.
 RANKING = {
@@ -26,6 +28,8 @@ RANKING = {
     "python": "rank_articles",
     "jvm": "News.rankArticles",
     "rust": "news::rank_articles",
+    "ruby": "rank_articles",
+    "php": "News::rankArticles",
 }
 TARGETS = [line.split()[6] for line in (SERVICES / "go/access.log").read_text().splitlines()]
 MOST_REQUESTS = 2_000_000

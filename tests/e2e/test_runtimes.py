@@ -75,6 +75,52 @@ def test_attaching_to_gunicorn_names_the_workers_functions(tmp_path):
     assert not [name for name in names if "PyEval" in name or name.startswith("process ")]
 
 
+@pytest.mark.live
+def test_a_python_handlers_wait_counts_and_an_idle_workers_does_not(tmp_path):
+    source = news.copy("python", tmp_path) / "news.py"
+    feed = "def build_feed() -> str:\n"
+    source.write_text(
+        source.read_text().replace(feed, feed + "    __import__('time').sleep(0.1)\n")
+    )
+    with news.serving(tmp_path) as service, news.traffic(service.port):
+        names = functions(
+            record(tmp_path / "p", "--pid", service.pid, "--type", "waiting", seconds=2)
+        )
+    assert names["build_feed"] > 0.8 * max(names.values())
+
+
+@pytest.mark.live
+def test_ruby_methods_and_blocks_start_where_the_source_says(tmp_path):
+    require("ruby", "rbspy")
+    (tmp_path / "busy.rb").write_text(
+        "def nap\n  sleep 0.02\nend\n"
+        "def spin\n  200_000.times do |i|\n    i.to_s\n  end\nend\n"
+        "(spin; nap) while Process.times.utime < 1\n"
+    )
+    profduel("record", "-o", "p", "--", "ruby", "busy.rb", cwd=tmp_path)
+    top = profduel_json("top", tmp_path / "p")
+    rows = {row["name"]: row for row in top["functions"]}
+    assert (rows["spin"]["line"], rows["block in spin"]["line"]) == (4, 5)
+    assert top["unit"] == "nanoseconds"
+    assert rows.get("nap", {"total": 0})["total"] < rows["spin"]["total"] / 4
+
+
+@pytest.mark.live
+def test_php_keeps_the_users_own_prepended_file_and_needs_excimer(tmp_path):
+    require("php")
+    (tmp_path / "mine.php").write_text("<?php $limit = 2e7;")
+    (tmp_path / "mine.ini").write_text(f"auto_prepend_file={tmp_path}/mine.php")
+    (tmp_path / "busy.php").write_text(
+        "<?php function spin($n) { while (--$n) abs($n); } spin($limit); echo $limit;"
+    )
+    command = ["record", "-o", "p", "--", "php", "busy.php"]
+    done = profduel(*command, cwd=tmp_path, env={"PHP_INI_SCAN_DIR": f":{tmp_path}"})
+    assert "20000000" in done.stdout + done.stderr
+    assert "spin" in functions(tmp_path / "p")
+    done = profduel(*command, cwd=tmp_path, env={"PHP_INI_SCAN_DIR": tmp_path}, code=2)
+    assert "php-excimer" in done.stderr
+
+
 def test_stacks_that_py_spy_garbled_are_left_out(tmp_path):
     """The stand-in for py-spy writes what the real one does when it loses a race."""
     root = b'process 1:"python -c a;b";main (a.py:1);'
@@ -226,6 +272,7 @@ def test_an_interpreter_without_a_profiler_gets_a_recipe(tmp_path):
     require("perl")
     done = profduel("record", "--", "perl", "-e", "1", cwd=tmp_path, code=2)
     assert "perl" in done.stderr and "profiler:" in done.stderr
+    assert "never been run" in done.stderr
     done = profduel(
         "record", "--", "/usr/bin/python3", "-V", cwd=tmp_path, code=2, env={"PATH": ""}
     )

@@ -4,14 +4,14 @@ import news
 import pytest
 from harness import Repository, profduel_json
 
-LEAST_BUDGETS = {"go": 5, "rust": 5, "node": 10, "python": 12, "jvm": 40}
+LEAST_BUDGETS = {"go": 5, "rust": 5, "node": 10, "python": 12, "jvm": 40, "ruby": 10, "php": 5}
 
 
 @pytest.mark.parametrize("language", news.PROGRAMS)
 def test_check_names_the_planted_regression(tmp_path, language):
     repository = Repository(news.copy(language, tmp_path))
     with (tmp_path / ".profduel.yml").open("a") as config:
-        config.write("warmup: 600\n")
+        config.write(f"warmup: {60 if language in ('ruby', 'php') else 600}\n")
     base = repository.commit()
     news.rank_everything(tmp_path)
     # On a busy machine a short budget holds too few starts, and the verdict says so.
@@ -21,7 +21,9 @@ def test_check_names_the_planted_regression(tmp_path, language):
         if result["verdict"] != "inconclusive":
             break
     finding = result["findings"][0]
-    assert (finding["kind"], finding["function"]) == ("regression", news.RANKING[language])
+    # Ruby does the work in a block of the method.
+    name = finding["function"].split(" in ")[-1]
+    assert (finding["kind"], name) == ("regression", news.RANKING[language])
     assert finding["in_repository"] and (tmp_path / finding["file"]).is_file()
 
 
