@@ -69,6 +69,9 @@ include record/symbols/local.mk
 include record/unwind/local.mk
 include record/valgrind/local.mk
 include replay/local.mk
+include replay/dependency/local.mk
+include replay/dependency/protocol/local.mk
+include replay/dependency/server/local.mk
 include replay/load/local.mk
 include replay/traffic/local.mk
 include stats/local.mk

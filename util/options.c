@@ -17,17 +17,38 @@ void options_init(const struct option *table, void *values)
     struct error err;
 
     for (const struct option *row = table; row->type; row++) {
-        if (row->children)
+        if (row->children && row->type != OPTION_SECTIONS)
             options_init(row->children, field_of(row, values));
         else if (row->fallback && option_store(row, field_of(row, values), row->fallback, &err) < 0)
             abort(); /* A default that does not parse is our own bug. */
     }
 }
 
+void *option_add_section(const struct option *row, struct section_list *list, const char *name)
+{
+    list->items = xreallocarray(list->items, list->count + 1, row->item_size);
+
+    void *item = memset((char *)list->items + list->count++ * row->item_size, 0, row->item_size);
+
+    *(const char **)item = name;
+    options_init(row->children, item);
+    return item;
+}
+
+static void release_sections(const struct option *row, struct section_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        options_release(row->children, (char *)list->items + i * row->item_size);
+    free(list->items);
+    *list = (struct section_list){0};
+}
+
 void options_release(const struct option *table, void *values)
 {
     for (const struct option *row = table; row->type; row++) {
-        if (row->children)
+        if (row->type == OPTION_SECTIONS)
+            release_sections(row, field_of(row, values));
+        else if (row->children)
             options_release(row->children, field_of(row, values));
         else if (row->type == OPTION_LIST || row->type == OPTION_MAP)
             strlist_release(field_of(row, values));

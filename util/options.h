@@ -25,6 +25,13 @@ enum option_type {
     OPTION_CHOICE,   /* int or an enum: the index in `choices` */
     OPTION_GROUP,    /* a struct whose `children` rows count as rows of this table */
     OPTION_SECTION,  /* config only: a struct whose `children` are the keys of a nested mapping */
+    OPTION_SECTIONS, /* config only: struct section_list; a mapping of such sections by name */
+};
+
+/* Each item is a struct of `item_size` bytes whose first member is its name, a const char *. */
+struct section_list {
+    void *items;
+    size_t count;
 };
 
 struct option {
@@ -36,6 +43,7 @@ struct option {
     const char *fallback;    /* the default as a user would type it; NULL leaves the field zero */
     const char *const *choices; /* ends in NULL; may also restrict a text or a list */
     const struct option *children;
+    size_t item_size; /* for OPTION_SECTIONS */
     /* Refuses a bad value (for a map, the value of a pair) while its place is still known. */
     int (*check)(const char *text, struct error *err);
     bool per_commit; /* config only: it builds or starts a commit, so each side has its own */
@@ -55,6 +63,8 @@ const struct option *options_find(const struct option *table, void *values, cons
 const char *options_nearest(const struct option *table, const char *name);
 /* Parses `text` into the row's field. A list grows by it. `text` must outlive the field. */
 int option_store(const struct option *row, void *field, const char *text, struct error *err);
+/* Adds an item with its fallbacks, and gives it. `name` must outlive the list. */
+void *option_add_section(const struct option *row, struct section_list *list, const char *name);
 int option_store_pair(const struct option *row, void *field, const char *name, const char *text,
                       struct error *err);
 

@@ -48,6 +48,12 @@ int scratch_new(struct scratch **out, struct error *err)
 {
     const char *chosen = getenv("TMPDIR");
     AUTO_FREE char *parent = path_absolute(chosen && *chosen ? chosen : "/tmp");
+
+    return scratch_new_in(out, parent, err);
+}
+
+int scratch_new_in(struct scratch **out, const char *parent, struct error *err)
+{
     char *path = path_join(parent, "profduel-XXXXXX");
 
     if (!mkdtemp(path)) {

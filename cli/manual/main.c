@@ -41,8 +41,10 @@ static void add_command(struct manual *manual, const struct command *command, ch
 static void add_keys(struct manual *manual, const struct option *table, const char *prefix)
 {
     for (const struct option *row = table; row->type; row++) {
-        AUTO_FREE char *inner =
-            row->type == OPTION_SECTION ? xasprintf("%s%s.", prefix, row->name) : xstrdup(prefix);
+        AUTO_FREE char *inner = row->type == OPTION_SECTION ? xasprintf("%s%s.", prefix, row->name)
+                                : row->type == OPTION_SECTIONS
+                                    ? xasprintf("%s%s.NAME.", prefix, row->name)
+                                    : xstrdup(prefix);
 
         if (row->children)
             add_keys(manual, row->children, inner);

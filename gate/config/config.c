@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "gate/config/yaml_keys.h"
+#include "replay/dependency/settings.h"
 #include "util/file.h"
 #include "util/input.h"
 #include "util/text.h"
@@ -34,6 +35,13 @@ const struct option config_keys[] = {
      .help = "The name that baselines and comments go by; without it, `default`",
      .example = "shop"},
     {.type = OPTION_GROUP, .offset = offsetof(struct config, check), .children = check_keys},
+    {.name = "dependencies",
+     .type = OPTION_SECTIONS,
+     .offset = offsetof(struct config, dependencies),
+     .children = dependency_keys,
+     .item_size = sizeof(struct dependency_settings),
+     .check = dependency_check_name,
+     .per_commit = true},
     {.type = OPTION_GROUP, .offset = offsetof(struct config, traffic), .children = traffic_keys},
     {.type = OPTION_GROUP, .offset = offsetof(struct config, baseline), .children = baseline_keys},
     {.type = OPTION_GROUP, .offset = offsetof(struct config, policy), .children = policy_keys},

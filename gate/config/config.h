@@ -21,6 +21,7 @@ struct config {
     const char *folder;  /* the file's, absolute; else the current one */
     const char *service; /* the key, else NULL */
     struct check_settings check;
+    struct section_list dependencies; /* of struct dependency_settings */
     struct traffic_settings traffic;
     struct baseline_settings baseline;
     struct policy_settings policy;

@@ -5,6 +5,8 @@
 
 #include "util/text.h"
 
+enum { MOST_SECTIONS = 64 };
+
 struct reader {
     yaml_document_t document;
     struct arena *arena;
@@ -93,6 +95,32 @@ static int read_value(struct reader *reader, const yaml_node_t *node, const stru
     return 0;
 }
 
+static int read_sections(struct reader *reader, const yaml_node_t *node, const struct option *row,
+                         void *field, json_t *written, struct error *err)
+{
+    if (node->type != YAML_MAPPING_NODE)
+        return error_set(err, "line %zu: '%s' takes names, each with its keys indented under it",
+                         line_of(node), row->name);
+    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+         pair < node->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *key = node_at(reader, pair->key);
+        const char *name = NULL;
+
+        if (read_scalar(reader, key, &name, err) < 0 || (row->check && row->check(name, err) < 0))
+            return error_wrap(err, "line %zu", line_of(key));
+        if (json_object_get(written, name))
+            return error_set(err, "line %zu: the name '%s' is given twice", line_of(key), name);
+        if (json_object_size(written) >= MOST_SECTIONS)
+            return error_set(err, "line %zu: '%s' takes at most %d names", line_of(key), row->name,
+                             MOST_SECTIONS);
+        if (read_mapping(reader, node_at(reader, pair->value), row->children,
+                         option_add_section(row, field, name), json_ensure_object(written, name),
+                         err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int read_key(struct reader *reader, const yaml_node_pair_t *pair, const struct option *table,
                     void *values, json_t *written, struct error *err)
 {
@@ -114,6 +142,8 @@ static int read_key(struct reader *reader, const yaml_node_pair_t *pair, const s
         return error_set(err, "line %zu: the key '%s' is given twice", line_of(key), name);
     if (is_null(value))
         return 0;
+    if (row->type == OPTION_SECTIONS)
+        return read_sections(reader, value, row, field, json_ensure_object(written, name), err);
     if (row->type == OPTION_SECTION)
         return read_mapping(reader, value, row->children, field, json_ensure_object(written, name),
                             err);

@@ -1,0 +1,13 @@
+libreplay_a_SOURCES += \
+	replay/dependency/dependencies.c \
+	replay/dependency/dependencies.h \
+	replay/dependency/listener.c \
+	replay/dependency/listener.h \
+	replay/dependency/relay.c \
+	replay/dependency/relay.h \
+	replay/dependency/settings.c \
+	replay/dependency/settings.h \
+	replay/dependency/stub.c \
+	replay/dependency/stub.h \
+	replay/dependency/variables.c \
+	replay/dependency/variables.h
