@@ -10,7 +10,7 @@ AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 
 PKG_CHECK_MODULES([DEPS], [libgit2 >= 1.1 jansson libcurl >= 7.75 zlib libdeflate libdw libelf
-                           yaml-0.1 libpcap libcrypto expat])
+                           yaml-0.1 libpcap libssl libcrypto libnghttp2 expat])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
                   [AC_MSG_WARN([cmocka is missing: 'make check' will not build])])
 AC_SEARCH_LIBS([cplus_demangle], [iberty], [],

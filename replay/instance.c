@@ -88,6 +88,8 @@ int instance_connect(struct instance *instance, struct error *err)
     struct load_target target = {
         .side = instance->spec->side,
         .url = service_url(instance->service),
+        .environment = service_environment(instance->service),
+        .scratch = instance->folder,
         .process = service_process(instance->service),
     };
 

@@ -1,14 +1,13 @@
 #include "replay/pilot.h"
 
 #include "replay/budget.h"
+#include "replay/generator_pilot.h"
 #include "replay/load/request_list.h"
 #include "replay/load/response_log.h"
 #include "replay/turns.h"
 #include "util/clock.h"
 
 #define PROBE_NS (50 * NS_PER_MS)
-/* A command that takes the budget and this many times as long as in the pilot is stuck. */
-enum { WORST_SLOWDOWN = 20 };
 enum { REFUSALS_TO_GIVE_UP = 1000 };
 
 static const struct runtime *detect_runtime(const struct instance *instance)
@@ -48,18 +47,13 @@ static int play_first_requests(struct turns *turns, struct error *err)
     return status;
 }
 
-static int pilot_under_load(struct instance *instance, struct pilot_result *pilot,
-                            struct error *err)
+static int pilot_requests(struct instance *instance, struct pilot_result *pilot, struct error *err)
 {
     size_t connections = (size_t)instance->context->workload->http_client.connections;
     struct turns turns = {.instances = instance,
                           .count = 1,
                           .turn_requests = budget_turn_requests(NS_PER_MS, connections)};
-    int64_t launch_ns = clock_now_ns();
 
-    if (instance_connect(instance, err) < 0)
-        return -1;
-    pilot->start_ns = clock_now_ns() - launch_ns;
     if (play_first_requests(&turns, err) < 0)
         return -1;
 
@@ -75,8 +69,24 @@ static int pilot_under_load(struct instance *instance, struct pilot_result *pilo
     pilot->turn_requests =
         budget_turn_requests(elapsed_ns / (double)(turns.position - first), connections);
     pilot->busy_cores = (double)(service_cpu_ns(instance->service) - start_cpu_ns) / elapsed_ns;
-    pilot->runtime = detect_runtime(instance);
     return 0;
+}
+
+static int pilot_under_load(struct instance *instance, int64_t limit_ns, struct pilot_result *pilot,
+                            struct error *err)
+{
+    int64_t launch_ns = clock_now_ns();
+
+    if (instance_connect(instance, err) < 0)
+        return -1;
+    pilot->start_ns = clock_now_ns() - launch_ns;
+
+    int status = instance->context->workload->driver->interleaves_requests
+                     ? pilot_requests(instance, pilot, err)
+                     : generator_pilot_run(instance, limit_ns, pilot, err);
+
+    pilot->runtime = detect_runtime(instance);
+    return status;
 }
 
 static int pilot_command(struct instance *instance, int64_t limit_ns, struct pilot_result *pilot,
@@ -102,7 +112,7 @@ static int pilot_command(struct instance *instance, int64_t limit_ns, struct pil
             return -1;
     }
     pilot->start_ns = clock_now_ns() - start_ns;
-    instance->context->command_limit_ns = limit_ns + WORST_SLOWDOWN * pilot->start_ns;
+    instance->context->command_limit_ns = limit_ns + PILOT_WORST_SLOWDOWN * pilot->start_ns;
     pilot->turn_requests = 1;
     pilot->busy_cores = (double)process_tree_cpu_ns(process) / (double)pilot->start_ns;
     return 0;
@@ -114,9 +124,10 @@ int pilot_service(struct run_context *context, const struct service_spec *spec, 
     struct instance instance;
     int status = instance_start(&instance, context, spec, NULL, err);
 
+    pilot->unit = context->workload->driver->unit;
     if (status == 0)
         status = context->workload->driver->has_service
-                     ? pilot_under_load(&instance, pilot, err)
+                     ? pilot_under_load(&instance, limit_ns, pilot, err)
                      : pilot_command(&instance, limit_ns, pilot, err);
     instance_release(&instance);
     return status;

@@ -75,10 +75,10 @@ enum port_owner port_find_owner(int port, const struct pid_list *family)
     if (listeners.count == 0)
         return PORT_OWNER_UNKNOWN;
     for (size_t i = 0; i < family->count && owner != PORT_OWNER_FAMILY; i++) {
-        enum port_owner pilot = search_process(family->pids[i], &listeners);
+        enum port_owner found = search_process(family->pids[i], &listeners);
 
-        if (pilot != PORT_OWNER_STRANGER)
-            owner = pilot;
+        if (found != PORT_OWNER_STRANGER)
+            owner = found;
     }
     return owner;
 }

@@ -45,7 +45,8 @@ static void plan_windows(struct round_part *part)
 static int play_first_window(struct round_part *part, struct turns *turns, struct error *err)
 {
     bool is_timed = part->budget->whole_seconds;
-    int64_t latest_ns = clock_now_ns() + (is_timed ? 0 : LONGEST_EXTENSION_NS);
+    bool may_extend = !is_timed && part->spec->context->workload->driver->interleaves_requests;
+    int64_t latest_ns = clock_now_ns() + (may_extend ? LONGEST_EXTENSION_NS : 0);
     size_t first = turns->position;
     int status = turns_play(turns, 0, part->window_ns - (is_timed ? WHOLE_SECONDS_MARGIN_NS : 0),
                             part->results, err);

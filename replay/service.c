@@ -2,16 +2,21 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
+#include "replay/load/tcp_stream.h"
 #include "replay/port.h"
 #include "replay/traffic/target.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/text.h"
 
 #define SHORTEST_POLL_NS (2 * NS_PER_MS)
 #define LONGEST_POLL_NS (100 * NS_PER_MS)
 /* A crash resets the connection a moment before the process can be reaped. */
 #define DYING_NS (300 * NS_PER_MS)
+enum { EXIT_COMMAND_NOT_FOUND = 127 };
 
 struct service {
     const struct service_spec *spec;
@@ -154,7 +159,8 @@ static bool named_processes_are_gone(const struct service *service)
 
 static int attach_log(const struct service *service, struct error *err)
 {
-    return service->process ? process_attach_log(service->process, err) : -1;
+    /* The output of a command that failed says more than the service's. */
+    return service->process && !err->output[0] ? process_attach_log(service->process, err) : -1;
 }
 
 static int check_alive(struct service *service, int64_t wait_ns, const char *when,
@@ -228,16 +234,65 @@ static int find_processes(struct service *service, struct error *err)
     return attach_log(service, err);
 }
 
+static bool is_ready_command(const char *ready)
+{
+    return ready && !text_equal(ready, "tcp") && (*ready != '/' || strchr(ready, ' '));
+}
+
+static int run_ready_command(const struct service *service, struct error *err)
+{
+    AUTO_FREE char *log_path = xasprintf("%s.ready", service->log_path);
+    struct process_spec command = command_for(service, service->spec->ready);
+    struct process *process = NULL;
+
+    command.log_path = log_path;
+    unlink(log_path);
+    if (process_start(&process, &command, err) < 0)
+        return -1;
+
+    int status = process_wait(process, service->spec->ready_timeout_ns, err);
+
+    if (status == 0 && process_exit_code(process) != 0) {
+        bool is_missing = process_exit_code(process) == EXIT_COMMAND_NOT_FOUND;
+
+        error_set_kind(err, is_missing ? ERROR_NOT_FOUND : ERROR_FAILED,
+                       "the 'ready' command '%s' %s", command.script,
+                       is_missing ? "was not found" : process_describe_end(process).text);
+        status = process_attach_log(process, err);
+    }
+    process_free(process);
+    return status;
+}
+
+static int probe_ready(const struct service *service, const struct workload *workload,
+                       struct error *err)
+{
+    const char *ready = service->spec->ready;
+
+    if (is_ready_command(ready))
+        return run_ready_command(service, err);
+    if (text_equal(ready, "tcp"))
+        return tcp_probe(service->url, err);
+    return workload->driver->probe(workload, service->url, ready, err);
+}
+
 static int give_up_waiting(const struct service *service, struct error *err)
 {
     const struct service_spec *spec = service->spec;
 
     error_wrap(err, "the %s build was not ready after %s", spec->side,
                units_duration((double)spec->ready_timeout_ns).text);
-    error_hint(err,
-               "it must listen at %s (the port is in $PORT; a fixed one goes in the 'port' key) "
-               "and answer the 'ready' path; 'ready_timeout' allows it longer",
-               service->url);
+    if (is_ready_command(spec->ready))
+        error_hint(
+            err,
+            "that command must exit 0 once the service is ready; 'ready_timeout' allows it longer");
+    else
+        error_hint(
+            err,
+            "it must listen at %s (the port is in $PORT; a fixed one goes in the 'port' key) "
+            "and answer the 'ready' path, unless 'ready' is 'tcp' or a command; 'ready_timeout' "
+            "allows it longer",
+            service->url);
     return attach_log(service, err);
 }
 
@@ -249,8 +304,10 @@ int service_await_ready(struct service *service, const struct workload *workload
     for (;;) {
         if (check_alive(service, 0, "before it was ready", err) < 0)
             return -1;
-        if (workload->driver->probe(workload, service->url, spec->ready, err) == 0)
+        if (probe_ready(service, workload, err) == 0)
             return find_processes(service, err);
+        if (is_ready_command(spec->ready) && err->kind == ERROR_NOT_FOUND)
+            return error_hint(err, "'ready' takes a path such as /health, 'tcp', or a command");
 
         int64_t waited_ns = clock_now_ns() - start_ns;
 
@@ -315,6 +372,11 @@ void service_free(struct service *service)
 const char *service_url(const struct service *service)
 {
     return service->url;
+}
+
+const struct strlist *service_environment(const struct service *service)
+{
+    return &service->environment;
 }
 
 struct process *service_process(const struct service *service)

@@ -11,7 +11,7 @@ struct service_spec {
     const char *side;   /* "base" or "candidate" */
     const char *folder; /* where its commands run */
     const char *run;    /* NULL for one that is already running, at `url` and as `running` */
-    const char *ready;  /* a path that answers 2xx or 3xx once it is; NULL: any answer will do */
+    const char *ready;  /* a path, "tcp" or a command; NULL leaves it to the load driver */
     const char *setup;
     const char *teardown;
     const char *pid_command; /* prints the processes to sample, if `run` is not their parent */
@@ -40,6 +40,8 @@ int service_await_ready(struct service *service, const struct workload *workload
 int service_stop(struct service *service, int64_t grace_ns, struct error *err);
 
 const char *service_url(const struct service *service);
+/* What its commands get, as in a process_spec. */
+const struct strlist *service_environment(const struct service *service);
 /* NULL for one that was already running. */
 struct process *service_process(const struct service *service);
 /* Adds the processes to sample, as they are now. */

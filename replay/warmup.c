@@ -8,6 +8,8 @@
 #define FLAT_WITHIN 0.1
 /* Heavier requests than the ones that `least_requests` was measured with warm a JIT sooner. */
 #define LIGHT_REQUEST_NS (500 * NS_PER_US)
+/* A run of a load generator is taken to consist of requests of this cost. */
+#define GENERATED_REQUEST_NS (100 * NS_PER_US)
 /* The sides wait for each other after so many turns' requests, so that a failure ends both soon. */
 enum { BATCH_TURNS = 64 };
 /* The profiler is primed a sixteenth into the warm-up, before a JIT has optimized much. */
@@ -84,6 +86,7 @@ static int play_block(struct turns *turns, size_t requests, double costs_ns[SIDE
 
 /* What the blocks so far say of the side that is furthest from warm. */
 struct warmup_state {
+    double light_request_ns;
     double costs_ns[SIDE_COUNT];
     size_t needed_requests;
     size_t falls; /* blocks in a row that were cheaper than the one before */
@@ -97,7 +100,7 @@ static void note_block(struct warmup_state *state, const double *costs_ns, size_
     state->needed_requests = 0;
     for (size_t i = 0; i < count; i++) {
         size_t needed =
-            (size_t)((double)least_requests / MAX_OF(costs_ns[i] / (double)LIGHT_REQUEST_NS, 1));
+            (size_t)((double)least_requests / MAX_OF(costs_ns[i] / state->light_request_ns, 1));
 
         state->needed_requests = MAX_OF(state->needed_requests, needed);
         fell |= costs_ns[i] < (1 - FLAT_WITHIN) * state->costs_ns[i];
@@ -115,7 +118,10 @@ static bool is_cold(const struct warmup_state *state, size_t played)
 int warmup_find(struct turns *turns, struct warmup *warmup, struct error *err)
 {
     int64_t start_ns = clock_now_ns();
-    struct warmup_state state = {0};
+    bool has_requests = turns->instances->context->workload->driver->interleaves_requests;
+    size_t first_block = has_requests ? FIRST_BLOCK_TURNS * turns->turn_requests : 1;
+    struct warmup_state state = {.light_request_ns =
+                                     has_requests ? LIGHT_REQUEST_NS : GENERATED_REQUEST_NS};
     size_t played = 0;
     size_t block = 0;
     bool is_primed = false;
@@ -123,7 +129,7 @@ int warmup_find(struct turns *turns, struct warmup *warmup, struct error *err)
     for (bool goes_on = true; goes_on;) {
         double costs_ns[SIDE_COUNT] = {0};
 
-        block = MAX_OF(played / 2, FIRST_BLOCK_TURNS * turns->turn_requests);
+        block = MAX_OF(played / 2, first_block);
         if (play_block(turns, block, costs_ns, err) < 0)
             return -1;
         played += block;

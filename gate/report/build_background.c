@@ -24,7 +24,7 @@ static const struct explanation designs[] = {
 static const struct explanation modes[] = {
     {"turns", "The builds took short turns, so that the machine's drift hit both alike."},
     {"whole rounds", "Each build served whole rounds, so the machine's drift counts as noise."},
-
+    {"load", "A load generator drove each build, and the two generators took short turns."},
     {NULL, NULL},
 };
 

@@ -15,7 +15,9 @@ struct workload;
 struct load_target {
     const char *side; /* "base" or "candidate" */
     const char *url;
-    struct process *process; /* of `run`; NULL if the service was already running */
+    const struct strlist *environment; /* that its commands get */
+    const char *scratch;               /* a folder of its own */
+    struct process *process;           /* of `run`; NULL if the service was already running */
 };
 
 struct load_batch {
@@ -28,6 +30,7 @@ struct load_batch {
     /* The driver sets these. */
     bool is_done;
     size_t operations; /* what the cost is divided by */
+    bool is_counted;   /* they are what a generator reported, and not its runs */
 };
 
 struct load_driver {
@@ -61,3 +64,5 @@ struct load_driver {
 extern const struct load_driver http_driver;
 /* The `run` command is itself the work, and must exit 0. */
 extern const struct load_driver plain_command_driver;
+/* Runs the `load` command against the service. */
+extern const struct load_driver generator_driver;

@@ -20,7 +20,6 @@ enum {
     GONE = 410,
 };
 
-#define MOST_UNEQUAL_SHARE 0.005
 #define NOTABLE_SIZE_RATIO 1.2
 
 /* How often a route got one status where another was due. */

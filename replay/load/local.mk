@@ -7,6 +7,7 @@ libreplay_a_SOURCES += \
 	replay/load/equal_work.c \
 	replay/load/field_values.c \
 	replay/load/field_values.h \
+	replay/load/generator.c \
 	replay/load/http2_quirks.c \
 	replay/load/http2_quirks.h \
 	replay/load/http_client.c \
@@ -18,6 +19,8 @@ libreplay_a_SOURCES += \
 	replay/load/link_state.h \
 	replay/load/login.c \
 	replay/load/login.h \
+	replay/load/operation_count.c \
+	replay/load/operation_count.h \
 	replay/load/plain_command.c \
 	replay/load/request_list.c \
 	replay/load/request_list.h \
@@ -27,9 +30,11 @@ libreplay_a_SOURCES += \
 	replay/load/response_log.h \
 	replay/load/settings.c \
 	replay/load/settings.h \
+	replay/load/tcp_stream.c \
+	replay/load/tcp_stream.h \
 	replay/load/time_slice.c \
 	replay/load/time_slice.h \
 	replay/load/workload.c \
 	replay/load/workload.h
 
-check_PROGRAMS += tests/unit/http_client_test
+check_PROGRAMS += tests/unit/http_client_test tests/unit/operation_count_test

@@ -33,7 +33,9 @@ static int check_exit(const struct load_target *target, struct error *err)
         return 0;
     error_set(err, "the %s build's command %s", target->side,
               process_describe_end(target->process).text);
-    error_hint(err, "without a 'traffic' key the 'run' command is the workload, and must exit 0");
+    error_hint(
+        err,
+        "without a 'traffic' key or 'load' the 'run' command is the workload, and must exit 0");
     return process_attach_log(target->process, err);
 }
 
@@ -41,8 +43,9 @@ static int refuse_overdue(const struct load_target *target, int64_t limit_ns, st
 {
     error_set(err, "the %s build's command had not ended after %s", target->side,
               units_duration((double)limit_ns).text);
-    error_hint(err, "a service needs a 'traffic' key; without one, 'run' must do its work "
-                    "and exit, several times within the budget");
+    error_hint(err,
+               "a service needs a 'traffic' key or 'load'; without one, 'run' must do its work "
+               "and exit, several times within the budget");
     return process_attach_log(target->process, err);
 }
 

@@ -31,6 +31,8 @@ void response_log_add(struct response_log *log, const struct response_log *more)
 {
     for (size_t i = 0; i < more->count; i++)
         response_log_record(log, &more->responses[i]);
+    log->operations.total += more->operations.total;
+    log->operations.failed += more->operations.failed;
 }
 
 struct timing {

@@ -4,9 +4,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "replay/load/operation_count.h"
 #include "util/error.h"
 #include "util/json.h"
 #include "util/strlist.h"
+
+/* Builds whose outcomes differ on a larger share of the work are not compared. */
+#define MOST_UNEQUAL_SHARE 0.005
 
 struct request_list;
 
@@ -22,6 +26,7 @@ struct response_log {
     struct response *responses;              /* in the order in which they came */
     size_t count;
     size_t capacity;
+    struct operation_count operations; /* all that a load generator tells */
 };
 
 struct response_log *response_log_new(const struct request_list *request_list);

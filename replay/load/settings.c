@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "replay/load/operation_count.h"
 #include "replay/traffic/link_rule.h"
 #include "util/units.h"
 
@@ -113,6 +114,21 @@ const struct option traffic_keys[] = {
      .placeholder = "FILE",
      .help = "The captures to replay: files, or folders of them",
      .example = "perf/traffic.har"},
+    {.name = "load",
+     .type = OPTION_TEXT,
+     KEY(load),
+     .placeholder = "COMMAND",
+     .help = "A load generator, in place of `traffic`: run by sh again and again, with the "
+             "service's variables and PROFDUEL_URL. It is not sampled",
+     .example = "redis-benchmark -p $PORT -n 20000 -q"},
+    {.name = "load_count",
+     .type = OPTION_TEXT,
+     KEY(load_count),
+     .check = operation_count_check_pattern,
+     .placeholder = "REGEX",
+     .help =
+         "Finds the number of operations in the output of `load`, so that cost is per operation",
+     .example = "'([0-9]+) jobs done'"},
     {.name = "writes",
      .type = OPTION_FLAG,
      KEY(writes),

@@ -21,6 +21,8 @@ struct login_settings {
 
 struct traffic_settings {
     struct strlist captures;
+    const char *load;
+    const char *load_count;
     bool writes;
     bool overlap_writes;
     bool conditional_requests;

@@ -150,7 +150,6 @@ static int load_captures(struct workload *workload, const struct traffic_setting
         .only_reads = !settings->writes,
     };
 
-    workload->http_client = http_client_options_of(settings);
     if (parse_link_rules(&rules, &settings->links, &workload->arena, err) < 0 ||
         credentials_prepare(&workload->http_client, settings, &replaced_headers, &workload->arena,
                             err) < 0)
@@ -180,7 +179,15 @@ int workload_load(struct workload *workload, const struct traffic_settings *sett
                   const struct strlist *captures, const struct strlist *omitted_routes,
                   struct error *err)
 {
-    *workload = (struct workload){.driver = &plain_command_driver};
+    *workload = (struct workload){
+        .driver = settings->load ? &generator_driver : &plain_command_driver,
+        .http_client = http_client_options_of(settings),
+        .generator = {.command = settings->load, .count_pattern = settings->load_count},
+    };
+    if (settings->load && captures->count > 0)
+        return error_set(err, "the config has 'load' too; keep one of the two keys");
+    if (settings->load_count && !settings->load)
+        strlist_add(&workload->warnings, "'load_count' does nothing without a 'load' command");
     if (captures->count == 0)
         return 0;
     workload->driver = &http_driver;

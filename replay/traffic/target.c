@@ -59,6 +59,12 @@ bool endpoint_is_loopback(const struct endpoint *endpoint)
     return strcasecmp(endpoint->host, "localhost") == 0 || strcmp(endpoint->host, "::1") == 0;
 }
 
+bool target_verifies_certificate(const struct endpoint *endpoint,
+                                 const struct target_options *options)
+{
+    return !options->is_insecure && (options->ca_file || !endpoint_is_loopback(endpoint));
+}
+
 static long curl_version_of(const struct target_options *options, bool is_tls)
 {
     if (options->http_version == HTTP_VERSION_1_1)
@@ -75,7 +81,7 @@ int target_open(CURL **out, const char *url, const struct target_options *option
         return -1;
 
     CURL *handle = curl_easy_init();
-    bool verifies = !options->is_insecure && (options->ca_file || !endpoint_is_loopback(&endpoint));
+    bool verifies = target_verifies_certificate(&endpoint, options);
 
     if (!handle)
         return error_set(err, "libcurl did not start");
@@ -134,8 +140,7 @@ static int explain_timeout(CURL *handle, const struct target_options *options, s
 int target_explain(CURL *handle, CURLcode code, const struct target_options *options,
                    struct error *err)
 {
-    static const char crashed[] = "see whether the service crashed, and that 'tls' and 'http' "
-                                  "match what it speaks";
+    static const char crashed[] = TARGET_CRASH_HINT;
     static const struct {
         CURLcode code;
         const char *fact;

@@ -8,6 +8,9 @@
 
 #include "util/error.h"
 
+#define TARGET_CRASH_HINT                                                                          \
+    "see whether the service crashed, and that 'tls' and 'http' match what it speaks"
+
 enum http_version { HTTP_VERSION_1_1, HTTP_VERSION_2 };
 
 /* A loopback server's certificate is verified only if there is a `ca_file`. */
@@ -27,6 +30,9 @@ struct endpoint {
 /* Takes http or https, a host and a port, and refuses anything more. */
 int endpoint_parse(struct endpoint *endpoint, const char *url, struct error *err);
 bool endpoint_is_loopback(const struct endpoint *endpoint);
+
+bool target_verifies_certificate(const struct endpoint *endpoint,
+                                 const struct target_options *options);
 
 /* The handle follows no redirect and uses no proxy. The caller says where the response goes. */
 int target_open(CURL **handle, const char *url, const struct target_options *options,

@@ -1,6 +1,23 @@
 """What the load drivers give each round."""
 
-from harness import Repository, profduel_json
+import pytest
+from harness import Repository, profduel, profduel_json, require
+from shop import Shop, regressions
+
+REDIS = "run: redis-server redis.conf --port $PORT\n"
+
+
+def redis_repository(path, config, setting=""):
+    """Debian's Redis, and a change that adds one line to its configuration."""
+    require("redis-server", "redis-benchmark")
+    repository = Repository(path)
+    repository.write("redis.conf", 'bind 127.0.0.1\nsave ""\n')
+    repository.write(".profduel.yml", REDIS + config)
+    repository.commit()
+    repository.git("switch", "-q", "-c", "change")
+    repository.write("redis.conf", f'bind 127.0.0.1\nsave ""\n{setting}\n')
+    repository.commit()
+    return repository
 
 
 def test_both_commands_get_the_round_and_environments_of_one_size(tmp_path):
@@ -24,3 +41,47 @@ def test_both_commands_get_the_round_and_environments_of_one_size(tmp_path):
     assert [number for number, _ in offsets[:4]] == [1, 1, 2, 2]
     assert offsets[0] == offsets[1] and offsets[2] == offsets[3]
     assert offsets[0][1] != offsets[2][1]
+
+
+@pytest.mark.live
+def test_a_costly_redis_setting_fails_under_redis_benchmark(tmp_path):
+    load = "redis-benchmark -p $PORT -n 4000 -P 16 -c 2 -r 2000 -q hset h __rand_int__ v"
+    config = f"load: {load}\nbudget: 6s\n"
+    redis = redis_repository(tmp_path, config, "hash-max-listpack-entries 100000")
+    result = profduel_json("check", cwd=redis.path, code=1)
+    assert result["run"]["mode"] == "load"
+    assert any(finding["function"] for finding in regressions(result))
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        ("load: echo no such script; exit 3", ["exited with code 3", "no such script"]),
+        ("load: echo done\nload_count: ([0-9]+) jobs", ["matches nothing", "done"]),
+        ("load: echo 0 jobs\nload_count: ([0-9]+) jobs", ["completed no operation"]),
+        ("load: sleep 99\nbudget: 1s", ["had not ended after"]),
+    ],
+)
+def test_a_generator_that_does_no_work_is_an_error(tmp_path, config, words):
+    error = profduel("check", cwd=redis_repository(tmp_path, config).path, code=2).stderr
+    assert all(word in error for word in words), error
+
+
+@pytest.mark.live
+def test_a_generator_of_fixed_time_needs_a_count(tmp_path):
+    require("wrk")
+    load = "wrk -t1 -c2 -d1 $PROFDUEL_URL/health > /dev/null"
+    shop = Shop(tmp_path, f"traffic:\nload: {load}")
+    shop.apply("verify-300")
+    assert "runs for a fixed time" in profduel("check", cwd=shop.path, code=2).stderr
+
+
+def test_operations_that_fail_on_one_side_are_unequal_work(tmp_path):
+    report = "Complete requests: 2000\\nNon-2xx responses: $((${#PROFDUEL_SIDE} / 9 * 500))"
+    redis = redis_repository(tmp_path, "load: sh load.sh\nbudget: 1s")
+    redis.git("switch", "-q", "main")
+    redis.write("load.sh", f'redis-benchmark -p $PORT -n 2000 -c 2 -q ping; printf "{report}"')
+    redis.commit()
+    redis.git("rebase", "-q", "main", "change")
+    error = profduel("check", cwd=redis.path, code=2).stderr
+    assert "unequal work" in error and "25" in error
