@@ -20,7 +20,7 @@ static void measure_shares(struct coverage *coverage, const struct model *model)
     size_t count = model->dataset->function_count;
     struct calltree tree;
 
-    calltree_init(&tree, model->dataset, NULL);
+    calltree_init(&tree, model->dataset, (struct calltree_rules){0});
 
     AUTO_FREE struct node_costs *costs = xcalloc(tree.count, sizeof(*costs));
     AUTO_FREE struct costs(*sums)[FUNCTION_MEASURES] = xcalloc(count, sizeof(*sums));

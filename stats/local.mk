@@ -2,7 +2,9 @@ libstats_a_SOURCES += \
 	stats/compare.c \
 	stats/compare.h \
 	stats/coverage.c \
-	stats/coverage.h
+	stats/coverage.h \
+	stats/warnings.c \
+	stats/warnings.h
 
 check_PROGRAMS += tests/unit/distribution_test
 check_PROGRAMS += tests/unit/compare_test

@@ -1,4 +1,8 @@
 libstats_a_SOURCES += \
+	stats/align/counts.c \
+	stats/align/counts.h \
+	stats/align/cut_stacks.c \
+	stats/align/cut_stacks.h \
 	stats/align/load_model.c \
 	stats/align/load_model.h \
 	stats/align/model.c \

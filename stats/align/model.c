@@ -4,9 +4,11 @@
 #include <stdlib.h>
 
 #include "profile/identity/origin.h"
+#include "stats/align/cut_stacks.h"
 #include "stats/align/size_factor.h"
 #include "stats/model/tuning.h"
 #include "util/alloc.h"
+#include "util/text.h"
 
 enum { MOST_MOVE_PASSES = 6 };
 
@@ -224,17 +226,67 @@ static void update_means(struct model *model)
             model->by_function[function][i].mean = sums[function][i];
 }
 
-/* Says whether there were any, in which case the by function is out of date. */
+static void build_tree(struct model *model)
+{
+    calltree_release(&model->tree);
+    calltree_init(
+        &model->tree, model->dataset,
+        (struct calltree_rules){model->moves.rewrites, model->cut_callers, model->is_folded});
+}
+
+static void take_facts(struct model *model)
+{
+    const struct dataset *dataset = model->dataset;
+
+    model->facts = xcalloc(dataset->function_count, sizeof(*model->facts));
+    for (size_t function = 0; function < dataset->function_count; function++) {
+        if (model->input->facts)
+            model->facts[function] = model->input->facts[function];
+        else if (function_looks_like_library(&dataset->functions[function]))
+            model->facts[function].origin = ORIGIN_LIBRARY;
+    }
+}
+
+/*
+ * Unpaired sides keep their libraries, since the size factor needs many functions. So does a
+ * library function that the policy names.
+ */
+static void fold_libraries(struct model *model)
+{
+    size_t count = model->dataset->function_count;
+
+    for (uint32_t function = 0; function < count && model->totals.is_paired; function++) {
+        if (!model_is_library(model, function) || model_has_limit(model, function))
+            continue;
+        if (!model->is_folded)
+            model->is_folded = xcalloc(count, sizeof(*model->is_folded));
+        model->is_folded[function] = true;
+    }
+}
+
+static void merge_facts(struct model *model)
+{
+    for (size_t i = 0; i < model->moves.count; i++) {
+        const struct move *move = &model->moves.items[i];
+        uint32_t other = move->successor == move->to ? move->from : move->to;
+
+        if (move->successor != NO_FUNCTION && model_is_edited(model, other))
+            model->facts[move->successor] =
+                (struct function_facts){ORIGIN_OWN, EDIT_FUNCTION, CODE_DIFFERS};
+    }
+}
+
+/* Says whether there were any, in which case the moments are out of date. */
 static bool undo_moves(struct model *model)
 {
     for (int pass = 0;
          pass < MOST_MOVE_PASSES &&
          moves_find(&model->moves, model->input, &model->tree, &model->noise, model->by_function);
          pass++) {
-        calltree_release(&model->tree);
-        calltree_init(&model->tree, model->dataset, model->moves.rewrites);
+        build_tree(model);
         update_means(model);
     }
+    merge_facts(model);
     return model->moves.count > 0;
 }
 
@@ -247,7 +299,11 @@ int model_init(struct model *model, const struct comparison_input *input, struct
     if (scale_init(&model->totals, input->design, dataset, warnings, err) < 0)
         return -1;
     model->by_function = xcalloc(dataset->function_count + 1, sizeof(*model->by_function));
-    calltree_init(&model->tree, dataset, NULL);
+    model->cut_callers = cut_stacks_find_callers(dataset, &model->totals);
+    model->counts = input->counts ? counts_compare(input->counts, dataset) : NULL;
+    take_facts(model);
+    fold_libraries(model);
+    build_tree(model);
     measure_for_design(model);
     if (!model->type->is_growth && undo_moves(model))
         measure_for_design(model);
@@ -264,6 +320,20 @@ void model_release(struct model *model)
     moves_release(&model->moves);
     free(model->by_function);
     free(model->exposures);
+    free(model->facts);
+    free(model->counts);
+    free(model->cut_callers);
+    free(model->is_folded);
+}
+
+void model_restore_libraries(struct model *model)
+{
+    if (!model->is_folded)
+        return;
+    free(model->is_folded);
+    model->is_folded = NULL;
+    build_tree(model);
+    measure(model);
 }
 
 bool model_has_total(const struct model *model)
@@ -294,12 +364,12 @@ double model_load_allowance(const struct model *model, struct subject subject)
 
 bool model_is_edited(const struct model *model, uint32_t function)
 {
-    return function != NO_FUNCTION && model->input->facts[function].edit == EDIT_FUNCTION;
+    return function != NO_FUNCTION && model->facts[function].edit == EDIT_FUNCTION;
 }
 
 bool model_is_library(const struct model *model, uint32_t function)
 {
-    return model->input->facts[function].origin == ORIGIN_LIBRARY;
+    return model->facts[function].origin == ORIGIN_LIBRARY;
 }
 
 bool model_shares_few_functions(const struct model *model)
@@ -311,4 +381,62 @@ bool model_names_differ(const struct model *model)
 {
     return model->type->is_cpu &&
            model->unnamed.side[SIDE_BASELINE] - model->unnamed.side[SIDE_CANDIDATE] > NAMING_GAP;
+}
+
+const struct limit *limit_find(const struct limit *limits, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (limits[i].pattern && text_matches(limits[i].pattern, name))
+            return &limits[i];
+    return NULL;
+}
+
+double model_least_rise(const struct model *model)
+{
+    bool has_unit =
+        model->totals.basis == (model->type->is_level ? BASIS_REPLICATE : BASIS_REQUEST);
+
+    return has_unit ? model->type->least_rise : 0;
+}
+
+bool model_has_limit(const struct model *model, uint32_t function)
+{
+    const struct policy *policy = model->input->policy;
+    const char *name = model->dataset->functions[function].name;
+
+    return limit_find(policy->accepts, policy->accept_count, name) ||
+           limit_find(policy->tolerances, policy->tolerance_count, name);
+}
+
+struct subject model_tested_as(const struct model *model, struct subject subject)
+{
+    const struct moments *moments = model->by_function[subject.function];
+
+    if (costs_larger(moments[MEASURE_INCLUSIVE].mean) <=
+        SAME_COST * costs_larger(moments[MEASURE_SELF].mean))
+        subject.measure = MEASURE_SELF;
+    return subject;
+}
+
+struct uncertainty model_add_spread(const struct model *model, struct subject subject,
+                                    struct uncertainty noise, double product)
+{
+    double own = model_own_spread(model, subject);
+    double measured = (pow(model->spread, 2) + pow(model->level_error, 2)) * product;
+    double least = pow(model->least_spread, 2) * product;
+
+    /* The floors were measured on profiles that had some noise of their own. */
+    least -= fmin(noise.variance, least) / 2;
+
+    return uncertainty_add(noise, fmax(measured, least) + own * own * product);
+}
+
+struct uncertainty model_total_uncertainty(const struct model *model, const struct moments *moments,
+                                           double ratio)
+{
+    const double *mean = moments->mean.side;
+
+    return uncertainty_add(noise_of_total(&model->totals, moments, ratio),
+                           pow(model->total_spread, 2) * ratio * mean[SIDE_BASELINE] *
+                               mean[SIDE_CANDIDATE]);
 }

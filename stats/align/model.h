@@ -1,7 +1,7 @@
-/* One dataset under test: its stacks, its scale and its noise, and the tests that follow from them.
- */
+/* One dataset, aligned and fitted: its stacks, its scale and its variance. */
 #pragma once
 
+#include "stats/align/counts.h"
 #include "stats/align/load_model.h"
 #include "stats/align/moves.h"
 #include "stats/model/measure_type.h"
@@ -12,9 +12,13 @@ struct model {
     const struct comparison_input *input;
     const struct dataset *dataset;
     const struct measure_type *type;
-    struct scale totals;       /* as measured */
-    struct scale shares;       /* levelled; empty unless functions are compared that way */
-    const struct scale *scale; /* one of the two: what functions are compared on */
+    struct scale totals;          /* as measured */
+    struct scale shares;          /* levelled; empty unless functions are compared that way */
+    const struct scale *scale;    /* one of the two: what functions are compared on */
+    struct function_facts *facts; /* a function that stands for others has their edits too */
+    struct count_change *counts;  /* NULL without usable counts of instructions */
+    uint32_t *cut_callers;
+    bool *is_folded; /* the libraries that are charged to their callers; NULL for none */
     struct calltree tree;
     struct moves moves;
     struct noise noise;
@@ -41,6 +45,8 @@ struct model {
 int model_init(struct model *model, const struct comparison_input *input, struct strlist *warnings,
                struct error *err);
 void model_release(struct model *model);
+/* Gives libraries their own cost back, for a table of all functions. */
+void model_restore_libraries(struct model *model);
 
 /* False where only shares are known. */
 bool model_has_total(const struct model *model);
@@ -56,3 +62,18 @@ bool model_is_library(const struct model *model, uint32_t function);
 bool model_shares_few_functions(const struct model *model);
 /* Whether one side has so many more unnamed frames that functions cannot be compared. */
 bool model_names_differ(const struct model *model);
+/* Whether a trailer or a tolerance of the policy names it. */
+bool model_has_limit(const struct model *model, uint32_t function);
+/* The first limit whose pattern matches, or NULL. */
+const struct limit *limit_find(const struct limit *limits, size_t count, const char *name);
+/* The least rise, as a cost, that counts for this type. */
+double model_least_rise(const struct model *model);
+/* A function with next to no callees is tested on its self cost alone. */
+struct subject model_tested_as(const struct model *model, struct subject subject);
+
+/* Adds what more replicates would not shrink. `product` is that of the two sides' costs. */
+struct uncertainty model_add_spread(const struct model *model, struct subject subject,
+                                    struct uncertainty noise, double product);
+/* Of the candidate's total less `ratio` times the baseline's. */
+struct uncertainty model_total_uncertainty(const struct model *model, const struct moments *moments,
+                                           double ratio);

@@ -8,78 +8,77 @@
 
 enum { MOST_STEPS = 12 };
 
-struct walk_state {
+struct walker {
     const struct test_family *family;
     struct residual *residual;
     const bool *is_settled;
 };
 
-static double rise_of(const struct walk_state *walk_state, struct costs costs)
+static double rise_in(const struct walker *walker, struct costs costs)
 {
-    struct shift shift = family_shift(walk_state->family, costs);
+    struct shift shift = family_shift(walker->family, costs);
 
     return shift.to - shift.from;
 }
 
 /* Relative, and at most a doubling, so that new work has a finite one. */
-static double growth_of(const struct walk_state *walk_state, struct costs costs)
+static double growth_of(const struct walker *walker, struct costs costs)
 {
-    struct shift shift = family_shift(walk_state->family, costs);
+    struct shift shift = family_shift(walker->family, costs);
 
     return shift.from > 0 ? fmin(shift.to / shift.from - 1, 1) : shift.to > 0;
 }
 
-static double cost_before(const struct walk_state *walk_state, struct costs costs)
+static double cost_before(const struct walker *walker, struct costs costs)
 {
-    return family_shift(walk_state->family, costs).from;
+    return family_shift(walker->family, costs).from;
 }
 
 /* Whether the work has clearly not grown as much as that. */
-static bool is_flat(const struct walk_state *walk_state, struct costs costs, double growth)
+static bool is_flat(const struct walker *walker, struct costs costs, double growth)
 {
-    double before = cost_before(walk_state, costs);
-    double error = sqrt(noise_expected(&walk_state->residual->model->noise, costs, 1));
+    double before = cost_before(walker, costs);
+    double error = sqrt(noise_expected(&walker->residual->model->noise, costs, 1));
 
-    return before > 0 && growth_of(walk_state, costs) < FLAT_GROWTH * growth &&
-           growth * before - rise_of(walk_state, costs) >= FLAT_SCORE * error;
+    return before > 0 && growth_of(walker, costs) < FLAT_GROWTH * growth &&
+           growth * before - rise_in(walker, costs) >= FLAT_SCORE * error;
 }
 
-static bool is_shared(const struct walk_state *walk_state, struct costs whole, struct costs under)
+static bool is_shared(const struct walker *walker, struct costs whole, struct costs under)
 {
-    double elsewhere = cost_before(walk_state, costs_without(whole, under));
+    double elsewhere = cost_before(walker, costs_without(whole, under));
 
-    return elsewhere > 0 && elsewhere >= SHARED_PART * cost_before(walk_state, whole);
+    return elsewhere > 0 && elsewhere >= SHARED_PART * cost_before(walker, whole);
 }
 
 /* Whether the function's other calls would have risen too, had it become slower itself. */
-static bool is_confined(const struct walk_state *walk_state, struct costs whole, struct costs under)
+static bool is_confined(const struct walker *walker, struct costs whole, struct costs under)
 {
-    return is_shared(walk_state, whole, under) &&
-           is_flat(walk_state, costs_without(whole, under), growth_of(walk_state, under));
+    return is_shared(walker, whole, under) &&
+           is_flat(walker, costs_without(whole, under), growth_of(walker, under));
 }
 
 /*
  * A short run cannot prove the other calls flat. It is enough that they look more flat than risen,
  * if the caller as a whole stands out about as much as the function.
  */
-static bool seems_confined(const struct walk_state *walk_state, struct costs whole,
-                           struct costs under, struct costs caller)
+static bool seems_confined(const struct walker *walker, struct costs whole, struct costs under,
+                           struct costs caller)
 {
-    return is_shared(walk_state, whole, under) &&
-           growth_of(walk_state, costs_without(whole, under)) < growth_of(walk_state, under) / 2 &&
-           rise_of(walk_state, under) >= HALF_OF_RISE * rise_of(walk_state, whole) &&
-           family_score(walk_state->family, caller) >
-               family_score(walk_state->family, whole) - EQUAL_SCORE;
+    return is_shared(walker, whole, under) &&
+           growth_of(walker, costs_without(whole, under)) < growth_of(walker, under) / 2 &&
+           rise_in(walker, under) >= HALF_OF_RISE * rise_in(walker, whole) &&
+           family_score(walker->family, caller) > family_score(walker->family, whole) - EQUAL_SCORE;
 }
 
 /* Whether much of the caller's work stayed as it was, so that its callees are separate causes. */
-static bool has_flat_work(const struct walk_state *walk_state, struct subject caller, double growth)
+static bool has_flat_work(const struct walker *walker, struct subject caller, double growth)
 {
-    const struct residual *residual = walk_state->residual;
+    const struct residual *residual = walker->residual;
     const struct calltree *tree = &residual->model->tree;
     AUTO_FREE struct node_costs *subtrees = xcalloc(tree->count, sizeof(*subtrees));
     AUTO_FREE struct costs *branches = xcalloc(tree->function_count, sizeof(*branches));
-    double whole = cost_before(walk_state, residual_costs(residual, caller)), flat = 0;
+    double whole = cost_before(walker, residual_costs(residual, caller)), flat = 0;
 
     memcpy(subtrees, residual->own, tree->count * sizeof(*subtrees));
     calltree_accumulate(tree, subtrees);
@@ -91,8 +90,8 @@ static bool has_flat_work(const struct walk_state *walk_state, struct subject ca
             costs_add(&branches[frame.function], subtrees[node]);
     }
     for (size_t function = 0; function < tree->function_count; function++)
-        if (is_flat(walk_state, branches[function], growth))
-            flat += cost_before(walk_state, branches[function]);
+        if (is_flat(walker, branches[function], growth))
+            flat += cost_before(walker, branches[function]);
     if (flat >= FLAT_IN_CALLEES * whole)
         return true;
     if (caller.function == NO_FUNCTION)
@@ -100,89 +99,85 @@ static bool has_flat_work(const struct walk_state *walk_state, struct subject ca
 
     struct costs self = residual->by_function[caller.function][MEASURE_SELF].mean;
 
-    return is_flat(walk_state, self, growth) &&
-           flat + cost_before(walk_state, self) >= FLAT_IN_ALL * whole;
+    return is_flat(walker, self, growth) && flat + cost_before(walker, self) >= FLAT_IN_ALL * whole;
 }
 
 /* Beyond what unequal load explains. */
-static bool has_risen_too(const struct walk_state *walk_state, struct costs rest, double growth)
+static bool has_risen_too(const struct walker *walker, struct costs rest, double growth)
 {
-    double by_load = model_load_allowance(walk_state->residual->model, SERVICE);
+    double by_load = model_load_allowance(walker->residual->model, SERVICE);
 
-    if (by_load * (double)walk_state->family->direction > 0)
+    if (by_load * (double)walker->family->direction > 0)
         rest.side[SIDE_BASELINE] *= exp(by_load);
 
-    double score = family_score(walk_state->family, rest), own = growth_of(walk_state, rest);
+    double score = family_score(walker->family, rest), own = growth_of(walker, rest);
 
     return (score >= CLEAR_SCORE && own >= FLAT_GROWTH * growth) ||
            (score >= LIKELY_SCORE && own >= growth / 2);
 }
 
-/* A part that gets several times dearer leaves the caches cold for the work around it. */
-static bool is_side_effect(const struct walk_state *walk_state, struct costs rest,
-                           struct costs part)
+/* A part that costs several times more leaves the caches cold for the work around it. */
+static bool is_side_effect(const struct walker *walker, struct costs rest, struct costs part)
 {
-    double rise = rise_of(walk_state, rest);
+    double rise = rise_in(walker, rest);
 
-    return rise < SIDE_EFFECT_PART * rise_of(walk_state, part) &&
-           rise * cost_before(walk_state, part) <
-               SIDE_EFFECT_GROWTH * rise_of(walk_state, part) * cost_before(walk_state, rest);
+    return rise < SIDE_EFFECT_PART * rise_in(walker, part) &&
+           rise * cost_before(walker, part) <
+               SIDE_EFFECT_GROWTH * rise_in(walker, part) * cost_before(walker, rest);
 }
 
 /* A library, or code that only now runs without being edited, seldom is the cause. */
-static bool is_used_more(const struct walk_state *walk_state, struct subject caller,
-                         struct subject suspect, struct costs rest)
+static bool is_used_more(const struct walker *walker, struct subject caller, struct subject suspect,
+                         struct costs rest)
 {
-    const struct model *model = walk_state->residual->model;
+    const struct model *model = walker->residual->model;
     bool is_library = model_is_library(model, suspect.function);
 
     if (model_is_edited(model, caller.function))
-        return is_library ||
-               cost_before(walk_state, residual_costs(walk_state->residual, suspect)) == 0;
+        return is_library || cost_before(walker, residual_costs(walker->residual, suspect)) == 0;
     return is_library && suspect.measure == MEASURE_INCLUSIVE &&
            !model_is_library(model, caller.function) &&
-           cost_before(walk_state, rest) <=
-               NEAR_CALLER_FACTOR *
-                   cost_before(walk_state, residual_costs(walk_state->residual, suspect));
+           cost_before(walker, rest) <=
+               NEAR_CALLER_FACTOR * cost_before(walker, residual_costs(walker->residual, suspect));
 }
 
 /* `under` is the part of the suspect's cost that is also the caller's. */
-static bool caller_is_cause(const struct walk_state *walk_state, struct subject caller,
+static bool caller_is_cause(const struct walker *walker, struct subject caller,
                             struct subject suspect, struct costs under)
 {
-    const struct model *model = walk_state->residual->model;
-    struct costs whole = residual_costs(walk_state->residual, suspect);
-    struct costs all = residual_costs(walk_state->residual, caller);
+    const struct model *model = walker->residual->model;
+    struct costs whole = residual_costs(walker->residual, suspect);
+    struct costs all = residual_costs(walker->residual, caller);
     struct costs rest = costs_without(all, under);
-    double growth = growth_of(walk_state, under);
+    double growth = growth_of(walker, under);
     bool seems_cause =
-        caller.function != suspect.function && seems_confined(walk_state, whole, under, all);
+        caller.function != suspect.function && seems_confined(walker, whole, under, all);
 
-    if ((!seems_cause && rise_of(walk_state, under) < MOST_OF_RISE * rise_of(walk_state, whole)) ||
-        family_score(walk_state->family, all) < LIKELY_SCORE)
+    if ((!seems_cause && rise_in(walker, under) < MOST_OF_RISE * rise_in(walker, whole)) ||
+        family_score(walker->family, all) < LIKELY_SCORE)
         return false;
     if (caller.function != suspect.function) {
         bool is_edited = model_is_edited(model, suspect.function);
 
         if (is_edited && !model_is_edited(model, caller.function))
             return false;
-        if (seems_cause || is_confined(walk_state, whole, under))
+        if (seems_cause || is_confined(walker, whole, under))
             return true;
         if (!is_edited && caller.function != NO_FUNCTION &&
-            is_used_more(walk_state, caller, suspect, rest))
+            is_used_more(walker, caller, suspect, rest))
             return true;
     }
-    return has_risen_too(walk_state, rest, growth) && !is_side_effect(walk_state, rest, under) &&
-           !has_flat_work(walk_state, caller, growth);
+    return has_risen_too(walker, rest, growth) && !is_side_effect(walker, rest, under) &&
+           !has_flat_work(walker, caller, growth);
 }
 
-static bool can_be_blamed(const struct walk_state *walk_state, uint32_t function)
+static bool can_be_blamed(const struct walker *walker, uint32_t function)
 {
-    return walk_state->residual->model->dataset->functions[function].kind == FUNCTION_NAMED &&
-           !walk_state->is_settled[function];
+    return walker->residual->model->dataset->functions[function].kind == FUNCTION_NAMED &&
+           !walker->is_settled[function];
 }
 
-void attribution_mark_callees(const struct residual *residual, bool *is_callee)
+static void mark_callees(const struct residual *residual, bool *is_callee)
 {
     const struct calltree *tree = &residual->model->tree;
 
@@ -192,26 +187,25 @@ void attribution_mark_callees(const struct residual *residual, bool *is_callee)
 }
 
 /* The part of the subject's work that stands out most: its own code or a function below it. */
-static struct subject find_strongest_part(const struct walk_state *walk_state,
-                                          struct subject subject)
+static struct subject find_strongest_part(const struct walker *walker, struct subject subject)
 {
-    const struct residual *residual = walk_state->residual;
+    const struct residual *residual = walker->residual;
     size_t count = residual->model->tree.function_count;
     AUTO_FREE bool *is_callee = xcalloc(count, sizeof(*is_callee));
-    double least_rise = PART_OF_RISE * rise_of(walk_state, residual_costs(residual, subject));
+    double least_rise = PART_OF_RISE * rise_in(walker, residual_costs(residual, subject));
     struct subject best = subject;
     double best_score = CLEAR_SCORE;
 
-    attribution_mark_callees(residual, is_callee);
+    mark_callees(residual, is_callee);
     is_callee[subject.function] = true;
     for (uint32_t function = 0; function < count; function++) {
-        if (!is_callee[function] || !can_be_blamed(walk_state, function))
+        if (!is_callee[function] || !can_be_blamed(walker, function))
             continue;
         for (enum cost_measure measure = 0; measure < FUNCTION_MEASURES; measure++) {
             struct costs costs = residual->slice[function][measure];
-            double score = family_score(walk_state->family, costs);
+            double score = family_score(walker->family, costs);
 
-            if (score > best_score && rise_of(walk_state, costs) >= least_rise &&
+            if (score > best_score && rise_in(walker, costs) >= least_rise &&
                 (function != subject.function || measure == MEASURE_SELF)) {
                 best = (struct subject){function, measure};
                 best_score = score;
@@ -226,81 +220,56 @@ static bool is_same(struct subject a, struct subject b)
     return a.function == b.function && a.measure == b.measure;
 }
 
-static struct subject step_down(const struct walk_state *walk_state, struct subject subject)
+static struct subject step_down(const struct walker *walker, struct subject subject)
 {
     if (subject.measure != MEASURE_INCLUSIVE)
         return subject;
-    residual_slice(walk_state->residual, subject);
+    residual_slice(walker->residual, subject);
 
-    struct subject part = find_strongest_part(walk_state, subject);
-    struct costs all = residual_costs(walk_state->residual, subject);
-    struct costs under = walk_state->residual->slice[part.function][part.measure];
-    struct costs whole = residual_costs(walk_state->residual, part);
+    struct subject part = find_strongest_part(walker, subject);
+    struct costs all = residual_costs(walker->residual, subject);
+    struct costs under = walker->residual->slice[part.function][part.measure];
+    struct costs whole = residual_costs(walker->residual, part);
 
-    if (is_same(part, subject) || caller_is_cause(walk_state, subject, part, under) ||
-        family_score(walk_state->family, whole) < CLEAR_SCORE ||
-        rise_of(walk_state, whole) <=
-            family_threshold(walk_state->family, part, cost_before(walk_state, whole)))
+    if (is_same(part, subject) || caller_is_cause(walker, subject, part, under) ||
+        family_score(walker->family, whole) < CLEAR_SCORE ||
+        rise_in(walker, whole) <=
+            family_threshold(walker->family, part, cost_before(walker, whole)))
         return subject;
-    if (rise_of(walk_state, under) >= MOST_OF_RISE * rise_of(walk_state, all) ||
-        has_flat_work(walk_state, subject, growth_of(walk_state, under)))
+    if (rise_in(walker, under) >= MOST_OF_RISE * rise_in(walker, all) ||
+        has_flat_work(walker, subject, growth_of(walker, under)))
         return part;
     return subject;
 }
 
-uint32_t attribution_main_node(const struct test_family *family, const struct residual *residual,
-                               uint32_t function)
+static struct subject step_up(const struct walker *walker, struct subject subject)
 {
-    const struct calltree *tree = &residual->model->tree;
-    uint32_t best = 0;
-    double largest = -INFINITY;
-
-    for (uint32_t node = 1; node < tree->count; node++) {
-        if (tree->nodes[node].function != function || !tree->is_outermost[node])
-            continue;
-
-        struct costs costs = {0};
-
-        costs_add(&costs, residual->subtrees[node]);
-
-        struct shift shift = family_shift(family, costs);
-
-        if (shift.to - shift.from > largest) {
-            best = node;
-            largest = shift.to - shift.from;
-        }
-    }
-    return best;
-}
-
-static struct subject step_up(const struct walk_state *walk_state, struct subject subject)
-{
-    struct residual *residual = walk_state->residual;
+    struct residual *residual = walker->residual;
     const struct calltree *tree = &residual->model->tree;
 
     if (subject.measure == MEASURE_TOTAL)
         return subject;
     residual_slice(residual, subject);
-    for (uint32_t node = attribution_main_node(walk_state->family, residual, subject.function);
-         node; node = tree->nodes[node].parent) {
+    for (uint32_t node = residual_main_node(residual, walker->family, subject.function); node;
+         node = tree->nodes[node].parent) {
         struct subject caller = {tree->nodes[node].function, MEASURE_INCLUSIVE};
 
-        if (!is_same(caller, subject) && can_be_blamed(walk_state, caller.function) &&
-            caller_is_cause(walk_state, caller, subject,
+        if (!is_same(caller, subject) && can_be_blamed(walker, caller.function) &&
+            caller_is_cause(walker, caller, subject,
                             residual->slice[caller.function][MEASURE_INCLUSIVE]))
             return caller;
     }
     if (model_has_total(residual->model) && residual->model->type->is_cpu &&
-        caller_is_cause(walk_state, SERVICE, subject, residual_costs(residual, subject)))
+        caller_is_cause(walker, SERVICE, subject, residual_costs(residual, subject)))
         return SERVICE;
     return subject;
 }
 
-static struct subject walk(const struct walk_state *walk_state, struct subject subject,
-                           struct subject (*step)(const struct walk_state *, struct subject))
+static struct subject walk(const struct walker *walker, struct subject subject,
+                           struct subject (*step)(const struct walker *, struct subject))
 {
     for (int steps = 0; steps < MOST_STEPS; steps++) {
-        struct subject next = step(walk_state, subject);
+        struct subject next = step(walker, subject);
 
         if (is_same(next, subject))
             break;
@@ -310,9 +279,9 @@ static struct subject walk(const struct walk_state *walk_state, struct subject s
 }
 
 /* 0 if no child rose. */
-static uint32_t main_child(const struct walk_state *walk_state, uint32_t parent)
+static uint32_t main_child(const struct walker *walker, uint32_t parent)
 {
-    const struct calltree *tree = &walk_state->residual->model->tree;
+    const struct calltree *tree = &walker->residual->model->tree;
     uint32_t best = 0;
     double largest = 0;
 
@@ -321,28 +290,27 @@ static uint32_t main_child(const struct walk_state *walk_state, uint32_t parent)
 
         if (tree->nodes[node].parent != parent)
             continue;
-        costs_add(&costs, walk_state->residual->subtrees[node]);
-        if (rise_of(walk_state, costs) > largest) {
+        costs_add(&costs, walker->residual->subtrees[node]);
+        if (rise_in(walker, costs) > largest) {
             best = node;
-            largest = rise_of(walk_state, costs);
+            largest = rise_in(walker, costs);
         }
     }
     return best;
 }
 
-static bool is_new_cost(const struct walk_state *walk_state, struct subject subject)
+static bool is_new_cost(const struct walker *walker, struct subject subject)
 {
-    struct costs costs = residual_costs(walk_state->residual, subject);
+    struct costs costs = residual_costs(walker->residual, subject);
 
-    return cost_before(walk_state, costs) < NEW_COST_PART * rise_of(walk_state, costs);
+    return cost_before(walker, costs) < NEW_COST_PART * rise_in(walker, costs);
 }
 
-static bool can_be_source(const struct walk_state *walk_state, struct subject subject)
+static bool can_be_source(const struct walker *walker, struct subject subject)
 {
-    return can_be_blamed(walk_state, subject.function) && is_new_cost(walk_state, subject) &&
-           !model_is_library(walk_state->residual->model, subject.function) &&
-           family_score(walk_state->family, residual_costs(walk_state->residual, subject)) >=
-               LIKELY_SCORE;
+    return can_be_blamed(walker, subject.function) && is_new_cost(walker, subject) &&
+           !model_is_library(walker->residual->model, subject.function) &&
+           family_score(walker->family, residual_costs(walker->residual, subject)) >= LIKELY_SCORE;
 }
 
 /*
@@ -350,9 +318,9 @@ static bool can_be_source(const struct walk_state *walk_state, struct subject su
  * thread's first function. The cause is then the deepest function that the change edits, or else
  * the deepest of the service's own.
  */
-static struct subject find_source(const struct walk_state *walk_state, struct subject subject)
+static struct subject find_source(const struct walker *walker, struct subject subject)
 {
-    const struct model *model = walk_state->residual->model;
+    const struct model *model = walker->residual->model;
     struct subject source = subject;
     bool is_found = false;
 
@@ -360,19 +328,18 @@ static struct subject find_source(const struct walk_state *walk_state, struct su
         return subject;
 
     bool is_library = model_is_library(model, subject.function);
-    uint32_t start =
-        attribution_main_node(walk_state->family, walk_state->residual, subject.function);
+    uint32_t start = residual_main_node(walker->residual, walker->family, subject.function);
     uint32_t node = start;
 
-    if (!is_library && !is_new_cost(walk_state, subject))
+    if (!is_library && !is_new_cost(walker, subject))
         return subject;
     for (uint32_t child;
-         subject.measure == MEASURE_INCLUSIVE && (child = main_child(walk_state, node));)
+         subject.measure == MEASURE_INCLUSIVE && (child = main_child(walker, node));)
         node = child;
     for (; node && (is_library || node >= start); node = model->tree.nodes[node].parent) {
         struct subject own = {model->tree.nodes[node].function, MEASURE_INCLUSIVE};
 
-        if (can_be_source(walk_state, own) &&
+        if (can_be_source(walker, own) &&
             (!is_found ||
              (model_is_edited(model, own.function) && !model_is_edited(model, source.function)))) {
             source = own.function == subject.function ? subject : own;
@@ -383,41 +350,68 @@ static struct subject find_source(const struct walk_state *walk_state, struct su
 }
 
 /* With few samples the walk can end on a mere caller of the function that the change edits. */
-static struct subject prefer_edited_part(const struct walk_state *walk_state,
-                                         struct subject subject)
+static struct subject prefer_edited_part(const struct walker *walker, struct subject subject)
 {
-    struct residual *residual = walk_state->residual;
+    struct residual *residual = walker->residual;
     const struct model *model = residual->model;
 
     if (subject.measure != MEASURE_INCLUSIVE || model_is_edited(model, subject.function))
         return subject;
 
-    double least_rise = HALF_OF_RISE * rise_of(walk_state, residual_costs(residual, subject));
+    double least_rise = HALF_OF_RISE * rise_in(walker, residual_costs(residual, subject));
     double best_score = LIKELY_SCORE;
     struct subject best = subject;
     AUTO_FREE bool *is_callee = xcalloc(model->tree.function_count, sizeof(*is_callee));
 
     residual_slice(residual, subject);
-    attribution_mark_callees(residual, is_callee);
+    mark_callees(residual, is_callee);
     for (uint32_t function = 0; function < model->tree.function_count; function++) {
         struct subject part = {function, MEASURE_INCLUSIVE};
-        double score = family_score(walk_state->family, residual_costs(residual, part));
+        double score = family_score(walker->family, residual_costs(residual, part));
 
-        if (score > best_score && can_be_blamed(walk_state, function) &&
-            rise_of(walk_state, residual->slice[function][MEASURE_INCLUSIVE]) >= least_rise &&
+        if (score > best_score && can_be_blamed(walker, function) &&
+            rise_in(walker, residual->slice[function][MEASURE_INCLUSIVE]) >= least_rise &&
             is_callee[function] && model_is_edited(model, function)) {
-            best = family_tested_as(model, part);
+            best = model_tested_as(model, part);
             best_score = score;
         }
     }
     return best;
 }
 
+/* Unedited code runs more, or on other data, because of the nearest edited function above it. */
+static struct subject prefer_edited_caller(const struct walker *walker, struct subject subject)
+{
+    struct residual *residual = walker->residual;
+    const struct model *model = residual->model;
+
+    if (subject.measure == MEASURE_TOTAL ||
+        model->facts[subject.function].edit >= EDIT_DECLARATIONS)
+        return subject;
+
+    double rise = rise_in(walker, residual_costs(residual, subject));
+
+    residual_slice(residual, subject);
+    for (uint32_t node = residual_main_node(residual, walker->family, subject.function); node;
+         node = model->tree.nodes[node].parent) {
+        struct subject caller = {model->tree.nodes[node].function, MEASURE_INCLUSIVE};
+        struct costs all = residual_costs(residual, caller);
+
+        if (model_is_edited(model, caller.function) && can_be_blamed(walker, caller.function) &&
+            rise_in(walker, residual->slice[caller.function][MEASURE_INCLUSIVE]) >=
+                MOST_OF_RISE * rise &&
+            rise_in(walker, all) >= HALF_OF_RISE * rise &&
+            family_score(walker->family, all) >= CLEAR_SCORE)
+            return caller;
+    }
+    return subject;
+}
+
 struct subject attribution_find(const struct test_family *family, struct residual *residual,
                                 struct subject lead, const bool *is_settled)
 {
-    struct walk_state walk_state = {family, residual, is_settled};
-    struct subject cause = walk(&walk_state, walk(&walk_state, lead, step_down), step_up);
+    struct walker walker = {family, residual, is_settled};
+    struct subject cause = walk(&walker, walk(&walker, lead, step_down), step_up);
 
-    return find_source(&walk_state, prefer_edited_part(&walk_state, cause));
+    return find_source(&walker, prefer_edited_caller(&walker, prefer_edited_part(&walker, cause)));
 }

@@ -11,9 +11,3 @@
 /* May give the total. Never moves to a function that is marked in `is_settled`. */
 struct subject attribution_find(const struct test_family *family, struct residual *residual,
                                 struct subject lead, const bool *is_settled);
-
-/* After residual_slice(): the function's node where the slice changed most, or 0. */
-uint32_t attribution_main_node(const struct test_family *family, const struct residual *residual,
-                               uint32_t function);
-/* After residual_slice() of an inclusive cost: marks the functions that are called within it. */
-void attribution_mark_callees(const struct residual *residual, bool *is_callee);

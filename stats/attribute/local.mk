@@ -1,9 +1,9 @@
 libstats_a_SOURCES += \
 	stats/attribute/attribution.c \
 	stats/attribute/attribution.h \
-	stats/attribute/cost_shift.c \
-	stats/attribute/cost_shift.h \
-	stats/attribute/finding_detail.c \
-	stats/attribute/finding_detail.h \
+	stats/attribute/finding.c \
+	stats/attribute/finding.h \
+	stats/attribute/overview.c \
+	stats/attribute/overview.h \
 	stats/attribute/search.c \
 	stats/attribute/search.h

@@ -1,10 +1,9 @@
-/* Whether a run without a regression has earned a pass, and what the reader should know about its
- * data. */
+/* Equivalence tests: whether data that show no regression also rule one out. */
 #pragma once
 
-#include "stats/test/residual.h"
+#include "stats/decide/decide.h"
 
-/* Makes the comparison inconclusive unless the samples in residual rule out a rise of the
- * resolution. */
-void doubt_weigh(const struct residual *residual, struct comparison *comparison);
-void doubt_warn(const struct model *model, struct strlist *warnings);
+/* Cleared if the residual rules out a rise of the resolution, and else underpowered. */
+struct decision equivalence_test(const struct decider *decider);
+/* Whether no function that the change edits can hide a rise that more rounds would find. */
+bool equivalence_clears_edits(const struct decider *decider);

@@ -2,27 +2,30 @@
 
 #include <math.h>
 
-#include "stats/test/hypothesis.h"
-#include "util/units.h"
+#include "stats/model/ranking.h"
+#include "stats/model/tuning.h"
+#include "stats/test/estimate.h"
+#include "util/alloc.h"
+#include "util/text.h"
 
-/*
- * A limit that was copied from one run must hold in the next, so only a clear excess breaks it. A
- * new function has no cost of its own, so its limit is a part of the service's.
- */
-static bool allow(struct comparison *comparison, const struct limit *allowance,
-                  struct estimate estimate)
+struct policy policy_default(enum design design)
 {
-    bool is_new = estimate.baseline <= 0;
-    double limit =
-        allowance->limit * (is_new ? comparison->cost[SIDE_BASELINE] : estimate.baseline);
+    static const struct {
+        double floor, resolution;
+    } by_design[] = {
+        [DESIGN_PAIRED] = {0.002, 0.02},
+        [DESIGN_INDEPENDENT] = {0.002, 0.05},
+        [DESIGN_ACROSS] = {0.02, 0.10},
+    };
 
-    if (is_new ? limit > 0 && estimate.rise_low > limit : estimate.low > allowance->limit)
-        return false;
-    comparison->allowed += fmax(estimate_rise(estimate), fmin(limit, estimate.rise_high));
-    return true;
+    return (struct policy){.tolerance = 0.03,
+                           .floor = by_design[design].floor,
+                           .total_tolerance = 0.01,
+                           .latency_tolerance = 0.10,
+                           .resolution = by_design[design].resolution};
 }
 
-const struct limit *ruling_find_accept(const struct model *model, uint32_t function)
+const struct limit *policy_find_accept(const struct model *model, uint32_t function)
 {
     const struct policy *policy = model->input->policy;
     const struct limit *best = NULL;
@@ -40,64 +43,111 @@ const struct limit *ruling_find_accept(const struct model *model, uint32_t funct
     return best;
 }
 
-void ruling_accept(const struct model *model, struct comparison *comparison,
-                   const struct limit *accept, struct finding *finding)
+/*
+ * A limit that was copied from one run must hold in the next, so only a clear excess breaks it. A
+ * new function has no cost of its own, so its limit is a part of the service's.
+ */
+static bool allow(struct comparison *comparison, double limit, struct estimate estimate)
 {
-    struct limit widened = *accept;
+    bool is_new = estimate.baseline <= 0;
+    double cost = limit * (is_new ? comparison->cost[SIDE_BASELINE] : estimate.baseline);
 
-    /* The total holds the rises that were allowed in functions too. */
-    if (!accept->pattern && finding->estimate.baseline > 0)
-        widened.limit += comparison->allowed / finding->estimate.baseline;
-    comparison->accept_used[accept - model->input->policy->accepts] = true;
-    if (allow(comparison, &widened, finding->estimate)) {
-        finding->kind = FINDING_ACCEPTED;
-        finding->reason = accept->reason;
-        finding->wants_confirming = false;
-    } else {
-        finding->reason = arena_printf(&comparison->arena, "more than the accepted +%s",
-                                       units_percent(accept->limit).text);
-    }
-}
-
-/* Whether the change edits the function, the one that calls it, or one where its cost lands. */
-static bool is_near_change(const struct model *model, const struct finding *finding)
-{
-    for (size_t i = 0; i < finding->callee_count; i++)
-        if (model_is_edited(model, finding->callees[i].function))
-            return true;
-    return finding->facts.edit == EDIT_FUNCTION ||
-           (finding->path_length > 1 &&
-            model_is_edited(model, finding->path[finding->path_length - 2]));
-}
-
-bool ruling_on_function(const struct model *model, struct comparison *comparison,
-                        struct finding *finding)
-{
-    const struct comparison_input *input = model->input;
-    const struct limit *accept = ruling_find_accept(model, finding->subject.function);
-    const struct limit *tolerance =
-        limit_find(input->policy->tolerances, input->policy->tolerance_count,
-                   model->dataset->functions[finding->subject.function].name);
-
-    if (tolerance && finding->estimate.change <= tolerance->limit &&
-        allow(comparison, tolerance, finding->estimate))
+    if (is_new ? estimate.rise_low > cost : estimate.low > limit)
         return false;
-    if (accept)
-        ruling_accept(model, comparison, accept, finding);
-    if (finding->kind == FINDING_REGRESSION && input->design == DESIGN_ACROSS && input->has_edits &&
-        !is_near_change(model, finding)) {
-        finding->kind = FINDING_SUSPECT;
-        finding->reason =
-            "the change does not touch it; traffic mix or environment could explain it";
-    }
+    comparison->allowed += fmax(estimate_rise(estimate), fmin(cost, estimate.rise_high));
     return true;
 }
 
-void ruling_on_total(const struct model *model, struct comparison *comparison,
-                     struct finding *finding)
+static void note_use(const struct decider *decider, const struct limit *accept)
 {
-    const struct limit *accept = ruling_find_accept(model, NO_FUNCTION);
+    decider->comparison->accept_used[accept - decider->model->input->policy->accepts] = true;
+}
 
-    if (accept)
-        ruling_accept(model, comparison, accept, finding);
+/* A pattern that happens to match a caller must not excuse one callee that rose far more. */
+static bool lies_in_one_callee(const struct rise *rise)
+{
+    residual_slice(rise->residual, rise->subject);
+    for (size_t function = 0; function < rise->model->tree.function_count; function++) {
+        struct shift part =
+            family_shift(rise->family, rise->residual->slice[function][MEASURE_INCLUSIVE]);
+
+        if (part.to - part.from >= HALF_OF_RISE * rise_size(rise) &&
+            part.from < NEGLIGIBLE_PART * rise->shift.from)
+            return true;
+    }
+    return false;
+}
+
+static void allow_function(struct decider *decider, uint32_t function)
+{
+    const struct model *model = decider->model;
+    const struct policy *policy = model->input->policy;
+    const char *name = model->dataset->functions[function].name;
+    const struct limit *accept = policy_find_accept(model, function);
+    const struct limit *tolerance = limit_find(policy->tolerances, policy->tolerance_count, name);
+    struct rise self =
+        rise_of(&decider->family, &decider->residual, (struct subject){function, MEASURE_SELF});
+    struct rise whole = rise_of(&decider->family, &decider->residual,
+                                (struct subject){function, MEASURE_INCLUSIVE});
+    struct rise rise = rise_size(&self) >= MOST_OF_RISE * rise_size(&whole) ? self : whole;
+
+    if (rise_size(&rise) <= family_threshold(rise.family, rise.subject, rise.shift.from) ||
+        (!(accept && text_equal(accept->pattern, name)) && lies_in_one_callee(&rise)))
+        return;
+
+    struct excused_rise excused = {
+        rise.subject,
+        estimate_function(model, rise.subject,
+                          &decider->residual.by_function[function][rise.subject.measure]),
+        NAN};
+
+    if (!tolerance || !(excused.estimate.change <= tolerance->limit) ||
+        !allow(decider->comparison, tolerance->limit, excused.estimate)) {
+        if (!accept)
+            return;
+        note_use(decider, accept);
+        if (!allow(decider->comparison, accept->limit, excused.estimate))
+            return;
+        excused.accept = accept;
+    }
+    *ARRAY_PUSH(decider->excused, decider->excused_count, decider->excused_capacity) = excused;
+    residual_exclude(&decider->residual, rise.subject);
+}
+
+void policy_allow_functions(struct decider *decider)
+{
+    const struct model *model = decider->model;
+    AUTO_FREE struct ranked *order = xcalloc(model->tree.function_count, sizeof(*order));
+    size_t count = 0;
+
+    for (uint32_t function = 0; function < model->tree.function_count; function++)
+        if (model_has_limit(model, function))
+            order[count++] = (struct ranked){
+                costs_larger(model->by_function[function][MEASURE_INCLUSIVE].mean), function};
+    /* Callees come before their callers, which are then judged on the rest of their work. */
+    for (size_t i = keep_largest(order, count, count, 0); i-- > 0;)
+        allow_function(decider, order[i].number);
+}
+
+bool policy_allow_total(struct decider *decider)
+{
+    struct comparison *comparison = decider->comparison;
+    const struct limit *accept = policy_find_accept(decider->model, NO_FUNCTION);
+    struct moments total = model_total(decider->model, NULL);
+    double allowed = comparison->allowed;
+
+    if (!accept || test_total_alone(&decider->family, &total, allowed) >= 1)
+        return false;
+    note_use(decider, accept);
+
+    /* The total holds the rises that were allowed in functions too. */
+    double limit =
+        accept->limit + (comparison->total.baseline > 0 ? allowed / comparison->total.baseline : 0);
+
+    if (!allow(comparison, limit, comparison->total))
+        return false;
+    comparison->allowed = fmax(comparison->allowed - allowed, allowed);
+    *ARRAY_PUSH(decider->excused, decider->excused_count, decider->excused_capacity) =
+        (struct excused_rise){SERVICE, comparison->total, NAN, accept};
+    return true;
 }

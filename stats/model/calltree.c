@@ -7,16 +7,23 @@
 
 enum { UNPLACED = NO_NODE, BEING_PLACED = NO_NODE - 1 };
 
-/* Bit 0 of a node's ancestry says that it has a named frame; the others are a Bloom filter. */
+/* A node's ancestry has these two bits, and in the others a Bloom filter of its functions. */
 #define HAS_NAMED_FRAME 1U
-#define FILTER_BITS 63U
+#define HAS_UNFOLDED_FRAME 2U
+#define FILTER_BITS 62U
 
 struct builder {
     struct calltree *tree;
     const struct dataset *dataset;
-    const struct rewrite *rewrites;
+    struct calltree_rules rules;
     uint64_t *ancestry;
 };
+
+bool stack_is_cut_root(const struct dataset *dataset, uint32_t stack)
+{
+    return stack && !dataset->nodes[stack].parent &&
+           dataset->functions[dataset->nodes[stack].function].kind == FUNCTION_CUT;
+}
 
 static bool is_within(const struct calltree *tree, uint32_t node, uint32_t function)
 {
@@ -30,8 +37,11 @@ static uint32_t add_node(struct builder *builder, uint32_t parent, uint32_t func
     struct calltree *tree = builder->tree;
     enum function_kind kind = builder->dataset->functions[function].kind;
     uint64_t above = builder->ancestry[parent];
-    uint64_t bit = 2ULL << (function % FILTER_BITS);
+    uint64_t bit = 4ULL << (function % FILTER_BITS);
+    bool is_folded = builder->rules.is_folded && builder->rules.is_folded[function];
 
+    if (is_folded && (above & HAS_UNFOLDED_FRAME))
+        return parent;
     if ((kind == FUNCTION_UNNAMED || kind == FUNCTION_KERNEL) && (above & HAS_NAMED_FRAME))
         return parent;
 
@@ -39,7 +49,8 @@ static uint32_t add_node(struct builder *builder, uint32_t parent, uint32_t func
 
     tree->nodes[node] = (struct dataset_node){.parent = parent, .function = function};
     tree->is_outermost[node] = !(above & bit) || !is_within(tree, parent, function);
-    builder->ancestry[node] = above | bit | (kind == FUNCTION_NAMED ? HAS_NAMED_FRAME : 0);
+    builder->ancestry[node] = above | bit | (kind == FUNCTION_NAMED ? HAS_NAMED_FRAME : 0) |
+                              (kind == FUNCTION_NAMED && !is_folded ? HAS_UNFOLDED_FRAME : 0);
     return node;
 }
 
@@ -59,9 +70,12 @@ static uint32_t place(struct builder *builder, uint32_t stack)
     if (*node != UNPLACED)
         return *node;
 
-    struct rewrite rewrite = builder->rewrites ? builder->rewrites[frame.function]
-                                               : (struct rewrite){frame.function, NO_NODE};
+    struct rewrite rewrite = builder->rules.rewrites ? builder->rules.rewrites[frame.function]
+                                                     : (struct rewrite){frame.function, NO_NODE};
 
+    if (rewrite.graft == NO_NODE && builder->rules.cut_callers &&
+        stack_is_cut_root(builder->dataset, frame.parent))
+        rewrite.graft = builder->rules.cut_callers[frame.function];
     *node = BEING_PLACED;
 
     bool is_grafted = rewrite.graft != NO_NODE && is_placeable(builder, rewrite.graft);
@@ -72,10 +86,10 @@ static uint32_t place(struct builder *builder, uint32_t stack)
 }
 
 void calltree_init(struct calltree *tree, const struct dataset *dataset,
-                   const struct rewrite *rewrites)
+                   struct calltree_rules rules)
 {
     size_t most = MAX_OF(dataset->stack_count, 1);
-    struct builder builder = {tree, dataset, rewrites, xcalloc(most, sizeof(uint64_t))};
+    struct builder builder = {tree, dataset, rules, xcalloc(most, sizeof(uint64_t))};
 
     *tree = (struct calltree){
         .nodes = xcalloc(most, sizeof(*tree->nodes)),

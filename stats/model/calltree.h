@@ -37,10 +37,18 @@ struct calltree {
     size_t function_count;
 };
 
-/* `rewrites` is NULL, or has an element for each function. */
+/* Each is NULL, or has an element for each function. */
+struct calltree_rules {
+    const struct rewrite *rewrites;
+    const uint32_t *cut_callers; /* the stack in place of a cut root above it, or NO_NODE */
+    const bool *is_folded;       /* charged to the nearest caller that is not, if it has one */
+};
+
 void calltree_init(struct calltree *tree, const struct dataset *dataset,
-                   const struct rewrite *rewrites);
+                   struct calltree_rules rules);
 void calltree_release(struct calltree *tree);
+
+bool stack_is_cut_root(const struct dataset *dataset, uint32_t stack);
 
 /* Fills `set` with the stacks that make up the subject's cost. */
 void calltree_select(const struct calltree *tree, struct subject subject, bool *set);
@@ -67,6 +75,19 @@ static inline struct costs costs_without(struct costs whole, struct costs part)
     for (int side = 0; side < SIDE_COUNT; side++)
         whole.side[side] = MAX_OF(whole.side[side] - part.side[side], 0);
     return whole;
+}
+
+/* The candidate's over the baseline's, or 1 unless both have some. */
+static inline double costs_ratio(struct costs mean)
+{
+    return mean.side[SIDE_BASELINE] > 0 && mean.side[SIDE_CANDIDATE] > 0
+               ? mean.side[SIDE_CANDIDATE] / mean.side[SIDE_BASELINE]
+               : 1;
+}
+
+static inline double costs_sum(struct costs costs)
+{
+    return costs.side[SIDE_BASELINE] + costs.side[SIDE_CANDIDATE];
 }
 
 static inline double costs_larger(struct costs costs)

@@ -102,6 +102,7 @@ struct estimate {
 struct callee {
     uint32_t function;
     double rise;
+    enum function_origin origin;
 };
 
 struct label_cost {

@@ -11,6 +11,8 @@ libstats_a_SOURCES += \
 	stats/model/moments.h \
 	stats/model/normalize.c \
 	stats/model/normalize.h \
+	stats/model/ranking.c \
+	stats/model/ranking.h \
 	stats/model/robust.c \
 	stats/model/robust.h \
 	stats/model/tuning.h \

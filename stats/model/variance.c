@@ -9,7 +9,6 @@
 
 enum { FIT_STEPS = 40, UNCLIPPED_STEPS = 8 };
 static const double FIRST_SCATTER = 0.02 * 0.02;
-static const double INTERVAL_TAIL = 0.025;
 static const double MISS_RATE = 0.2;
 static const double ROUNDING = 1e-9;
 
@@ -193,7 +192,7 @@ void noise_fit(struct noise *noise, const struct scale *scale, struct costs serv
     for (int step = 0; step < FIT_STEPS; step++)
         fit_step(noise, points, found, step >= UNCLIPPED_STEPS);
     noise->trend_df = fit_trend_df(noise, points, found);
-    /* Less than Poisson's variance means that samples were undercounted: believe half of that. */
+    /* A dispersion under 1 means that samples were undercounted, or luck, so it is doubled. */
     noise->dispersion = fmax(noise->dispersion, fmin(1, 2 * noise->dispersion));
 }
 
@@ -245,7 +244,12 @@ double uncertainty_p(struct uncertainty uncertainty, double excess)
 
 double uncertainty_margin(struct uncertainty uncertainty)
 {
-    return student_quantile(INTERVAL_TAIL, uncertainty.df) * sqrt(uncertainty.variance);
+    return uncertainty_margin_at(uncertainty, NOMINAL_P);
+}
+
+double uncertainty_margin_at(struct uncertainty uncertainty, double tail)
+{
+    return student_quantile(tail, uncertainty.df) * sqrt(uncertainty.variance);
 }
 
 double uncertainty_detectable(struct uncertainty uncertainty, double alpha)

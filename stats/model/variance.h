@@ -41,5 +41,7 @@ struct uncertainty uncertainty_add(struct uncertainty uncertainty, double varian
 double uncertainty_p(struct uncertainty uncertainty, double excess);
 /* Half the width of a 95% interval. */
 double uncertainty_margin(struct uncertainty uncertainty);
+/* The same, where each end of the interval is wrong with the chance `tail`. */
+double uncertainty_margin_at(struct uncertainty uncertainty, double tail);
 /* The excess that a test at level `alpha` finds four times in five. */
 double uncertainty_detectable(struct uncertainty uncertainty, double alpha);

@@ -3,42 +3,18 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "profile/identity/origin.h"
 #include "stats/model/tuning.h"
+#include "stats/test/soak.h"
 #include "util/alloc.h"
-#include "util/file.h"
-#include "util/text.h"
 
-/*
- * Causes are likeliest in the edited files, so their big functions get up to half of the rate. In
- * their small ones, the extra power would only find the changes of layout that any edit brings.
- */
-static const double MOST_EDITED_FACTOR = 10, LEAST_FAVOURED_SHARE = 0.04;
+/* The chance that what only fluctuates grows in nearly every step of a soak. */
+static const double STEADY_BY_CHANCE = 0.01;
 
-/*
- * The less alike the sides, the more a small function would have to rise, and a rise of several
- * times over needs little weight. Chains of callers repeat much the same inclusive test.
- */
 static const struct weighting {
-    double power; /* of a function's share */
-    double inclusive;
-} PAIRED = {0.5, 0.6}, UNPAIRED = {1.5, 0.3}, CROSS_ENVIRONMENT = {2, 0.3};
-
-const struct limit *limit_find(const struct limit *limits, size_t count, const char *name)
-{
-    for (size_t i = 0; i < count; i++)
-        if (limits[i].pattern && text_matches(limits[i].pattern, name))
-            return &limits[i];
-    return NULL;
-}
-
-double family_least_rise(const struct model *model)
-{
-    bool has_unit =
-        model->totals.basis == (model->type->is_level ? BASIS_REPLICATE : BASIS_REQUEST);
-
-    return has_unit ? model->type->least_rise : 0;
-}
+    double power, inclusive;
+} PAIRED = {PAIRED_WEIGHT_POWER, PAIRED_INCLUSIVE_WEIGHT},
+  UNPAIRED = {UNPAIRED_WEIGHT_POWER, UNPAIRED_INCLUSIVE_WEIGHT},
+  CROSS_ENVIRONMENT = {CROSS_ENVIRONMENT_WEIGHT_POWER, UNPAIRED_INCLUSIVE_WEIGHT};
 
 static double floor_of(const struct model *model, struct subject subject)
 {
@@ -54,7 +30,7 @@ static double floor_of(const struct model *model, struct subject subject)
         if (share > 0 && cost > 0)
             service = fmin(service, cost / share);
     }
-    return fmax(input->policy->floor * service, family_least_rise(model));
+    return fmax(input->policy->floor * service, model_least_rise(model));
 }
 
 static bool is_wanted(const struct model *model, const char *name)
@@ -62,28 +38,21 @@ static bool is_wanted(const struct model *model, const char *name)
     return !model->input->only || strlist_has(model->input->only, name);
 }
 
-struct subject family_tested_as(const struct model *model, struct subject subject)
-{
-    const struct moments *moments = model->by_function[subject.function];
-
-    if (costs_larger(moments[MEASURE_INCLUSIVE].mean) <=
-        SAME_COST * costs_larger(moments[MEASURE_SELF].mean))
-        subject.measure = MEASURE_SELF;
-    return subject;
-}
-
-/* Expensive functions get more of the false-alarm rate, and those that cannot count get none. */
+/*
+ * Expensive functions get more of the false-alarm rate, and those that cannot count get none. The
+ * weights follow the sum of both sides, which is independent of the difference that is tested.
+ */
 static double weight_of(const struct model *model, struct subject subject)
 {
     const struct moments *moments = model->by_function[subject.function];
     const struct dataset_function *function = &model->dataset->functions[subject.function];
-    double cost = costs_larger(moments[subject.measure].mean);
+    double cost = costs_sum(moments[subject.measure].mean);
 
     if (function->kind != FUNCTION_NAMED || cost <= floor_of(model, subject) ||
         !is_wanted(model, function->name) || model_shares_few_functions(model))
         return 0;
 
-    double share = cost / costs_larger(model->noise.service);
+    double share = cost / costs_sum(model->noise.service);
     const struct weighting *weighting = model->totals.is_paired       ? &PAIRED
                                         : model->is_cross_environment ? &CROSS_ENVIRONMENT
                                                                       : &UNPAIRED;
@@ -91,22 +60,22 @@ static double weight_of(const struct model *model, struct subject subject)
 
     if (subject.measure == MEASURE_SELF)
         return weight;
-    if (family_tested_as(model, subject).measure == MEASURE_SELF)
+    if (model_tested_as(model, subject).measure == MEASURE_SELF)
         return 0;
     return weight * weighting->inclusive * fmax(1 - share, FULL_WEIGHT_SHARE);
 }
 
-static bool is_favoured(const struct model *model, uint32_t number)
+/* Causes are likeliest in the edited functions, so together they get half of the rate or more. */
+static bool is_favoured(const struct model *model, uint32_t function)
 {
-    return costs_larger(model->by_function[number][MEASURE_INCLUSIVE].mean) >=
-               LEAST_FAVOURED_SHARE * costs_larger(model->noise.service) &&
-           model->input->facts[number].edit != EDIT_NONE;
+    return model->facts[function].edit >= (model->input->has_edits ? EDIT_FUNCTION : EDIT_FILE);
 }
 
 void family_init(struct test_family *family, const struct model *model, enum direction direction)
 {
     size_t count = model->dataset->function_count;
-    double share = model->input->alarm_rate / FALSE_ALARM_RATE;
+    /* A leak has two chances to fail, in short lives and in a soak, and each gets half. */
+    double share = model->input->alarm_rate / FALSE_ALARM_RATE / (model->type->is_growth ? 2 : 1);
     double weights = 0, edited = 0;
 
     *family = (struct test_family){model, direction, .drift = 1,
@@ -121,8 +90,7 @@ void family_init(struct test_family *family, const struct model *model, enum dir
         if (weight > 0 && is_favoured(model, function))
             edited += weight;
     }
-    family->edited_factor =
-        edited > 0 ? CLAMP((weights - edited) / edited, 1, MOST_EDITED_FACTOR) : 1;
+    family->edited_factor = edited > 0 ? fmax((weights - edited) / edited, 1) : 1;
     weights += (family->edited_factor - 1) * edited;
     if (model_has_total(model) && is_wanted(model, ""))
         family->total_share = weights > 0 ? TOTAL_SHARE * share : share;
@@ -147,7 +115,7 @@ struct shift family_shift(const struct test_family *family, struct costs costs)
 double family_score(const struct test_family *family, struct costs costs)
 {
     struct shift shift = family_shift(family, costs);
-    double least = family->model->type->is_growth ? family_least_rise(family->model) : 0;
+    double least = family->model->type->is_growth ? model_least_rise(family->model) : 0;
     double variance = noise_expected(&family->model->noise, costs, 1) + least * least +
                       pow(family->model->spread, 2) * shift.from * shift.to;
 
@@ -178,33 +146,35 @@ double family_threshold(const struct test_family *family, struct subject subject
     return fmax(tolerance_of(family, subject.function) * from, floor_of(family->model, subject));
 }
 
-/* Spreads are those of log ratios; `product`, of the two costs, turns their squares into cost. */
-static struct uncertainty with_spread(const struct model *model, struct subject subject,
-                                      struct uncertainty noise, double product)
-{
-    double own = model_own_spread(model, subject);
-    double measured = (pow(model->spread, 2) + pow(model->level_error, 2)) * product;
-    double least = pow(model->least_spread, 2) * product;
-
-    /* The floors were measured on profiles that had some noise of their own. */
-    least -= fmin(noise.variance, least) / 2;
-
-    return uncertainty_add(noise, fmax(measured, least) + own * own * product);
-}
-
 static struct uncertainty uncertainty_at(const struct test_family *family, struct subject subject,
                                          const struct moments *moments, double from, double to)
 {
-    return with_spread(family->model, subject, noise_moderated(&family->model->noise, moments, 1),
-                       from * to);
+    return model_add_spread(family->model, subject,
+                            noise_moderated(&family->model->noise, moments, 1), from * to);
 }
 
-struct uncertainty family_uncertainty(const struct test_family *family,
-                                      const struct moments *moments)
+double test_rise_beyond(const struct test_family *family, const struct moments *moments,
+                        double beyond)
 {
     struct shift shift = family_shift(family, moments->mean);
 
-    return uncertainty_at(family, SERVICE, moments, shift.from, shift.to);
+    return uncertainty_p(uncertainty_at(family, SERVICE, moments, shift.from, shift.to),
+                         shift.to - shift.from - beyond);
+}
+
+/* A steady soak is independent evidence, so its chance multiplies the p-value. */
+static double adjust(const struct test_family *family, struct subject subject, double rise,
+                     double p, double share)
+{
+    const struct model *model = family->model;
+    double q = p / share;
+
+    if (!model->type->is_growth)
+        return fmin(q, 1);
+    if (q <= 1 && model->input->soak && family->direction == RISE &&
+        soak_trend(model, subject, rise) == TREND_STEADY)
+        q *= STEADY_BY_CHANCE;
+    return fmin(q, p <= LIKELY_LEAK || q <= 1 ? SUSPECT_RATE : 1);
 }
 
 static struct test_result test(const struct test_family *family, struct subject subject,
@@ -225,8 +195,7 @@ static struct test_result test(const struct test_family *family, struct subject 
 
         double p = uncertainty_p(uncertainty, shift.to - bar);
 
-        outcome.q =
-            fmin(p / share, family->model->type->is_growth && p <= LIKELY_LEAK ? SUSPECT_RATE : 1);
+        outcome.q = adjust(family, subject, shift.to - shift.from, p, share);
     }
     return outcome;
 }
@@ -246,25 +215,15 @@ struct test_result test_label(const struct test_family *family, const struct mom
     return test(family, SERVICE, moments, family->share);
 }
 
-static struct uncertainty total_uncertainty(const struct model *model,
-                                            const struct moments *moments, double ratio)
-{
-    const double *mean = moments->mean.side;
-
-    return uncertainty_add(noise_of_total(&model->totals, moments, ratio),
-                           pow(model->total_spread, 2) * ratio * mean[SIDE_BASELINE] *
-                               mean[SIDE_CANDIDATE]);
-}
-
 static double total_threshold(const struct model *model)
 {
     double tolerance = fmax(model->input->policy->total_tolerance, model->type->least_tolerance);
 
-    return fmax(tolerance * model->noise.service.side[SIDE_BASELINE], family_least_rise(model));
+    return fmax(tolerance * model->noise.service.side[SIDE_BASELINE], model_least_rise(model));
 }
 
-struct test_result test_total(const struct test_family *family, const struct moments *moments,
-                              double allowed)
+double test_total_alone(const struct test_family *family, const struct moments *moments,
+                        double allowed)
 {
     const struct model *model = family->model;
     const double *mean = moments->mean.side;
@@ -273,19 +232,21 @@ struct test_result test_total(const struct test_family *family, const struct mom
                     allowed - by_load * mean[SIDE_BASELINE];
     double threshold = total_threshold(model);
 
-    if (excess <= threshold || family->total_share == 0)
-        return (struct test_result){.q = 1};
-
-    double p = uncertainty_p(total_uncertainty(model, moments, 1), excess - threshold / 2);
-
-    return (struct test_result){.q = fmin(p / family->total_share, 1)};
+    if (excess <= threshold || !model_has_total(model))
+        return 1;
+    return uncertainty_p(model_total_uncertainty(model, moments, 1), excess - threshold / 2);
 }
 
-static double ratio_of(struct costs mean)
+struct test_result test_total(const struct test_family *family, const struct moments *moments,
+                              double allowed)
 {
-    return mean.side[SIDE_BASELINE] > 0 && mean.side[SIDE_CANDIDATE] > 0
-               ? mean.side[SIDE_CANDIDATE] / mean.side[SIDE_BASELINE]
-               : 1;
+    struct shift shift = family_shift(family, moments->mean);
+    double p = test_total_alone(family, moments, allowed);
+
+    if (p >= 1 || family->total_share == 0)
+        return (struct test_result){.q = 1};
+    return (struct test_result){
+        adjust(family, SERVICE, shift.to - shift.from, p, family->total_share)};
 }
 
 static double detectable_in(struct uncertainty uncertainty, double share, double threshold)
@@ -301,8 +262,8 @@ double family_detectable(const struct test_family *family, const struct moments 
 
     if (family->total_share > 0) {
         /* The machine's drift stretches a large rise, but would not stretch a small one. */
-        double ratio = fmax(ratio_of(total->mean), 1);
-        struct uncertainty uncertainty = total_uncertainty(model, total, ratio);
+        double ratio = fmax(costs_ratio(total->mean), 1);
+        struct uncertainty uncertainty = model_total_uncertainty(model, total, ratio);
 
         uncertainty.variance /= ratio * ratio;
         return detectable_in(uncertainty, family->total_share, total_threshold(model));
@@ -315,67 +276,6 @@ double family_detectable(const struct test_family *family, const struct moments 
 
     if (family->share == 0)
         return NAN;
-    return detectable_in(with_spread(model, SERVICE, uncertainty, 2 * cost * cost), family->share,
-                         family_threshold(family, SERVICE, cost));
-}
-
-/* `of_ratio` is the uncertainty of the candidate's cost less the observed multiple of the
- * baseline's. */
-static struct estimate estimate_from(struct costs mean, struct uncertainty of_rise,
-                                     struct uncertainty of_ratio)
-{
-    double baseline = mean.side[SIDE_BASELINE], rise = mean.side[SIDE_CANDIDATE] - baseline;
-    double margin = uncertainty_margin(of_rise);
-    struct estimate estimate = {baseline, mean.side[SIDE_CANDIDATE],      NAN,          NAN,
-                                NAN,      fmax(rise - margin, -baseline), rise + margin};
-
-    if (baseline > 0) {
-        margin = uncertainty_margin(of_ratio);
-        estimate.change = rise / baseline;
-        estimate.low = -1;
-        estimate.high = margin / baseline - 1;
-    }
-    if (baseline > 0 && estimate.candidate > 0) {
-        /* A ratio's interval is even about it on a log scale. This factor is near exp(relative
-         * margin). */
-        double factor = exp(2 * asinh(margin / estimate.candidate / 2));
-
-        estimate.low = estimate.candidate / baseline / factor - 1;
-        estimate.high = estimate.candidate / baseline * factor - 1;
-    }
-    return estimate;
-}
-
-struct estimate estimate_function(const struct model *model, struct subject subject,
-                                  const struct moments *moments)
-{
-    const double *mean = moments->mean.side;
-    double ratio = ratio_of(moments->mean);
-    double product = mean[SIDE_BASELINE] * mean[SIDE_CANDIDATE];
-
-    return estimate_from(
-        moments->mean,
-        with_spread(model, subject, noise_moderated(&model->noise, moments, 1), product),
-        with_spread(model, subject, noise_moderated(&model->noise, moments, ratio),
-                    ratio * product));
-}
-
-struct estimate estimate_total(const struct model *model, const struct moments *moments)
-{
-    return estimate_from(moments->mean, total_uncertainty(model, moments, 1),
-                         total_uncertainty(model, moments, ratio_of(moments->mean)));
-}
-
-struct estimate estimate_rebased(struct estimate estimate, double baseline)
-{
-    double rise = estimate.candidate - estimate.baseline;
-    double scale = baseline > 0 ? 1 / baseline : NAN;
-
-    return (struct estimate){baseline,
-                             baseline + rise,
-                             rise * scale,
-                             estimate.rise_low * scale,
-                             estimate.rise_high * scale,
-                             estimate.rise_low,
-                             estimate.rise_high};
+    return detectable_in(model_add_spread(model, SERVICE, uncertainty, 2 * cost * cost),
+                         family->share, family_threshold(family, SERVICE, cost));
 }

@@ -1,6 +1,6 @@
 /*
  * The tests. A change counts when its estimate is above the tolerance and significantly above half
- * of it; testing against zero would attribution code layout. Each test gets a part of the
+ * of it; testing against zero would blame code layout. Each test gets a part of the
  * false-alarm rate (a weighted Bonferroni rule), which bounds the chance of any false finding, and
  * so the rate of false discoveries too, however the tests depend on each other.
  */
@@ -21,7 +21,7 @@ struct test_family {
     enum direction direction;
     double drift;         /* the ratio of `to` and `from` that counts as no change */
     double share;         /* of FALSE_ALARM_RATE, for each unit of a function's weight */
-    double edited_factor; /* on the weight of a big function in an edited file */
+    double edited_factor; /* on the weight of an edited function */
     double total_share;
     double *tolerances; /* by function; NaN until one is looked up */
 };
@@ -38,11 +38,10 @@ struct shift family_shift(const struct test_family *family, struct costs costs);
 double family_score(const struct test_family *family, struct costs costs);
 /* The smallest change that counts in a function with that cost. */
 double family_threshold(const struct test_family *family, struct subject subject, double from);
-/* The uncertainty of a change in any set of stacks. */
-struct uncertainty family_uncertainty(const struct test_family *family,
-                                      const struct moments *moments);
-/* A function with next to no callees is tested on its self cost alone. */
-struct subject family_tested_as(const struct model *model, struct subject subject);
+
+/* The p-value, not adjusted, of a rise of more than `beyond` in any set of stacks. */
+double test_rise_beyond(const struct test_family *family, const struct moments *moments,
+                        double beyond);
 struct test_result test_function(const struct test_family *family, struct subject subject,
                                  const struct moments *moments);
 /* A label's whole cost, which is held to a function's tolerance. */
@@ -50,20 +49,8 @@ struct test_result test_label(const struct test_family *family, const struct mom
 /* `moments` are on the scale of totals, and `allowed` is cost that does not count. */
 struct test_result test_total(const struct test_family *family, const struct moments *moments,
                               double allowed);
+/* The same test's p-value, not adjusted; 1 if the estimate is within the tolerance. */
+double test_total_alone(const struct test_family *family, const struct moments *moments,
+                        double allowed);
 /* The rise of the service, as a cost, that the total's test or the best function's would catch. */
 double family_detectable(const struct test_family *family, const struct moments *total);
-
-struct estimate estimate_function(const struct model *model, struct subject subject,
-                                  const struct moments *moments);
-struct estimate estimate_total(const struct model *model, const struct moments *moments);
-static inline double estimate_rise(struct estimate estimate)
-{
-    return estimate.candidate - estimate.baseline;
-}
-
-/* The same rise, as a change of another baseline. */
-struct estimate estimate_rebased(struct estimate estimate, double baseline);
-/* The first allowance whose pattern matches, or NULL. */
-const struct limit *limit_find(const struct limit *limits, size_t count, const char *name);
-/* The least rise, as a cost, that counts for this type. */
-double family_least_rise(const struct model *model);

@@ -1,4 +1,6 @@
 libstats_a_SOURCES += \
+	stats/test/estimate.c \
+	stats/test/estimate.h \
 	stats/test/hypothesis.c \
 	stats/test/hypothesis.h \
 	stats/test/leak_trend.c \
@@ -8,4 +10,6 @@ libstats_a_SOURCES += \
 	stats/test/residual.c \
 	stats/test/residual.h \
 	stats/test/sequential.c \
-	stats/test/sequential.h
+	stats/test/sequential.h \
+	stats/test/soak.c \
+	stats/test/soak.h

@@ -1,8 +1,10 @@
 #include "stats/test/residual.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "stats/model/robust.h"
 #include "util/alloc.h"
 
 void residual_init(struct residual *residual, const struct model *model)
@@ -59,10 +61,11 @@ void residual_exclude(struct residual *residual, struct subject subject)
     remeasure(residual);
 }
 
-void residual_slice_set(struct residual *residual)
+void residual_slice(struct residual *residual, struct subject subject)
 {
     const struct calltree *tree = &residual->model->tree;
 
+    select_stacks(residual, subject);
     if (!residual->own) {
         residual->own = xcalloc(tree->count, sizeof(*residual->own));
         residual->subtrees = xcalloc(tree->count, sizeof(*residual->subtrees));
@@ -79,10 +82,96 @@ void residual_slice_set(struct residual *residual)
     calltree_sum(tree, residual->subtrees, residual->slice);
 }
 
-void residual_slice(struct residual *residual, struct subject subject)
+uint32_t residual_main_node(const struct residual *residual, const struct test_family *family,
+                            uint32_t function)
 {
-    select_stacks(residual, subject);
-    residual_slice_set(residual);
+    const struct calltree *tree = &residual->model->tree;
+    uint32_t best = 0;
+    double largest = -INFINITY;
+
+    for (uint32_t node = 1; node < tree->count; node++) {
+        if (tree->nodes[node].function != function || !tree->is_outermost[node])
+            continue;
+
+        struct costs costs = {0};
+
+        costs_add(&costs, residual->subtrees[node]);
+
+        struct shift shift = family_shift(family, costs);
+
+        if (shift.to - shift.from > largest) {
+            best = node;
+            largest = shift.to - shift.from;
+        }
+    }
+    return best;
+}
+
+/* By the dataset's own stacks, which still have the frames that the tree charges to callers. */
+static struct node_costs *slice_raw_stacks(const struct residual *residual)
+{
+    const struct model *model = residual->model;
+    struct node_costs *costs = xcalloc(MAX_OF(model->dataset->stack_count, 1), sizeof(*costs));
+
+    pool_costs(NULL, model->scale, (struct sample_filter){.label = residual->filter.label}, costs);
+    for (size_t stack = 0; stack < model->dataset->stack_count; stack++) {
+        uint32_t node = model->tree.of_stack[stack];
+
+        if (!node || !residual->set[node] || (residual->excluded && residual->excluded[node]))
+            costs[stack] = (struct node_costs){0};
+    }
+    return costs;
+}
+
+struct costs *residual_leaf_costs(const struct residual *residual)
+{
+    const struct model *model = residual->model;
+    const struct dataset *dataset = model->dataset;
+    AUTO_FREE struct node_costs *costs = slice_raw_stacks(residual);
+    struct costs *leaves = xcalloc(dataset->function_count, sizeof(*leaves));
+
+    for (uint32_t stack = 1; stack < dataset->stack_count; stack++) {
+        uint32_t named = stack, node = model->tree.of_stack[stack];
+
+        while (dataset->nodes[named].parent &&
+               dataset->functions[dataset->nodes[named].function].kind != FUNCTION_NAMED)
+            named = dataset->nodes[named].parent;
+
+        uint32_t leaf = dataset->nodes[named].function;
+
+        if (node)
+            costs_add(
+                &leaves[model_is_library(model, leaf) ? leaf : model->tree.nodes[node].function],
+                costs[stack]);
+    }
+    return leaves;
+}
+
+struct costs residual_kernel_costs(const struct residual *residual)
+{
+    const struct dataset *dataset = residual->model->dataset;
+    AUTO_FREE struct node_costs *costs = slice_raw_stacks(residual);
+    struct costs kernel = {0};
+
+    for (uint32_t stack = 1; stack < dataset->stack_count; stack++)
+        if (dataset->functions[dataset->nodes[stack].function].kind == FUNCTION_KERNEL)
+            costs_add(&kernel, costs[stack]);
+    return kernel;
+}
+
+double residual_typical_ratio(const struct residual *residual, enum direction direction)
+{
+    size_t count = residual->model->tree.function_count;
+    AUTO_FREE struct weighted *ratios = xcalloc(count, sizeof(*ratios));
+
+    for (size_t function = 0; function < count; function++) {
+        struct costs own = residual->by_function[function][MEASURE_SELF].mean;
+
+        ratios[function] =
+            (struct weighted){pow(costs_ratio(own), direction),
+                              fmin(own.side[SIDE_BASELINE], own.side[SIDE_CANDIDATE])};
+    }
+    return fmax(weighted_median(ratios, count), 1);
 }
 
 struct moments residual_measure(const struct residual *residual, const bool *set)

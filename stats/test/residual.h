@@ -1,7 +1,7 @@
-/* The samples that no finding has explained yet, and the sums over them that attribution needs. */
+/* The samples that are not accounted for yet, and sums over parts of them. */
 #pragma once
 
-#include "stats/align/model.h"
+#include "stats/test/hypothesis.h"
 
 struct residual {
     const struct model *model;
@@ -26,8 +26,16 @@ void residual_exclude(struct residual *residual, struct subject subject);
 
 /* Fills `set`, `subtrees` and `slice` for the subject's stacks. */
 void residual_slice(struct residual *residual, struct subject subject);
-/* The same for the stacks that are in `set` already. */
-void residual_slice_set(struct residual *residual);
+/* Of the last slice: the function's node where the cost rose most, or 0. */
+uint32_t residual_main_node(const struct residual *residual, const struct test_family *family,
+                            uint32_t function);
+/* Of the last slice: the cost in each function's own code, libraries apart. The caller frees it. */
+struct costs *residual_leaf_costs(const struct residual *residual);
+/* Of the last slice: the cost in the kernel. */
+struct costs residual_kernel_costs(const struct residual *residual);
+
+/* The ratio of the typical function's own costs: a median, weighted by cost. At least 1. */
+double residual_typical_ratio(const struct residual *residual, enum direction direction);
 /* Of a set of stacks, or with NULL of all. */
 struct moments residual_measure(const struct residual *residual, const bool *set);
 /* The subject's, without a pass over the samples unless it is the total. */

@@ -51,7 +51,7 @@ def side(folder, stacks, copies=1):
         ("same-noisy", "same-noisy", "paired", "pass", []),
         ("faster", "faster", "paired", "pass", []),
         ("same-whole-rounds-pinned", "same-whole-rounds-pinned", "paired", "inconclusive", []),
-        ("inlined-tail-call", "inlined-tail-call", "paired", "pass", []),
+        ("inlined-tail-call", "inlined-tail-call", "paired", "inconclusive", []),
         ("etag-100", "etag-100", "paired", "regression", ["etag_of"]),
         ("refactored-report-20", "refactored-report-20", "paired", "regression", ["run_report"]),
         ("go-report-30", "go-report-30", "paired", "regression", ["main.run_report"]),

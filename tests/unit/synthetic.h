@@ -35,7 +35,7 @@ struct synthetic {
     uint32_t *nodes; /* of each of them */
     size_t count, capacity, function_capacity, node_capacity;
     struct intern_table names, frames;
-    struct arena recording;
+    struct arena recording, texts;
 };
 
 static inline double draw_normal(struct random *random)
@@ -176,6 +176,7 @@ static inline void synthetic_release(struct synthetic *made)
     intern_release(&made->names);
     intern_release(&made->frames);
     arena_release(&made->recording);
+    arena_release(&made->texts);
 }
 
 static inline enum verdict verdict_of(const struct comparison *comparison)
