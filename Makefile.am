@@ -49,6 +49,7 @@ include gate/check/local.mk
 include gate/config/local.mk
 include gate/forge/local.mk
 include gate/git/local.mk
+include gate/package/local.mk
 include gate/report/local.mk
 include gate/result/local.mk
 include gate/setup/local.mk

@@ -193,6 +193,16 @@ const struct change_file *change_find_file(const struct change *change, const ch
     return NULL;
 }
 
+int change_read_file(const struct change *change, const char *path, struct buffer *out,
+                     struct error *err)
+{
+    const struct change_state *state = change->state;
+    AUTO_FREE char *whole = path_join(state->repo->top, path);
+
+    return state->candidate.hex[0] ? repo_read_file(state->repo, &state->candidate, path, out, err)
+                                   : file_read(whole, out, err);
+}
+
 const char *change_source(struct change *change, const char *path)
 {
     struct change_state *state = change->state;
@@ -200,12 +210,9 @@ const char *change_source(struct change *change, const char *path)
     const char **slot = text_cache_slot(&state->sources, path, &is_new);
 
     if (is_new) {
-        AUTO_FREE char *whole = path_join(state->repo->top, path);
         AUTO_BUFFER text = {0};
         struct error ignored;
-        int status = state->candidate.hex[0]
-                         ? repo_read_file(state->repo, &state->candidate, path, &text, &ignored)
-                         : file_read(whole, &text, &ignored);
+        int status = change_read_file(change, path, &text, &ignored);
 
         *slot = status == 0 ? arena_strdup(&state->arena, buffer_text(&text)) : NULL;
     }
