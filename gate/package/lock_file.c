@@ -91,7 +91,7 @@ static const struct lock_format formats[] = {
     {FILES("package-lock.json", "npm-shrinkwrap.json"), "npm", .read_json = read_npm_lock},
     {FILES("package.json"), "npm", .read_json = read_npm_manifest, .has_ranges = true},
     {FILES("pnpm-lock.yaml"), "npm", "^  ['\"]?/?" NPM_NAME "[@/][0-9]",
-     "^  ['\"]?/?@?[^@ ][^@]*[@/]([0-9]+\\.[^(_:'\"/]*)"},
+     "[@/]([0-9]+\\.[0-9]+\\.[^(_:'\"/]*)"},
     {FILES("yarn.lock"), "npm", "^\"?" NPM_NAME "@", "^  version:? \"?([^\" ]+)"},
     {FILES("go.mod"), "go", "([^ \t]+/[^ \t]+|[^ \t]+\\.[a-z]+)[ \t]+(v[0-9]|=>)",
      "[ \t](v[0-9][^ \t]*)[ \t]*(//.*)?$"},
