@@ -11,3 +11,4 @@ check_PROGRAMS += tests/unit/compare_test
 check_PROGRAMS += tests/unit/simulation_test
 check_PROGRAMS += tests/unit/metrics_test
 EXTRA_DIST += tests/unit/synthetic.h
+check_PROGRAMS += tests/unit/function_facts_test
