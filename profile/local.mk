@@ -7,6 +7,8 @@ libprofile_a_SOURCES += \
 	profile/function_pattern.h \
 	profile/measure.c \
 	profile/measure.h \
+	profile/measure_type.c \
+	profile/measure_type.h \
 	profile/number_index.c \
 	profile/number_index.h \
 	profile/profile.c \

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "profile/measure_type.h"
 #include "util/text.h"
 
 /* Stores invent periods of 1 ns and of 1 s; no sampler runs at either. */
@@ -23,62 +24,6 @@ static const struct {
     {{"count", "samples", "none", ""}, {UNIT_COUNT, 1}},
 };
 
-static const char *const family_names[] = {
-    [FAMILY_CPU] = "cpu",         [FAMILY_WALL] = "wall",
-    [FAMILY_ALLOC] = "alloc",     [FAMILY_ALLOC_OBJECTS] = "alloc_objects",
-    [FAMILY_HEAP] = "heap",       [FAMILY_HEAP_OBJECTS] = "inuse_objects",
-    [FAMILY_WAITING] = "waiting",
-};
-
-/* Within a family the best source comes first. */
-static const struct member {
-    const char *pattern;
-    enum measure_family family;
-    bool adds_to_previous; /* the two hold different parts of one quantity */
-} members[] = {
-    {"cpu", FAMILY_CPU},
-    {"cpu?time", FAMILY_CPU},
-    {"cpu-clock*", FAMILY_CPU},
-    {"task-clock*", FAMILY_CPU},
-    {"jdk.CPUTimeSample", FAMILY_CPU},
-    {"jdk.ExecutionSample", FAMILY_CPU},
-    {"cycles*", FAMILY_CPU},
-    {"cpu-cycles*", FAMILY_CPU},
-    {"cpu/cycles*", FAMILY_CPU},
-    {"cpu_core/cycles*", FAMILY_CPU},
-    {"cpu_atom/cycles*", FAMILY_CPU, true},
-    {"wall", FAMILY_WALL},
-    {"wall?time", FAMILY_WALL},
-    {"profiler.WallClockSample", FAMILY_WALL},
-    {"alloc", FAMILY_ALLOC},
-    {"alloc?space", FAMILY_ALLOC},
-    {"alloc?size", FAMILY_ALLOC},
-    {"alloc_in_new_tlab_bytes", FAMILY_ALLOC},
-    {"alloc_outside_tlab_bytes", FAMILY_ALLOC, true},
-    {"jdk.ObjectAllocationSample", FAMILY_ALLOC},
-    {"jdk.ObjectAllocationInNewTLAB", FAMILY_ALLOC},
-    {"jdk.ObjectAllocationOutsideTLAB", FAMILY_ALLOC, true},
-    {"profiler.Malloc", FAMILY_ALLOC},
-    {"alloc?objects", FAMILY_ALLOC_OBJECTS},
-    {"alloc?samples", FAMILY_ALLOC_OBJECTS},
-    {"heap", FAMILY_HEAP},
-    {"inuse?space", FAMILY_HEAP},
-    {"heap?space", FAMILY_HEAP},
-    {"heap-live-size", FAMILY_HEAP},
-    {"space", FAMILY_HEAP},
-    {"profiler.LiveObject", FAMILY_HEAP},
-    {"inuse?objects", FAMILY_HEAP_OBJECTS},
-    {"objects", FAMILY_HEAP_OBJECTS},
-    {"waiting", FAMILY_WAITING},
-    {"off?cpu", FAMILY_WAITING},
-    {"delay", FAMILY_WAITING},
-    {"block", FAMILY_WAITING},
-    {"mutex", FAMILY_WAITING},
-    {"lock?time", FAMILY_WAITING},
-    {"jdk.JavaMonitorEnter", FAMILY_WAITING},
-    {"jdk.ThreadPark", FAMILY_WAITING, true},
-};
-
 /* Types that say nothing of what was sampled. */
 static const char *const plain_types[] = {"samples", "sample", ""};
 
@@ -96,11 +41,21 @@ bool measure_is_memory(enum measure_family family)
     return family >= FAMILY_ALLOC && family <= FAMILY_HEAP_OBJECTS;
 }
 
-static enum measure_family family_of(const char *type)
+static const struct measure_type *family_type(enum measure_family family)
 {
-    for (size_t i = 0; i < ARRAY_LEN(members); i++)
-        if (text_matches(members[i].pattern, type))
-            return members[i].family;
+    const struct measure_type *type = measure_types;
+
+    while (type->family != family)
+        type++;
+    return type;
+}
+
+static enum measure_family family_of(const char *name)
+{
+    for (const struct measure_type *type = measure_types; type->name; type++)
+        for (const char *const *source = type->sources; source && *source; source++)
+            if (text_matches(*source + (**source == '+'), name))
+                return type->family;
     return FAMILY_OTHER;
 }
 
@@ -125,14 +80,16 @@ static void add_column(struct measure *measure, const struct profile *profile, s
         measure->columns[measure->column_count++] = column;
 }
 
-static bool find_members(struct measure *measure, const struct profile *profile,
+static bool find_sources(struct measure *measure, const struct profile *profile,
                          enum measure_family family, bool needs_values)
 {
-    for (const struct member *row = members; row < members + ARRAY_LEN(members); row++) {
-        if (measure->column_count > 0 && !row->adds_to_previous)
+    for (const char *const *source = family_type(family)->sources; *source; source++) {
+        bool adds_to_previous = **source == '+';
+
+        if (measure->column_count > 0 && !adds_to_previous)
             break;
-        for (size_t t = 0; row->family == family && t < profile->type_count; t++) {
-            if (text_matches(row->pattern, profile->types[t].name) &&
+        for (size_t t = 0; t < profile->type_count; t++) {
+            if (text_matches(*source + adds_to_previous, profile->types[t].name) &&
                 (!needs_values || has_values(profile, t))) {
                 add_column(measure, profile, t);
                 break;
@@ -175,10 +132,10 @@ static bool find_family(struct measure *measure, const struct profile *profile,
                         enum measure_family family)
 {
     *measure = (struct measure){.family = family};
-    if (!find_members(measure, profile, family, true) &&
-        !find_members(measure, profile, family, false) && family == FAMILY_CPU &&
+    if (!find_sources(measure, profile, family, true) &&
+        !find_sources(measure, profile, family, false) && family == FAMILY_CPU &&
         !find_plain(measure, profile))
-        measure->is_wall_for_cpu = find_members(measure, profile, FAMILY_WALL, false);
+        measure->is_wall_for_cpu = find_sources(measure, profile, FAMILY_WALL, false);
     if (measure->column_count > 0 && (family == FAMILY_CPU || family == FAMILY_WALL))
         apply_period(measure, profile);
     return measure->column_count > 0;
@@ -193,7 +150,7 @@ static const char *general_name(const struct profile *profile, size_t column)
 
     if (family != FAMILY_OTHER && find_family(&measure, profile, family) &&
         measure.columns[0] == column)
-        return family_names[family];
+        return family_type(family)->name;
     return type;
 }
 
@@ -207,12 +164,12 @@ const char *measure_default_type(const struct profile *profile)
         !(has_cpu && text_equal(profile->default_type, "samples")))
         return general_name(profile, (size_t)named);
     if (has_cpu && (has_values(profile, cpu.columns[0]) || profile->sample_count == 0))
-        return family_names[cpu.is_wall_for_cpu ? FAMILY_WALL : FAMILY_CPU];
+        return family_type(cpu.is_wall_for_cpu ? FAMILY_WALL : FAMILY_CPU)->name;
     for (size_t t = profile->type_count; t-- > 0;)
         if (has_values(profile, t) && !text_ends_with(profile->types[t].name, MEASURE_COUNT_SUFFIX))
             return general_name(profile, t);
     return profile->type_count ? general_name(profile, profile->type_count - 1)
-                               : family_names[FAMILY_CPU];
+                               : family_type(FAMILY_CPU)->name;
 }
 
 static int fail_missing(const struct profile *profile, const char *wanted, struct error *err)
@@ -235,7 +192,7 @@ int measure_find(struct measure *measure, const struct profile *profile, const c
 {
     enum measure_family family = family_of(wanted);
     int exact = profile_find_type(profile, wanted);
-    bool names_family = family != FAMILY_OTHER && text_equal(wanted, family_names[family]);
+    bool names_family = family != FAMILY_OTHER && text_equal(wanted, family_type(family)->name);
 
     if (exact >= 0 && !names_family) {
         *measure = (struct measure){.family = family};

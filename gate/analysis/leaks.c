@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "stats/model/measure_type.h"
+#include "profile/measure_type.h"
 #include "stats/test/leak_trend.h"
 #include "util/text.h"
 #include "util/units.h"

@@ -13,7 +13,7 @@
 #include "gate/analysis/standing.h"
 #include "profile/load/dataset_load.h"
 #include "stats/decide/verdict.h"
-#include "stats/model/measure_type.h"
+#include "profile/measure_type.h"
 #include "util/text.h"
 
 enum { RESULT_SCHEMA = 1 };

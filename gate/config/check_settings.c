@@ -1,12 +1,11 @@
 #include "gate/config/check_settings.h"
 
+#include "profile/measure_type.h"
 #include "record/recorder.h"
 #include "replay/load/settings.h"
 #include "util/clock.h"
 #include "util/text.h"
 #include "util/units.h"
-
-static const char *const measure_names[] = {"cpu", "alloc", "heap", "waiting", NULL};
 
 int check_budget_text(const char *text, struct error *err)
 {
@@ -119,8 +118,8 @@ const struct option check_keys[] = {
      .type = OPTION_LIST,
      FIELD(measures),
      .fallback = "cpu",
-     .choices = measure_names,
-     .help = "What to gate",
+     .check = measure_type_check_key,
+     .help = "What to gate: cpu, alloc, heap or waiting",
      .example = "[cpu, alloc]"},
     {.name = "budget",
      .type = OPTION_DURATION,

@@ -4,7 +4,7 @@
 #include "stats/align/counts.h"
 #include "stats/align/load_model.h"
 #include "stats/align/moves.h"
-#include "stats/model/measure_type.h"
+#include "profile/measure_type.h"
 
 enum { MOST_LABELS = 20 };
 

@@ -5,8 +5,6 @@ libstats_a_SOURCES += \
 	stats/model/design.h \
 	stats/model/distribution.c \
 	stats/model/distribution.h \
-	stats/model/measure_type.c \
-	stats/model/measure_type.h \
 	stats/model/moments.c \
 	stats/model/moments.h \
 	stats/model/normalize.c \

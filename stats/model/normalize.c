@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "stats/model/measure_type.h"
+#include "profile/measure_type.h"
 #include "stats/model/robust.h"
 #include "stats/model/tuning.h"
 #include "util/alloc.h"
