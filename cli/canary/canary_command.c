@@ -4,6 +4,8 @@
 #include "cli/canary/sides.h"
 #include "cli/command.h"
 #include "cli/report_print.h"
+#include "gate/config/option_words.h"
+#include "gate/result/result_json.h"
 #include "replay/traffic/timestamp.h"
 #include "util/clock.h"
 #include "util/file.h"
@@ -154,55 +156,61 @@ static int record_live(struct canary_options *options, struct sides *sides, stru
     return sides_record(sides, options->targets, &options->fleet, duration_ns, err);
 }
 
-static void describe_run(json_t *result, const struct canary_options *options, struct sides *sides,
-                         int64_t started_ns)
+static const char *repeat_command(const struct canary_options *options, struct sides *sides,
+                                  struct arena *arena)
 {
-    json_t *run = json_ensure_object(result, "run");
-    json_t *warnings = json_ensure_array(result, "warnings");
-    AUTO_BUFFER repeat = {0};
+    AUTO_STRLIST words = {0};
 
-    json_put_text(result, "command", "canary");
-    json_put_text(result, "version", PACKAGE_VERSION);
-    json_put_number(result, "started", floor(clock_seconds(started_ns)));
-    json_put_text(run, "sampler", sides->sampler);
-    json_put_number(run, "seconds", round(clock_seconds(clock_wall_ns() - started_ns)));
+    strlist_add(&words, sides->measurements->type);
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        strlist_add(&words, sides_folder(sides, 0, side));
+    if (options->selection.by_label)
+        strlist_addf(&words, "--by=%s", options->selection.by_label);
+    options_to_words(policy_flags, &options->policy, &words);
+    return words_to_command("profduel compare --type", &words, arena);
+}
+
+static void describe_run(struct result *result, const struct sides *sides, int64_t started_ns)
+{
+    result->command = canary_command.name;
+    result->started = floor(clock_seconds(started_ns));
+    result->has_run = true;
+    result->run.sampler = sides->sampler;
+    result->run.seconds = round(clock_seconds(clock_wall_ns() - started_ns));
     for (size_t i = 0; i < sides->warnings.count; i++) {
         AUTO_BUFFER warning = {0};
 
         secret_add_redacted(&warning, sides->warnings.items[i]);
-        json_array_append_new(warnings, json_from_text(warning.data));
+        strlist_add(&result->warnings, buffer_text(&warning));
     }
-    if (!options->out)
-        return;
-    buffer_printf(&repeat, "profduel compare --type %s", sides->measurements->type);
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        buffer_add_char(&repeat, ' ');
-        text_add_shell_word(&repeat, sides_folder(sides, 0, side));
-    }
-    json_put_text(result, "repeat", repeat.data);
 }
 
-static int judge(struct invocation *call, struct store_session *session, struct sides *sides,
-                 int64_t started_ns, struct error *err)
+static int compare_sides(struct invocation *call, struct store_session *session,
+                         struct sides *sides, int64_t started_ns, struct error *err)
 {
     const struct canary_options *options = call->options;
-    struct verdict_request request = {.design = DESIGN_INDEPENDENT,
-                                      .policy = &session->config->policy,
-                                      .selection = &options->selection,
-                                      .measurements = sides->measurements,
-                                      .measurement_count = sides->measurement_count};
-    json_auto_t *result = NULL;
+    struct analysis_input input = {.design = DESIGN_INDEPENDENT,
+                                   .policy = &session->config->policy,
+                                   .selection = &options->selection,
+                                   .measurements = sides->measurements,
+                                   .measurement_count = sides->measurement_count};
+    AUTO_RESULT result;
 
+    result_init(&result);
     policy_override(&session->config->policy, &options->policy);
-    if (verdict_reach(&request, &result, err) < 0)
+    if (analyze(&input, &result, err) < 0)
         return -1;
-    json_put_text(result, "service",
-                  options->store.service ? options->store.service : session->config->service);
-    describe_run(result, options, sides, started_ns);
-    call->exit_code = verdict_exit_code(result, request.policy);
-    if (options->out && report_save(result, options->out, err) < 0)
+    result.service = options->store.service ? options->store.service : session->config->service;
+    if (options->out)
+        result.repeat = repeat_command(options, sides, &result.arena);
+    describe_run(&result, sides, started_ns);
+    call->exit_code = result.exit_code;
+
+    json_auto_t *document = result_to_json(&result);
+
+    if (options->out && report_save(document, options->out, err) < 0)
         return -1;
-    return report_print(result, &options->report, err);
+    return report_print(document, &options->report, err);
 }
 
 /* After a failure, an earlier run's pass must not be there to be read. Others' files stay. */
@@ -244,7 +252,7 @@ static int run(struct invocation *call, struct error *err)
         status = is_stored ? fetch_stored(options, &session, &sides, err)
                            : record_live(options, &sides, err);
     if (status == 0)
-        status = judge(call, &session, &sides, started_ns, err);
+        status = compare_sides(call, &session, &sides, started_ns, err);
     sides_release(&sides);
     scratch_free(scratch);
     return status;

@@ -38,8 +38,7 @@ int sides_init(struct sides *sides, const char *folder, const struct strlist *ty
 void sides_release(struct sides *sides)
 {
     for (size_t i = 0; i < sides->measurement_count; i++)
-        for (enum side side = 0; side < SIDE_COUNT; side++)
-            strlist_release(&sides->measurements[i].replicates[side]);
+        measurement_release(&sides->measurements[i]);
     free(sides->measurements);
     strlist_release(&sides->warnings);
     arena_release(&sides->arena);
@@ -51,7 +50,7 @@ void sides_choose_replicates(struct sides *sides, size_t instance_count)
     if (sides->windows_are_replicates)
         strlist_addf_once(&sides->warnings,
                           "a side has fewer than %d instances, so windows stand in for them: a "
-                          "slow host or an unlucky JIT can look like a slow build",
+                          "slow host or one slow JIT compilation can look like a slow build",
                           LEAST_INSTANCES);
 }
 

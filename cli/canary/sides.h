@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/baseline/session.h"
-#include "gate/analysis/verdict.h"
+#include "gate/analysis/analysis.h"
 #include "gate/canary/fleet.h"
 
 struct sides {

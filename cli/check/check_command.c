@@ -1,24 +1,15 @@
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-#include <unistd.h>
-
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/report_print.h"
-#include "gate/analysis/verdict.h"
-#include "gate/check/hearing.h"
-#include "gate/check/job.h"
-#include "gate/forge/forge.h"
+#include "gate/check/check.h"
+#include "gate/config/config.h"
 #include "util/clock.h"
-#include "util/file.h"
-#include "util/secret.h"
-#include "util/text.h"
 
 static const char *const policy_sources[] = {"base", "candidate", NULL};
 
 struct check_flags {
     struct check_options check;
+    bool from;
     struct report_options report;
 };
 
@@ -131,7 +122,7 @@ static const struct option flags[] = {
      .help = "Only record rounds into --out, for a later --from"},
     {.name = "from",
      .type = OPTION_FLAG,
-     FIELD(from),
+     .offset = offsetof(struct check_flags, from),
      .help = "Run nothing: merge and judge the saved --out folders that follow"},
     {.type = OPTION_GROUP, FIELD(policy), .children = policy_flags},
     {.type = OPTION_GROUP,
@@ -167,198 +158,28 @@ static int check_combination(const struct check_options *options, const struct s
     return 0;
 }
 
-static int record_change(struct job *job, struct error *err)
-{
-    AUTO_FREE char *path = path_join(job->recording.folder, CHANGE_RECORD_FILE);
-    AUTO_FREE char *inside = job_repo_path(job, ".");
-    AUTO_STRLIST roots = {0};
-    struct change_record record;
-
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        const char *folder = job->sides[side].folder;
-        size_t cut = text_ends_with(folder, inside) ? strlen(inside) + 1 : 0;
-
-        strlist_take(&roots, xstrndup(folder, strlen(folder) - cut));
-    }
-    change_record_from_git(&record, job->options->calibrate ? NULL : job->change, &roots);
-
-    int status = change_record_save(&record, path, err);
-
-    change_record_release(&record);
-    return status;
-}
-
-static int start_recording(struct job *job, struct error *err)
-{
-    AUTO_FREE char *last = path_join(job->cache, "last");
-    const struct buffer *rules = &job->policy->config_text;
-
-    if (!job->options->out && recording_create(&job->recording, last, err) < 0)
-        return -1;
-
-    AUTO_FREE char *config_path = path_join(job->recording.folder, RECORDING_CONFIG);
-    AUTO_FREE char *id = xasprintf("%jx-%x", (uintmax_t)clock_wall_ns(), (unsigned)getpid());
-    json_t *manifest = job->recording.manifest;
-    json_t *run = json_ensure_object(manifest, "run");
-
-    json_put_text(manifest, "id", id);
-    json_put_flag(manifest, "calibration", job->options->calibrate);
-    json_put_text(manifest, "service", config_service(job->policy->config));
-    json_put_number(manifest, "started", (double)time(NULL));
-    json_object_set_new(manifest, "accepts", json_from_strlist(&job->accepts));
-    for (int side = 0; side < SIDE_COUNT; side++)
-        json_put_text(run, side_names[side],
-                      job->sides[side].commit.hex[0] ? job->sides[side].commit.hex : NULL);
-    json_put_flag(run, "dirty", job_is_dirty(job));
-    json_put_text(run, "config_path", job->config_path);
-    return file_write(config_path, rules->data, rules->length, err);
-}
-
-static int record_rounds(struct job *job, struct error *err)
-{
-    if (job_is_out_of_scope(job)) {
-        json_put_text(job->recording.manifest, "design", design_names[DESIGN_PAIRED]);
-        json_put_text(job->recording.manifest, "skipped",
-                      "the change touches none of the configured paths");
-        return 0;
-    }
-    if (!job->options->calibrate && job_fetch_production(job, err) < 0)
-        return -1;
-    return job_check_out(job, err) < 0 || record_change(job, err) < 0 ? -1 : job_measure(job, err);
-}
-
-static int finish_recording(struct job *job, struct error *err)
-{
-    json_t *manifest = job->recording.manifest;
-
-    for (size_t i = 0; i < job->warnings.count; i++) {
-        AUTO_BUFFER warning = {0};
-
-        secret_add_redacted(&warning, job->warnings.items[i]);
-        json_array_append_new(json_ensure_array(manifest, "warnings"),
-                              json_from_text(buffer_text(&warning)));
-    }
-    json_object_set_new(json_ensure_object(manifest, "run"), "ignored_settings",
-                        json_from_strlist(&job->ignored_settings));
-    return recording_finish(&job->recording, err);
-}
-
-/* A shard leaves `*result` alone. */
-static int run_job(struct job *job, json_t **result, struct error *err)
-{
-    /* First of all, so that no failure leaves an earlier run's verdict there. */
-    if (job->options->out && recording_create(&job->recording, job->options->out, err) < 0)
-        return -1;
-    if (scratch_new(&job->scratch, err) < 0 || job_find_sources(job, err) < 0 ||
-        job_lock_cache(job, err) < 0 || start_recording(job, err) < 0)
-        return -1;
-    if (record_rounds(job, err) < 0 || finish_recording(job, err) < 0)
-        return -1;
-    if (!job->options->shard)
-        return hearing_conclude(
-            &(struct hearing){&job->recording, 1, &job->policy->config->policy, job->change},
-            result, err);
-    console_warn_all(&job->warnings);
-    console_note("Recorded into %s; 'profduel check --from' judges it", job->recording.folder);
-    return 0;
-}
-
-static void add_repeat_command(json_t *result, const struct strlist *folders)
-{
-    AUTO_BUFFER command = {0};
-    AUTO_FREE char *here = path_absolute(".");
-
-    buffer_add_text(&command, "profduel check --from");
-    for (size_t i = 0; i < folders->count; i++) {
-        const char *inside = text_after(folders->items[i], here);
-
-        buffer_add_char(&command, ' ');
-        text_add_shell_word(&command, inside && *inside == '/' ? inside + 1 : folders->items[i]);
-    }
-    json_put_text(result, "repeat", buffer_text(&command));
-}
-
-static int deliver(struct job *job, struct invocation *call, json_t *result, struct error *err)
-{
-    const struct check_options *options = job->options;
-    const struct config *config = job->policy->config;
-    const char *folder = options->from ? options->out : job->recording.folder;
-    struct error posting;
-
-    json_put_text(result, "command", "check");
-    json_put_text(result, "version", PACKAGE_VERSION);
-    if (!options->from)
-        strlist_add(&call->operands.words, folder);
-    add_repeat_command(result, &call->operands.words);
-    forge_describe(result);
-    call->exit_code = verdict_exit_code(result, &config->policy);
-    if (json_object_get(result, "calibration"))
-        call->exit_code = EXIT_PASS;
-    console_end_progress();
-    if (folder && report_save(result, folder, err) < 0)
-        return -1;
-    job_unlock_cache(job);
-    /* Before printing, so that a closed stdout cannot leave the pull request without its verdict.
-     */
-    if (options->post && forge_post(result, &config->forge, &posting) < 0)
-        console_warn("the result was not posted: %s%s%s", posting.message,
-                     posting.hint[0] ? "; " : "", posting.hint);
-    return report_print(result, &((const struct check_flags *)call->options)->report, err);
-}
-
-static void job_release(struct job *job)
-{
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        config_free(job->sides[side].config);
-        buffer_release(&job->sides[side].config_text);
-        free(job->sides[side].folder);
-    }
-    recording_release(&job->recording);
-    change_free(job->change);
-    repo_free(job->repo);
-    strlist_release(&job->accepts);
-    strlist_release(&job->ignored_settings);
-    strlist_release(&job->warnings);
-    scratch_free(job->scratch);
-    job_unlock_cache(job);
-    free(job->cache);
-    free(job->config_path);
-}
-
-/* Else an earlier commit's pass would stay on the pull request. */
-static void post_error(const struct job *job, const struct error *cause)
-{
-    const struct config *config = job->policy ? job->policy->config : NULL;
-    struct config *local = NULL;
-    struct error ignored;
-
-    if (!config && config_load(&local, job->options->config_path, &ignored) == 0)
-        config = local;
-    if (config)
-        forge_post_error(config_service(config), &config->forge, cause);
-    config_free(local);
-}
-
 static int run_check(struct invocation *call, struct error *err)
 {
-    const struct check_options *options = call->options;
-    struct job job = {.options = options, .cache_lock = -1};
-    json_t *result = NULL;
+    struct check_flags *given = call->options;
+    struct check_options *options = &given->check;
+    AUTO_RESULT result = {0};
 
+    options->from = given->from ? &call->operands.words : NULL;
     if (check_combination(options, &call->operands.words, err) < 0)
         return -1;
     interrupt_catch();
+    if (check_run(options, &result, err) < 0)
+        return -1;
+    if (options->shard) {
+        console_warn_all(&result.warnings);
+        console_note("Recorded into %s; 'profduel check --from' judges it", options->out);
+        return 0;
+    }
 
-    int status = options->from ? job_merge(&job, &call->operands.words, &result, err)
-                               : run_job(&job, &result, err);
+    json_auto_t *document = check_result_to_json(&result);
 
-    if (status < 0 && options->post && err->kind != ERROR_INTERRUPTED)
-        post_error(&job, err);
-    if (status == 0 && result)
-        status = deliver(&job, call, result, err);
-    json_decref(result);
-    job_release(&job);
-    return status;
+    call->exit_code = result.calibration ? EXIT_PASS : result.exit_code;
+    return report_print(document, &given->report, err);
 }
 
 const struct command check_command = {

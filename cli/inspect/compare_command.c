@@ -1,10 +1,11 @@
-
-
 #include "cli/command.h"
 #include "cli/inspect/selection.h"
 #include "cli/report_print.h"
-#include "gate/analysis/verdict.h"
+#include "gate/analysis/accept.h"
+#include "gate/analysis/analysis.h"
 #include "gate/config/config.h"
+#include "gate/config/option_words.h"
+#include "gate/result/result_json.h"
 #include "profile/load/dataset_load.h"
 #include "util/text.h"
 
@@ -61,13 +62,13 @@ static const struct option flags[] = {
     {0},
 };
 
-static int reach(const struct invocation *call, const struct config *config, json_t **result,
-                 struct error *err)
+static int compare(const struct invocation *call, const struct config *config,
+                   struct result *result, struct error *err)
 {
     const struct compare_options *options = call->options;
     struct measurement measurement = {.type = options->selection.type};
     AUTO_STRLIST production = {0};
-    struct verdict_request request = {
+    struct analysis_input input = {
         .design = options->design,
         .policy = &config->policy,
         .selection = &options->selection,
@@ -83,59 +84,21 @@ static int reach(const struct invocation *call, const struct config *config, jso
         status = dataset_list_replicates(call->operands.words.items[side],
                                          &measurement.replicates[side], err);
     if (status == 0)
-        status = verdict_reach(&request, result, err);
-    for (int side = 0; side < SIDE_COUNT; side++)
-        strlist_release(&measurement.replicates[side]);
+        status = analyze(&input, result, err);
+    measurement_release(&measurement);
     return status;
 }
 
-static void add_flag(struct buffer *out, const struct option *row, const char *value)
+/* Leaves out the flags that only say where the report goes. */
+static const char *repeat_command(const struct invocation *call, struct arena *arena)
 {
-    buffer_printf(out, " --%s", row->name);
-    if (value) {
-        buffer_add_char(out, ' ');
-        text_add_shell_word(out, value);
-    }
-}
+    AUTO_STRLIST words = {0};
 
-/* Spells the given flags out again, except those that only say where the report goes. */
-static void add_flags(struct buffer *out, const struct option *table, const void *values)
-{
-    for (const struct option *row = table; row->type; row++) {
-        const void *field = (const char *)values + row->offset;
-        const struct strlist *list = field;
-
-        if (row->children == report_flags || text_equal(row->name, "out"))
-            continue;
-        if (row->type == OPTION_GROUP)
-            add_flags(out, row->children, field);
-        if (row->type == OPTION_CHOICE)
-            add_flag(out, row, row->choices[*(const int *)field]);
-        if (row->type == OPTION_FLAG && *(const bool *)field)
-            add_flag(out, row, NULL);
-        if (row->type == OPTION_TEXT && *(const char *const *)field)
-            add_flag(out, row, *(const char *const *)field);
-        for (size_t i = 0; row->type == OPTION_LIST && i < list->count; i++)
-            add_flag(out, row, list->items[i]);
-        for (size_t i = 0; row->type == OPTION_MAP && i < list->count; i += 2) {
-            AUTO_FREE char *pair = xasprintf("%s=%s", list->items[i], list->items[i + 1]);
-
-            add_flag(out, row, pair);
-        }
-    }
-}
-
-static void put_repeat(json_t *result, const struct invocation *call)
-{
-    AUTO_BUFFER command = {0};
-
-    buffer_add_text(&command, "profduel compare");
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        buffer_add_char(&command, ' ');
-        text_add_shell_word(&command, call->operands.words.items[side]);
-    }
-    add_flags(&command, flags, call->options);
-    json_put_text(result, "repeat", buffer_text(&command));
+    strlist_add_all(&words, &call->operands.words);
+    for (const struct option *row = flags; row->type; row++)
+        if (row->children != report_flags && !text_equal(row->name, "out"))
+            option_to_words(row, call->options, &words);
+    return words_to_command("profduel compare", &words, arena);
 }
 
 /* Profiles that exist already cannot leave a route out. */
@@ -143,7 +106,7 @@ static int check_accepts(const struct strlist *accepts, struct error *err)
 {
     AUTO_STRLIST routes = {0};
 
-    verdict_accepted_routes(accepts, &routes);
+    accepts_list_routes(accepts, &routes);
     if (routes.count == 0)
         return 0;
     error_set(err, "only 'check' can leave out a route such as '%s'", routes.items[0]);
@@ -154,24 +117,27 @@ static int run(struct invocation *call, struct error *err)
 {
     const struct compare_options *options = call->options;
     struct config *config = NULL;
-    json_t *result = NULL;
+    struct result result;
+    json_t *document = NULL;
     int status = -1;
 
+    result_init(&result);
     if (check_accepts(&options->accepts, err) < 0 || config_load(&config, options->config, err) < 0)
         goto out;
     policy_override(&config->policy, &options->policy);
-    if (reach(call, config, &result, err) < 0)
+    if (compare(call, config, &result, err) < 0)
         goto out;
-    json_put_text(result, "command", compare_command.name);
-    json_put_text(result, "service", config->service);
-    json_put_text(result, "version", PACKAGE_VERSION);
-    put_repeat(result, call);
-    call->exit_code = verdict_exit_code(result, &config->policy);
-    if (options->out && report_save(result, options->out, err) < 0)
+    result.command = compare_command.name;
+    result.service = config->service;
+    result.repeat = repeat_command(call, &result.arena);
+    call->exit_code = result.exit_code;
+    document = result_to_json(&result);
+    if (options->out && report_save(document, options->out, err) < 0)
         goto out;
-    status = report_print(result, &options->report, err);
+    status = report_print(document, &options->report, err);
 out:
-    json_decref(result);
+    json_decref(document);
+    result_release(&result);
     config_free(config);
     return status;
 }

@@ -95,3 +95,14 @@ struct accepts accepts_parse(const struct strlist *values, struct arena *arena,
                               values->items[i]);
     return accepts;
 }
+
+void accepts_list_routes(const struct strlist *values, struct strlist *routes)
+{
+    AUTO_STRLIST warned_of_later = {0};
+    struct arena arena = {0};
+    struct accepts accepts = accepts_parse(values, &arena, &warned_of_later);
+
+    for (size_t i = 0; i < accepts.route_count; i++)
+        strlist_add(routes, accepts.routes[i].pattern);
+    arena_release(&arena);
+}

@@ -15,3 +15,5 @@ struct accepts {
 /* All lives in `arena`. `values` may be NULL. A malformed value is skipped, with a warning. */
 struct accepts accepts_parse(const struct strlist *values, struct arena *arena,
                              struct strlist *warnings);
+/* Appends the routes that are accepted, which are to be left out on both sides. */
+void accepts_list_routes(const struct strlist *values, struct strlist *routes);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "gate/analysis/line_costs.h"
-#include "gate/report/format.h"
 #include "util/text.h"
 
 #define MOST_HUNKS 3
@@ -16,7 +15,8 @@
 /* One finding, and what is known about the lines that might explain it. */
 struct inquiry {
     struct change *change;
-    json_t *finding;
+    struct arena *arena;
+    struct result_finding *finding;
     const struct line_costs *costs;
     uint32_t watched_bit;
     double scale[SIDE_COUNT]; /* from a line's value to the finding's unit */
@@ -44,26 +44,40 @@ struct lead {
     uint32_t function_end; /* the last line of the finding's function in this file, or 0 */
 };
 
-static void relocate(struct change *change, json_t *located)
+static void relocate(struct change *change, struct code_location *location, struct arena *arena)
 {
-    const char *file = json_get_text(located, "file");
-    const char *tracked = file && *file ? change_resolve_path(change, file) : NULL;
+    const char *tracked = location->file ? change_resolve_path(change, location->file) : NULL;
 
     if (tracked) {
-        json_put_text(located, "file", tracked);
-        json_put_flag(located, "in_repository", true);
+        location->file = arena_strdup(arena, tracked);
+        location->is_in_repository = true;
     }
 }
 
-static void relocate_all(struct change *change, const json_t *list)
+static void relocate_shares(struct change *change, struct function_share *shares, size_t count,
+                            struct arena *arena)
 {
-    json_t *located = NULL;
-    size_t index = 0;
+    for (size_t i = 0; i < count; i++)
+        relocate(change, &shares[i].location, arena);
+}
 
-    json_array_foreach (list, index, located) {
-        relocate(change, located);
-        relocate_all(change, json_object_get(located, "path"));
+static void relocate_all(struct change *change, struct result *result)
+{
+    const struct result_production *production = result->production;
+    struct arena *arena = &result->arena;
+
+    for (size_t i = 0; i < result->finding_count; i++) {
+        struct result_finding *finding = &result->findings[i];
+
+        relocate(change, &finding->location, arena);
+        for (size_t step = 0; step < finding->path_length; step++)
+            relocate(change, &finding->path[step], arena);
+        relocate_shares(change, finding->callees, finding->callee_count, arena);
     }
+    for (size_t i = 0; i < result->overview.function_count; i++)
+        relocate(change, &result->overview.functions[i].location, arena);
+    if (production)
+        relocate_shares(change, production->missed, production->missed_count, arena);
 }
 
 static struct line_cost cost_of(const struct inquiry *inquiry, enum side side,
@@ -78,29 +92,26 @@ static struct line_cost cost_of(const struct inquiry *inquiry, enum side side,
 
 /* Where the profile names no file, any changed file may be the one that defines the function. */
 static void add_extent(struct extents *extents, struct change *change,
-                       const struct change_file *file, const json_t *frame,
+                       const struct change_file *file, const struct code_location *frame,
                        enum relevance relevance)
 {
-    const char *function = json_get_text(frame, "function");
-    const char *path = json_get_text(frame, "file");
-    bool may_be_there = path && *path ? text_equal(path, file->path) : relevance == IN_FUNCTION;
+    bool may_be_there =
+        frame->file ? text_equal(frame->file, file->path) : relevance == IN_FUNCTION;
     struct extent extent = {.relevance = relevance};
 
-    if (function && may_be_there &&
-        change_function_range(change, file->path, function, finding_line_number(frame, "line"),
-                              &extent.lines))
+    if (frame->function && may_be_there &&
+        change_function_range(change, file->path, frame->function, frame->line, &extent.lines))
         *ARRAY_PUSH(extents->items, extents->count, extents->capacity) = extent;
 }
 
 static void list_extents(const struct inquiry *inquiry, const struct change_file *file,
                          struct extents *extents)
 {
-    json_t *frame = NULL;
-    size_t index = 0;
+    const struct result_finding *finding = inquiry->finding;
 
-    add_extent(extents, inquiry->change, file, inquiry->finding, IN_FUNCTION);
-    json_array_foreach (json_object_get(inquiry->finding, "path"), index, frame)
-        add_extent(extents, inquiry->change, file, frame, ON_CALL_PATH);
+    add_extent(extents, inquiry->change, file, &finding->location, IN_FUNCTION);
+    for (size_t i = 0; i < finding->path_length; i++)
+        add_extent(extents, inquiry->change, file, &finding->path[i], ON_CALL_PATH);
 }
 
 static enum relevance relevance_of(const struct extents *extents, uint32_t line,
@@ -154,7 +165,7 @@ static struct lead examine_hunk(const struct inquiry *inquiry, const struct chan
     return best;
 }
 
-static void put_source(json_t *object, const char *text)
+static const char *expand_tabs(const char *text, struct arena *arena)
 {
     AUTO_BUFFER expanded = {0};
 
@@ -164,39 +175,35 @@ static void put_source(json_t *object, const char *text)
         else
             buffer_add_char(&expanded, *text);
     }
-    json_put_text(object, "text", buffer_text(&expanded));
+    return arena_strdup(arena, buffer_text(&expanded));
 }
 
-static json_t *describe_line(const struct inquiry *inquiry, const struct change_file *file,
-                             const struct change_line *line)
+static void add_line(const struct inquiry *inquiry, const struct change_file *file,
+                     const struct change_line *line, struct result_hunk *hunk)
 {
-    json_t *object = json_object();
-
-    json_put_text(object, "kind", (const char[]){line->kind, '\0'});
-    json_put_number(object, "old", line->old_line ? line->old_line : (double)NAN);
-    json_put_number(object, "new", line->new_line ? line->new_line : (double)NAN);
-    put_source(object, line->text);
-    json_put_number(object, "before", cost_of(inquiry, SIDE_BASELINE, file, line).value);
-    json_put_number(object, "after", cost_of(inquiry, SIDE_CANDIDATE, file, line).value);
-    return object;
+    hunk->lines[hunk->line_count++] = (struct result_line){
+        .kind = line->kind,
+        .old_line = line->old_line,
+        .new_line = line->new_line,
+        .text = expand_tabs(line->text, inquiry->arena),
+        .cost = {cost_of(inquiry, SIDE_BASELINE, file, line).value,
+                 cost_of(inquiry, SIDE_CANDIDATE, file, line).value},
+    };
 }
 
 /* Removed lines have no commit of their own, and their neighbours' would blame the innocent. */
-static json_t *describe_commit(struct change *change, const struct lead *lead)
+static void add_commit(const struct inquiry *inquiry, const struct lead *lead,
+                       struct result_hunk *hunk)
 {
     uint32_t line = lead->hunk->lines[lead->anchor].new_line;
     struct commit_summary commit = {0};
 
-    if (!line ||
-        !change_last_commit(change, lead->file->path, (struct line_range){line, line}, &commit))
-        return json_null();
-
-    json_t *object = json_object();
-
-    json_put_text(object, "id", commit.id.hex);
-    json_put_text(object, "author", commit.author);
-    json_put_text(object, "subject", commit.subject);
-    return object;
+    if (!line || !change_last_commit(inquiry->change, lead->file->path,
+                                     (struct line_range){line, line}, &commit))
+        return;
+    hunk->commit = arena_strdup(inquiry->arena, commit.id.hex);
+    hunk->author = arena_strdup(inquiry->arena, commit.author);
+    hunk->subject = arena_strdup(inquiry->arena, commit.subject);
 }
 
 static const char *next_line(const char *text)
@@ -209,7 +216,8 @@ static const char *next_line(const char *text)
  * An edit to a loop's bound costs nothing itself. So a hunk goes on with the unchanged lines of its
  * function, up to the last one that carries a fair part of the function's cost.
  */
-static void add_costly_sequel(const struct inquiry *inquiry, const struct lead *lead, json_t *lines)
+static void add_costly_sequel(const struct inquiry *inquiry, const struct lead *lead,
+                              struct result_hunk *hunk)
 {
     const struct change_hunk *next = lead->hunk + 1;
     bool has_next = next < lead->file->hunks + lead->file->hunk_count;
@@ -217,40 +225,39 @@ static void add_costly_sequel(const struct inquiry *inquiry, const struct lead *
         has_next ? MIN_OF(lead->function_end, next->lines[0].new_line - 1) : lead->function_end;
     struct change_line line = lead->hunk->lines[lead->hunk->line_count - 1];
     const char *source = change_source(inquiry->change, lead->file->path);
-    double notable = NOTABLE_PART * json_get_number(inquiry->finding, "candidate");
-    size_t kept = json_array_size(lines);
+    double notable = NOTABLE_PART * inquiry->finding->estimate.candidate;
+    size_t kept = hunk->line_count;
 
     if (!source || line.kind != ' ')
         return;
     for (uint32_t passed = 0; passed < line.new_line; passed++)
         source = next_line(source);
-    for (; line.new_line < end && json_array_size(lines) < MOST_HUNK_LINES;
-         source = next_line(source)) {
+    for (; line.new_line < end && hunk->line_count < MOST_HUNK_LINES; source = next_line(source)) {
         AUTO_FREE char *text = xstrndup(source, strcspn(source, "\r\n"));
 
         line = (struct change_line){' ', line.old_line + 1, line.new_line + 1, text};
-        json_array_append_new(lines, describe_line(inquiry, lead->file, &line));
+        add_line(inquiry, lead->file, &line, hunk);
         if (cost_of(inquiry, SIDE_CANDIDATE, lead->file, &line).value > notable)
-            kept = json_array_size(lines);
+            kept = hunk->line_count;
     }
-    while (json_array_size(lines) > kept)
-        json_array_remove(lines, kept);
+    hunk->line_count = kept;
 }
 
-static json_t *describe_hunk(const struct inquiry *inquiry, const struct lead *lead)
+static struct result_hunk describe_hunk(const struct inquiry *inquiry, const struct lead *lead)
 {
     size_t count = MIN_OF(lead->hunk->line_count, MOST_HUNK_LINES);
     size_t first =
         MIN_OF(lead->anchor - MIN_OF(lead->anchor, count / 2), lead->hunk->line_count - count);
-    json_t *object = json_object();
+    struct result_hunk hunk = {
+        .file = arena_strdup(inquiry->arena, lead->file->path),
+        .lines = arena_alloc(inquiry->arena, MOST_HUNK_LINES, sizeof(*hunk.lines)),
+    };
 
-    json_put_text(object, "file", lead->file->path);
-    json_object_set_new(object, "commit", describe_commit(inquiry->change, lead));
+    add_commit(inquiry, lead, &hunk);
     for (size_t i = first; i < first + count; i++)
-        json_array_append_new(json_ensure_array(object, "lines"),
-                              describe_line(inquiry, lead->file, &lead->hunk->lines[i]));
-    add_costly_sequel(inquiry, lead, json_object_get(object, "lines"));
-    return object;
+        add_line(inquiry, lead->file, &lead->hunk->lines[i], &hunk);
+    add_costly_sequel(inquiry, lead, &hunk);
+    return hunk;
 }
 
 static void add_hunks(const struct inquiry *inquiry)
@@ -276,68 +283,66 @@ static void add_hunks(const struct inquiry *inquiry)
         return;
     qsort(leads, count, sizeof(*leads), compare_leads);
 
-    json_t *hunks = json_array();
+    struct result_finding *finding = inquiry->finding;
     uint32_t line = leads[0].hunk->lines[leads[0].anchor].new_line;
 
-    for (size_t i = 0; i < MIN_OF(count, MOST_HUNKS); i++)
-        json_array_append_new(hunks, describe_hunk(inquiry, &leads[i]));
-    json_object_set_new(inquiry->finding, "hunks", hunks);
-    if (leads[0].relevance == IN_FUNCTION && line) {
-        json_put_text(inquiry->finding, "file", leads[0].file->path);
-        json_put_flag(inquiry->finding, "in_repository", true);
-        json_put_number(inquiry->finding, "line", line);
-    }
+    finding->hunk_count = MIN_OF(count, MOST_HUNKS);
+    finding->hunks = arena_alloc(inquiry->arena, finding->hunk_count, sizeof(*finding->hunks));
+    for (size_t i = 0; i < finding->hunk_count; i++)
+        finding->hunks[i] = describe_hunk(inquiry, &leads[i]);
+    if (leads[0].relevance == IN_FUNCTION && line)
+        finding->location =
+            (struct code_location){finding->location.function, finding->hunks[0].file, line, true};
 }
 
-static double scale_of(const struct line_costs *costs, const json_t *measure, enum side side)
+static double scale_of(const struct line_costs *costs, const struct result_measure *measure,
+                       enum side side)
 {
-    const char *per = json_get_text(measure, "per");
-    double service_cost = json_get_number(json_object_get(measure, "cost"),
-                                          side == SIDE_BASELINE ? "baseline" : "candidate");
+    double service_cost = measure->cost[side];
 
-    if (text_equal(per, "request") && costs->requests[side] > 0)
+    if (text_equal(measure->per, "request") && costs->requests[side] > 0)
         return 1 / costs->requests[side];
-    return (text_equal(per, "share") && isnan(service_cost) ? 1 : service_cost) /
+    return (text_equal(measure->per, "share") && isnan(service_cost) ? 1 : service_cost) /
            costs->total[side];
 }
 
 /* The service's total repeats what the findings on functions say, unless it comes first. */
-static bool wants_hunks(const json_t *finding, size_t index)
+static bool wants_hunks(const struct result_finding *finding, size_t index)
 {
-    return !finding_is(finding, "moved") && !finding_is(finding, "improvement") &&
-           (json_get_text(finding, "function") || index == 0);
+    return finding->kind != FINDING_MOVED && finding->kind != FINDING_IMPROVEMENT &&
+           (finding->location.function || index == 0);
 }
 
 /* Production's line numbers are those of the deployed commit, which may not be the base. */
-static bool baseline_has_base_lines(const json_t *result)
+static bool baseline_has_base_lines(const struct result *result)
 {
-    return !text_equal(json_get_text(result, "design"), "across") ||
-           json_get_number(json_object_get(result, "production"), "behind") == 0;
+    return result->design != DESIGN_ACROSS || result->baseline.behind == 0;
 }
 
-static int annotate_measure(const json_t *result, struct change *change, const json_t *measure,
+static int annotate_measure(struct result *result, struct change *change,
+                            const struct result_measure *measure,
                             const struct measurement *measurement, struct error *err)
 {
-    const char *type = json_get_text(measure, "type");
     struct line_costs costs = {.change = change};
-    json_t *chosen[LINE_COSTS_MOST_WATCHED];
-    json_t *finding = NULL;
-    size_t index = 0;
+    struct result_finding *chosen[LINE_COSTS_MOST_WATCHED];
 
-    json_array_foreach (json_object_get(result, "findings"), index, finding) {
-        if (!wants_hunks(finding, index) || !text_equal(json_get_text(finding, "type"), type) ||
+    for (size_t i = 0; i < result->finding_count; i++) {
+        struct result_finding *finding = &result->findings[i];
+
+        if (!wants_hunks(finding, i) || !text_equal(finding->type, measure->type) ||
             costs.watched_count == LINE_COSTS_MOST_WATCHED)
             continue;
         chosen[costs.watched_count] = finding;
-        costs.watched[costs.watched_count++] = json_get_text(finding, "function");
+        costs.watched[costs.watched_count++] = finding->location.function;
     }
 
     size_t count = costs.watched_count;
-    int status = count ? line_costs_read(&costs, measurement, type, err) : 0;
+    int status = count ? line_costs_read(&costs, measurement, measure->type, err) : 0;
 
     for (size_t i = 0; status == 0 && i < count; i++)
         add_hunks(&(struct inquiry){
             .change = change,
+            .arena = &result->arena,
             .finding = chosen[i],
             .costs = &costs,
             .watched_bit = 1U << i,
@@ -349,17 +354,12 @@ static int annotate_measure(const json_t *result, struct change *change, const j
     return status;
 }
 
-int annotate_result(json_t *result, struct change *change, const struct measurement *measurements,
-                    size_t count, struct error *err)
+int annotate_result(struct result *result, struct change *change,
+                    const struct measurement *measurements, struct error *err)
 {
-    const json_t *measures = json_object_get(result, "measures");
-
-    relocate_all(change, json_object_get(result, "findings"));
-    relocate_all(change, json_object_get(result, "functions"));
-    relocate_all(change, json_object_get(json_object_get(result, "production"), "missed"));
-    for (size_t i = 0; i < MIN_OF(count, json_array_size(measures)); i++)
-        if (annotate_measure(result, change, json_array_get(measures, i), &measurements[i], err) <
-            0)
+    relocate_all(change, result);
+    for (size_t i = 0; i < result->measure_count; i++)
+        if (annotate_measure(result, change, &result->measures[i], &measurements[i], err) < 0)
             return error_wrap(err, "cannot put costs on the changed lines");
     return 0;
 }

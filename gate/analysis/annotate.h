@@ -1,7 +1,7 @@
 /* Adds to a result what only the repository knows. */
 #pragma once
 
-#include "gate/analysis/verdict.h"
+#include "gate/analysis/analysis.h"
 #include "gate/git/change.h"
 
 /*
@@ -10,5 +10,5 @@
  * A finding whose function the change edits moves to the costliest line that it added there.
  * `measurements` are those that the result was reached from, in the same order.
  */
-int annotate_result(json_t *result, struct change *change, const struct measurement *measurements,
-                    size_t count, struct error *err);
+int annotate_result(struct result *result, struct change *change,
+                    const struct measurement *measurements, struct error *err);

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "gate/analysis/verdict.h"
+#include "gate/analysis/analysis.h"
 #include "gate/git/change.h"
 #include "util/intern.h"
 

@@ -1,28 +1,26 @@
 libgate_a_SOURCES += \
 	gate/analysis/accept.c \
 	gate/analysis/accept.h \
+	gate/analysis/analysis.c \
+	gate/analysis/analysis.h \
 	gate/analysis/annotate.c \
 	gate/analysis/annotate.h \
 	gate/analysis/change_record.c \
 	gate/analysis/change_record.h \
-	gate/analysis/document.c \
-	gate/analysis/document.h \
+	gate/analysis/describe.c \
+	gate/analysis/describe.h \
 	gate/analysis/function_facts.c \
 	gate/analysis/function_facts.h \
-	gate/analysis/leaks.c \
-	gate/analysis/leaks.h \
 	gate/analysis/line_costs.c \
 	gate/analysis/line_costs.h \
 	gate/analysis/machine_code.c \
 	gate/analysis/machine_code.h \
+	gate/analysis/metric_analysis.c \
+	gate/analysis/metric_analysis.h \
 	gate/analysis/policy.c \
 	gate/analysis/policy.h \
 	gate/analysis/production.c \
-	gate/analysis/production.h \
-	gate/analysis/standing.c \
-	gate/analysis/standing.h \
-	gate/analysis/verdict.c \
-	gate/analysis/verdict.h
+	gate/analysis/production.h
 
 check_PROGRAMS += tests/unit/accept_test
-check_PROGRAMS += tests/unit/verdict_test
+check_PROGRAMS += tests/unit/analysis_test

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "util/text.h"
 #include "util/units.h"
 
 static double fraction_or(const char *text, double fallback)
@@ -32,4 +33,14 @@ struct policy policy_resolve(const struct policy_settings *settings, enum design
     policy.tolerances = tolerances;
     policy.tolerance_count = count;
     return policy;
+}
+
+void policy_set_exit_code(const struct policy_settings *settings, struct result *result)
+{
+    enum exit_code code = result->verdict == VERDICT_REGRESSION ? EXIT_REGRESSION : EXIT_PASS;
+
+    if (result->verdict == VERDICT_INCONCLUSIVE && !text_equal(settings->inconclusive, "pass"))
+        code = text_equal(settings->inconclusive, "fail") ? EXIT_REGRESSION : EXIT_INCONCLUSIVE;
+    result->exit_code = settings->warn_only ? EXIT_PASS : code;
+    result->is_warn_only = settings->warn_only;
 }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "gate/config/policy_settings.h"
-#include "stats/model/comparison.h"
+#include "gate/result/result.h"
 
 /* The settings as numbers, without accepts. What it points to lives in `arena` and `settings`. */
 struct policy policy_resolve(const struct policy_settings *settings, enum design design,
                              struct arena *arena);
+/* Sets a concluded result's exit code, by its verdict, `inconclusive` and `warn_only`. */
+void policy_set_exit_code(const struct policy_settings *settings, struct result *result);

@@ -1,12 +1,12 @@
 #include "gate/analysis/production.h"
-#include "stats/compare.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "gate/analysis/document.h"
+#include "gate/analysis/describe.h"
 #include "gate/analysis/function_facts.h"
 #include "profile/load/dataset_load.h"
+#include "stats/compare.h"
 #include "stats/decide/verdict.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -14,14 +14,14 @@
 enum { MOST_GAPS = 10 };
 static const double LOW_COVERAGE = 0.7;
 
-static int load_against(struct dataset **dataset, const struct verdict_request *request,
+static int load_against(struct dataset **dataset, const struct analysis_input *input,
                         enum side side, const struct selection *selection, struct error *err)
 {
-    const struct strlist sides[SIDE_COUNT] = {*request->production,
-                                              request->measurements[0].replicates[side]};
+    const struct strlist sides[SIDE_COUNT] = {*input->production,
+                                              input->measurements[0].replicates[side]};
     struct selection wanted = *selection;
 
-    wanted.type = request->measurements[0].type ? request->measurements[0].type : selection->type;
+    wanted.type = input->measurements[0].type ? input->measurements[0].type : selection->type;
     wanted.by_label = NULL;
     return dataset_load(dataset, sides, &wanted, err);
 }
@@ -68,13 +68,13 @@ static int measure(struct production *production, struct error *err)
     return 0;
 }
 
-int production_load(struct production *production, const struct verdict_request *request,
+int production_load(struct production *production, const struct analysis_input *input,
                     const struct selection *selection, struct strlist *warnings, struct error *err)
 {
     *production = (struct production){0};
-    if (!request->production || request->production->count == 0)
+    if (!input->production || input->production->count == 0)
         return 0;
-    if (load_against(&production->dataset, request, SIDE_BASELINE, selection, err) == 0 &&
+    if (load_against(&production->dataset, input, SIDE_BASELINE, selection, err) == 0 &&
         measure(production, err) == 0)
         return 0;
     production_release(production);
@@ -116,140 +116,129 @@ void *production_shares(const struct production *production, const struct datase
     return shares;
 }
 
-void production_price(const struct production *production, json_t *finding)
+struct production_impact production_impact(const struct production *production,
+                                           const struct result_finding *finding)
 {
-    if (!production->dataset ||
-        text_equal(json_get_text(finding, "kind"), finding_kind_names[FINDING_MOVED]))
-        return;
+    if (!production->dataset || finding->kind == FINDING_MOVED)
+        return (struct production_impact){0};
 
-    bool is_self = text_equal(json_get_text(finding, "measure"), cost_measure_names[MEASURE_SELF]);
+    bool is_self = text_equal(finding->measure, cost_measure_names[MEASURE_SELF]);
     enum cost_measure measure = is_self ? MEASURE_SELF : MEASURE_INCLUSIVE;
-    double before = share_of(production, json_get_text(finding, "function"), measure);
+    double before = share_of(production, finding->location.function, measure);
 
     if (before == 0)
-        before = share_of(production, json_get_text(finding, "moved_from"), measure);
+        before = share_of(production, finding->moved_from, measure);
+
+    double rise = before * finding->estimate.change;
 
     /* What production does not run yet is taken to weigh there what it weighs in the replay. */
-    double rise = before * json_get_number(finding, "change");
-    json_t *price = json_ensure_object(finding, "production");
-
-    if (before == 0 || isnan(rise) || json_get_text(finding, "route"))
-        rise = json_get_number(finding, "share") * production->coverage.covered;
-    json_put_number(price, "baseline_share", before > 0 ? before : NAN);
-    json_put_number(price, "share", rise);
-    json_put_number(price, "cores", rise * production->cores);
+    if (before == 0 || isnan(rise) || finding->route)
+        rise = result_finding_share(finding) * production->coverage.covered;
+    return (struct production_impact){true, before > 0 ? before : NAN, rise,
+                                      rise * production->cores};
 }
 
-static json_t *describe_gap(const struct dataset *dataset, struct gap gap)
+static struct function_share describe_gap(const struct dataset *dataset, struct gap gap,
+                                          struct result *result)
 {
-    const struct dataset_function *function = &dataset->functions[gap.function];
-    json_t *object = json_object();
-
-    json_put_text(object, "function", function->name);
-    json_put_text(object, "file", *function->file ? function->file : NULL);
-    json_put_number(object, "share", gap.share);
-    return object;
+    return (struct function_share){describe_function(dataset, gap.function, result), gap.share};
 }
 
 static void describe_coverage(const struct production *production,
-                              const struct verdict_request *request, json_t *member,
-                              struct strlist *warnings)
+                              const struct change_record *change, struct result *result)
 {
     const struct coverage *coverage = &production->coverage;
     const struct dataset *dataset = production->dataset;
-    AUTO_FREE struct function_facts *facts = function_facts_of(request->change, dataset);
-    json_t *gaps = json_ensure_array(member, "gaps"), *missed = json_ensure_array(member, "missed");
+    AUTO_FREE struct function_facts *facts = function_facts_of(change, dataset);
+    struct result_production *out = result->production;
 
-    json_put_number(member, "coverage", coverage->covered);
-    for (size_t i = 0; i < MIN_OF(coverage->gap_count, MOST_GAPS); i++)
-        json_array_append_new(gaps, describe_gap(dataset, coverage->gaps[i]));
+    out->coverage = coverage->covered;
+    out->gap_count = MIN_OF(coverage->gap_count, MOST_GAPS);
+    out->gaps = arena_alloc(&result->arena, out->gap_count, sizeof(*out->gaps));
+    for (size_t i = 0; i < out->gap_count; i++)
+        out->gaps[i] = describe_gap(dataset, coverage->gaps[i], result);
+    out->missed = arena_alloc(&result->arena, coverage->unreplayed_count, sizeof(*out->missed));
     for (size_t i = 0; i < coverage->unreplayed_count; i++)
         if (facts[coverage->unreplayed[i].function].edit == EDIT_FUNCTION)
-            json_array_append_new(missed, describe_gap(dataset, coverage->unreplayed[i]));
+            out->missed[out->missed_count++] =
+                describe_gap(dataset, coverage->unreplayed[i], result);
     if (coverage->covered < LOW_COVERAGE)
         strlist_addf_once(
-            warnings,
+            &result->warnings,
             "The replay exercises only %s of production's CPU; capture more varied traffic.",
             units_percent(coverage->covered).text);
 }
 
-static void describe_drift(struct comparison_input input, json_t *member)
+static void describe_drift(const struct dataset *dataset, struct result *result)
 {
-    AUTO_FREE struct function_facts *facts = function_facts_of(NULL, input.dataset);
-
-    input.facts = facts;
-
-    json_t *drift = json_ensure_array(member, "drift");
+    AUTO_FREE struct function_facts *facts = function_facts_of(NULL, dataset);
+    struct policy policy = policy_default(DESIGN_ACROSS);
+    struct comparison_input input = {DESIGN_ACROSS, dataset, &policy, FALSE_ALARM_RATE, facts};
+    struct result_production *out = result->production;
     struct comparison comparison;
     struct error unused;
     size_t count =
         compare_dataset(&input, &comparison, &unused) == 0 ? comparison.finding_count : 0;
 
-    for (const struct finding *finding = comparison.findings; count--; finding++) {
+    out->drift = arena_alloc(&result->arena, count, sizeof(*out->drift));
+    for (size_t i = 0; i < count; i++) {
+        const struct finding *finding = &comparison.findings[i];
         bool is_gap = finding->estimate.candidate == 0;
 
         if ((finding->kind == FINDING_REGRESSION || finding->kind == FINDING_IMPROVEMENT) &&
             !is_gap)
-            json_array_append_new(
-                drift,
-                json_pack("{so so}", "function",
-                          json_from_text(input.dataset->functions[finding->subject.function].name),
-                          "change", json_from_number(finding->estimate.change)));
+            out->drift[out->drift_count++] = (struct function_drift){
+                describe_function(dataset, finding->subject.function, result).function,
+                finding->estimate.change};
     }
     comparison_release(&comparison);
 }
 
-static int describe_across(struct comparison_input input, const struct change_record *change,
-                           json_t *member, struct error *err)
+static int describe_across(const struct dataset *dataset, const struct policy *policy,
+                           const struct change_record *change, struct result *result,
+                           struct error *err)
 {
-    AUTO_FREE struct function_facts *facts = function_facts_of(change, input.dataset);
-
-    input.facts = facts;
-    input.has_edits = change && change->has_edits;
-
+    AUTO_FREE struct function_facts *facts = function_facts_of(change, dataset);
+    struct comparison_input input = {DESIGN_ACROSS,    dataset, policy,
+                                     FALSE_ALARM_RATE, facts,   change && change->has_edits};
     struct comparison comparison;
     int status = compare_dataset(&input, &comparison, err);
 
     if (status == 0) {
-        json_t *across = json_ensure_object(member, "across");
-        json_t *findings = json_ensure_array(across, "findings");
+        struct result_across *out = arena_alloc(&result->arena, 1, sizeof(*out));
 
-        json_put_text(across, "verdict",
-                      verdict_names[decide_verdict(&comparison.decision, 1).verdict]);
-        json_put_text(across, "reason", comparison.decision.reason);
-        json_put_number(across, "detectable", comparison.detectable);
+        out->verdict = decide_verdict(&comparison.decision, 1).verdict;
+        out->reason = arena_strdup(&result->arena, comparison.decision.reason);
+        out->detectable = comparison.detectable;
+        out->findings =
+            arena_alloc(&result->arena, comparison.finding_count, sizeof(*out->findings));
         for (size_t i = 0; i < comparison.finding_count; i++)
             if (comparison.findings[i].kind < FINDING_IMPROVEMENT)
-                json_array_append_new(
-                    findings, document_finding(&input, &comparison, &comparison.findings[i]));
+                out->findings[out->finding_count++] =
+                    describe_finding(&input, &comparison, &comparison.findings[i], NULL, result);
+        result->production->across = out;
     }
     comparison_release(&comparison);
     return status;
 }
 
-void production_describe(const struct production *production, const struct verdict_request *request,
+void production_describe(const struct production *production, const struct analysis_input *input,
                          const struct selection *selection, const struct policy *across,
-                         json_t *result, struct strlist *warnings)
+                         struct result *result)
 {
-    if (!production->dataset)
-        return;
-
-    json_t *member = json_ensure_object(result, "production");
-    struct policy plain = policy_default(DESIGN_ACROSS);
     struct dataset *dataset = NULL;
     struct error err = {0};
 
-    json_put_number(member, "replicates",
-                    (double)production->dataset->replicate_count[SIDE_BASELINE]);
-    json_put_number(member, "cores", production->cores);
-    describe_coverage(production, request, member, warnings);
-    describe_drift(
-        (struct comparison_input){DESIGN_ACROSS, production->dataset, &plain, FALSE_ALARM_RATE},
-        member);
-    if (load_against(&dataset, request, SIDE_CANDIDATE, selection, &err) < 0 ||
-        describe_across((struct comparison_input){DESIGN_ACROSS, dataset, across, FALSE_ALARM_RATE},
-                        request->change, member, &err) < 0)
-        strlist_addf_once(warnings, "The candidate was not compared with production: %s",
+    if (!production->dataset)
+        return;
+    result->production = arena_alloc(&result->arena, 1, sizeof(*result->production));
+    result->production->replicates = (double)production->dataset->replicate_count[SIDE_BASELINE];
+    result->production->cores = production->cores;
+    describe_coverage(production, input->change, result);
+    describe_drift(production->dataset, result);
+    if (load_against(&dataset, input, SIDE_CANDIDATE, selection, &err) < 0 ||
+        describe_across(dataset, across, input->change, result, &err) < 0)
+        strlist_addf_once(&result->warnings, "The candidate was not compared with production: %s",
                           err.message);
     dataset_free(dataset);
 }

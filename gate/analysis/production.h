@@ -1,7 +1,7 @@
 /* What only production's profiles can add to a verdict on two builds. */
 #pragma once
 
-#include "gate/analysis/verdict.h"
+#include "gate/analysis/analysis.h"
 #include "stats/coverage.h"
 
 /* A zeroed one stands for no production, and every function here accepts that. */
@@ -14,15 +14,16 @@ struct production {
 };
 
 /* Profiles that cannot be used leave a warning and no production. Fails only if interrupted. */
-int production_load(struct production *production, const struct verdict_request *request,
+int production_load(struct production *production, const struct analysis_input *input,
                     const struct selection *selection, struct strlist *warnings, struct error *err);
 void production_release(struct production *production);
 
 /* The share of production of each of the dataset's functions, to be freed; or NULL. */
 void *production_shares(const struct production *production, const struct dataset *dataset);
-/* Adds what a finding's rise will cost. */
-void production_price(const struct production *production, json_t *finding);
-/* Adds the result's `production` member. */
-void production_describe(const struct production *production, const struct verdict_request *request,
+/* What a finding's rise will cost. */
+struct production_impact production_impact(const struct production *production,
+                                           const struct result_finding *finding);
+/* Sets the result's `production`. */
+void production_describe(const struct production *production, const struct analysis_input *input,
                          const struct selection *selection, const struct policy *across,
-                         json_t *result, struct strlist *warnings);
+                         struct result *result);

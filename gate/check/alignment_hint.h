@@ -1,7 +1,7 @@
 /* Moving a native loop to another address can really slow it, though its code is the same. */
 #pragma once
 
-#include "util/json.h"
+#include "gate/result/result.h"
 
-/* Adds a warning with the way out, if that could explain every regression in the result. */
-void layout_add_advice(json_t *result);
+/* Adds a warning with the ways out, if a rise may be of that kind and no counts have settled it. */
+void alignment_hint_add(struct result *result);

@@ -1,7 +1,7 @@
 /* What a run of the base against itself says about the machine. */
 #pragma once
 
-#include "util/json.h"
+#include "gate/result/result.h"
 
-/* Adds the result's `calibration` member. */
-void calibration_add(json_t *result);
+/* Sets the `calibration` of a result that has a measure and a run. */
+void calibration_add(struct result *result);

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "gate/check/job.h"
+#include "gate/check/state.h"
 #include "util/clock.h"
 #include "util/digest.h"
 #include "util/file.h"
@@ -27,45 +27,45 @@ static const char *const toolchain_variables[] = {
 static const char *const toolchain_programs[] = {"cc",    "c++",   "clang", "go",
                                                  "rustc", "javac", "node"};
 
-static int open_cache(struct job *job, const char *root, struct error *err)
+static int open_cache(struct check *check, const char *root, struct error *err)
 {
-    const char *config_path = job->config_path ? job->config_path : CONFIG_FILE_NAME;
+    const char *config_path = check->config_path ? check->config_path : CONFIG_FILE_NAME;
     AUTO_FREE char *absolute = path_absolute(root);
 
-    free(job->cache);
-    job->cache =
+    free(check->cache);
+    check->cache =
         xasprintf("%s/check-%.8s", absolute, digest_sha256(config_path, strlen(config_path)).hex);
 
-    AUTO_FREE char *lock_path = path_join(job->cache, "lock");
+    AUTO_FREE char *lock_path = path_join(check->cache, "lock");
 
-    if (folder_make(job->cache, err) < 0)
+    if (folder_make(check->cache, err) < 0)
         return -1;
-    job->cache_lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    return job->cache_lock < 0 ? error_errno(err, "cannot open '%s'", lock_path) : 0;
+    check->cache_lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    return check->cache_lock < 0 ? error_errno(err, "cannot open '%s'", lock_path) : 0;
 }
 
-static int choose_cache(struct job *job, struct error *err)
+static int choose_cache(struct check *check, struct error *err)
 {
-    const char *named = job->options->cache ? job->options->cache : getenv("PROFDUEL_CACHE");
+    const char *named = check->options->cache ? check->options->cache : getenv("PROFDUEL_CACHE");
 
     if (named && *named)
-        return open_cache(job, named, err);
-    if (job->repo && open_cache(job, repo_state_folder(job->repo), err) == 0)
+        return open_cache(check, named, err);
+    if (check->repo && open_cache(check, repo_state_folder(check->repo), err) == 0)
         return 0;
-    if (job->repo)
+    if (check->repo)
         log_warn("the base's build will not be kept (%s); --cache names another place",
                  err->message);
-    return open_cache(job, scratch_path(job->scratch), err);
+    return open_cache(check, scratch_path(check->scratch), err);
 }
 
-int job_lock_cache(struct job *job, struct error *err)
+int check_lock_cache(struct check *check, struct error *err)
 {
-    if (choose_cache(job, err) < 0)
+    if (choose_cache(check, err) < 0)
         return -1;
-    for (bool has_waited = false; flock(job->cache_lock, LOCK_EX | LOCK_NB) < 0;
+    for (bool has_waited = false; flock(check->cache_lock, LOCK_EX | LOCK_NB) < 0;
          has_waited = true) {
         if (errno != EWOULDBLOCK)
-            return error_errno(err, "cannot lock '%s'", job->cache);
+            return error_errno(err, "cannot lock '%s'", check->cache);
         if (!has_waited)
             log_note("Waiting for another check of this service to finish");
         if (clock_sleep(LOCK_POLL_NS, err) < 0)
@@ -74,18 +74,18 @@ int job_lock_cache(struct job *job, struct error *err)
     return 0;
 }
 
-void job_unlock_cache(struct job *job)
+void check_unlock_cache(struct check *check)
 {
-    if (job->cache_lock >= 0)
-        close(job->cache_lock);
-    job->cache_lock = -1;
+    if (check->cache_lock >= 0)
+        close(check->cache_lock);
+    check->cache_lock = -1;
 }
 
-static bool has_private_checkout(const struct job *job, enum side side)
+static bool has_private_checkout(const struct check *check, enum side side)
 {
-    const struct side_options *options = &job->options->sides[side];
+    const struct side_options *options = &check->options->sides[side];
 
-    if (options->built_folder || !job->sides[side].commit.hex[0])
+    if (options->built_folder || !check->sides[side].commit.hex[0])
         return false;
     return side == SIDE_BASELINE || options->revision;
 }
@@ -94,34 +94,35 @@ static bool has_private_checkout(const struct job *job, enum side side)
  * Beside a private checkout: `recipe` says how its untracked files were made, and `built` which
  * commit they were last made from, successfully.
  */
-static char *checkout_path(const struct job *job, enum side side, const char *suffix)
+static char *checkout_path(const struct check *check, enum side side, const char *suffix)
 {
-    return xasprintf("%s/%s%s", job->cache, side_names[side], suffix);
+    return xasprintf("%s/%s%s", check->cache, side_names[side], suffix);
 }
 
-static bool stamp_says(const struct job *job, enum side side, const char *suffix, const char *text)
+static bool stamp_says(const struct check *check, enum side side, const char *suffix,
+                       const char *text)
 {
-    AUTO_FREE char *path = checkout_path(job, side, suffix);
+    AUTO_FREE char *path = checkout_path(check, side, suffix);
     AUTO_BUFFER stamp = {0};
     struct error ignored;
 
     return file_read(path, &stamp, &ignored) == 0 && text_equal(buffer_text(&stamp), text);
 }
 
-static int write_stamp(const struct job *job, enum side side, const char *suffix, const char *text,
-                       struct error *err)
+static int write_stamp(const struct check *check, enum side side, const char *suffix,
+                       const char *text, struct error *err)
 {
-    AUTO_FREE char *path = checkout_path(job, side, suffix);
+    AUTO_FREE char *path = checkout_path(check, side, suffix);
 
     return file_write(path, text, strlen(text), err);
 }
 
-static struct digest digest_recipe(const struct job *job, enum side side)
+static struct digest digest_recipe(const struct check *check, enum side side)
 {
-    const char *build = job_config(job, side)->check.build;
+    const char *build = check_config(check, side)->check.build;
     AUTO_BUFFER recipe = {0};
 
-    buffer_printf(&recipe, "%s\n%s\n", job->cache, build ? build : "");
+    buffer_printf(&recipe, "%s\n%s\n", check->cache, build ? build : "");
     for (size_t i = 0; i < ARRAY_LEN(toolchain_variables); i++) {
         const char *value = getenv(toolchain_variables[i]);
 
@@ -141,58 +142,58 @@ static struct digest digest_recipe(const struct job *job, enum side side)
 
 /* A new commit keeps the old build's files, so that it builds incrementally; a new recipe does not.
  */
-static int update_checkout(struct job *job, enum side side, bool afresh, struct error *err)
+static int update_checkout(struct check *check, enum side side, bool afresh, struct error *err)
 {
-    const struct commit_id *commit = &job->sides[side].commit;
-    AUTO_FREE char *tree = checkout_path(job, side, "");
-    struct digest recipe = digest_recipe(job, side);
+    const struct commit_id *commit = &check->sides[side].commit;
+    AUTO_FREE char *tree = checkout_path(check, side, "");
+    struct digest recipe = digest_recipe(check, side);
     bool keeps_files =
-        !afresh && folder_exists(tree) && stamp_says(job, side, ".recipe", recipe.hex);
+        !afresh && folder_exists(tree) && stamp_says(check, side, ".recipe", recipe.hex);
 
-    if (keeps_files && stamp_says(job, side, ".built", commit->hex))
+    if (keeps_files && stamp_says(check, side, ".built", commit->hex))
         return 0;
-    if (write_stamp(job, side, ".built", "", err) < 0 ||
+    if (write_stamp(check, side, ".built", "", err) < 0 ||
         (!keeps_files && folder_remove(tree, err) < 0))
         return -1;
-    if (repo_checkout(job->repo, commit, tree, err) < 0)
+    if (repo_checkout(check->repo, commit, tree, err) < 0)
         return error_wrap(err, "cannot check out the %s commit", side_names[side]);
-    return write_stamp(job, side, ".recipe", recipe.hex, err);
+    return write_stamp(check, side, ".recipe", recipe.hex, err);
 }
 
-static int find_tree(struct job *job, enum side side, struct error *err)
+static int find_tree(struct check *check, enum side side, struct error *err)
 {
-    const char *built = job->options->sides[side].built_folder;
-    AUTO_FREE char *inside = job_repo_path(job, ".");
+    const char *built = check->options->sides[side].built_folder;
+    AUTO_FREE char *inside = check_repo_path(check, ".");
     AUTO_FREE char *top = NULL;
 
     if (built && !folder_exists(built))
         return error_set(err, "--%s-dir: there is no folder '%s'", side_names[side], built);
     if (built)
         top = path_absolute(built);
-    else if (has_private_checkout(job, side))
-        top = checkout_path(job, side, "");
+    else if (has_private_checkout(check, side))
+        top = checkout_path(check, side, "");
     else
-        top = xstrdup(job->repo ? repo_top(job->repo) : job_config(job, side)->folder);
-    if (has_private_checkout(job, side) && update_checkout(job, side, false, err) < 0)
+        top = xstrdup(check->repo ? repo_top(check->repo) : check_config(check, side)->folder);
+    if (has_private_checkout(check, side) && update_checkout(check, side, false, err) < 0)
         return -1;
 
     AUTO_FREE char *folder = path_join(top, inside);
 
     /* A named tree may be the service's own folder, and not the top of a checkout. */
-    job->sides[side].folder = path_absolute(built && !folder_exists(folder) ? top : folder);
+    check->sides[side].folder = path_absolute(built && !folder_exists(folder) ? top : folder);
     return 0;
 }
 
-int job_check_out(struct job *job, struct error *err)
+int check_find_trees(struct check *check, struct error *err)
 {
-    return find_tree(job, SIDE_BASELINE, err) < 0 ? -1 : find_tree(job, SIDE_CANDIDATE, err);
+    return find_tree(check, SIDE_BASELINE, err) < 0 ? -1 : find_tree(check, SIDE_CANDIDATE, err);
 }
 
-static int run_build(const struct job *job, enum side side, struct error *err)
+static int run_build(const struct check *check, enum side side, struct error *err)
 {
     AUTO_STRLIST environment = {0};
-    struct process_spec spec = {.script = job_config(job, side)->check.build,
-                                .folder = job->sides[side].folder,
+    struct process_spec spec = {.script = check_config(check, side)->check.build,
+                                .folder = check->sides[side].folder,
                                 .environment = &environment};
 
     repo_drop_hook_environment(&environment);
@@ -200,47 +201,47 @@ static int run_build(const struct job *job, enum side side, struct error *err)
     return process_run(&spec, 0, NULL, err);
 }
 
-static int build_private(struct job *job, enum side side, struct error *err)
+static int build_private(struct check *check, enum side side, struct error *err)
 {
-    const char *commit = job->sides[side].commit.hex;
-    bool is_incremental = stamp_says(job, side, ".used", "yes");
+    const char *commit = check->sides[side].commit.hex;
+    bool is_incremental = stamp_says(check, side, ".used", "yes");
 
-    if (stamp_says(job, side, ".built", commit)) {
+    if (stamp_says(check, side, ".built", commit)) {
         log_note("Using the cached build of the %s, %.*s", side_names[side], SHORT_ID_LENGTH,
                  commit);
         return 0;
     }
     log_note("Building the %s, %.*s", side_names[side], SHORT_ID_LENGTH, commit);
-    if (write_stamp(job, side, ".used", "yes", err) < 0)
+    if (write_stamp(check, side, ".used", "yes", err) < 0)
         return -1;
-    if (run_build(job, side, err) < 0) {
+    if (run_build(check, side, err) < 0) {
         if (err->kind == ERROR_INTERRUPTED || !is_incremental)
             return -1;
         log_note("That failed on top of an earlier build; trying a clean checkout");
-        if (update_checkout(job, side, true, err) < 0 || run_build(job, side, err) < 0)
+        if (update_checkout(check, side, true, err) < 0 || run_build(check, side, err) < 0)
             return -1;
     }
-    return write_stamp(job, side, ".built", commit, err);
+    return write_stamp(check, side, ".built", commit, err);
 }
 
-static int build_side(struct job *job, enum side side, struct error *err)
+static int build_side(struct check *check, enum side side, struct error *err)
 {
-    const struct side_options *options = &job->options->sides[side];
+    const struct side_options *options = &check->options->sides[side];
 
-    if (options->built_folder || options->url || !job_config(job, side)->check.build)
+    if (options->built_folder || options->url || !check_config(check, side)->check.build)
         return 0;
-    if (has_private_checkout(job, side))
-        return build_private(job, side, err);
+    if (has_private_checkout(check, side))
+        return build_private(check, side, err);
     log_note("Building the %s, from the working tree", side_names[side]);
-    return run_build(job, side, err);
+    return run_build(check, side, err);
 }
 
-int job_build(struct job *job, struct error *err)
+int check_build(struct check *check, struct error *err)
 {
     /* The candidate first: it is the likelier to fail. */
-    if (!job->options->calibrate && build_side(job, SIDE_CANDIDATE, err) < 0)
+    if (!check->options->calibrate && build_side(check, SIDE_CANDIDATE, err) < 0)
         return error_wrap(err, "the candidate's build failed");
-    if (job->options->no_base_build || build_side(job, SIDE_BASELINE, err) == 0)
+    if (check->options->no_base_build || build_side(check, SIDE_BASELINE, err) == 0)
         return 0;
     error_wrap(err, "the base's build failed");
     if (err->kind == ERROR_INTERRUPTED || err->hint[0])
@@ -248,5 +249,5 @@ int job_build(struct job *job, struct error *err)
     return error_hint(err,
                       "it ran in '%s', which has tracked files only; --base-dir takes a tree that "
                       "is already built, and --no-base-build tests against production alone",
-                      job->sides[SIDE_BASELINE].folder);
+                      check->sides[SIDE_BASELINE].folder);
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gate/check/job.h"
+#include "gate/check/state.h"
 #include "gate/forge/forge.h"
 #include "util/file.h"
 #include "util/input.h"
@@ -10,23 +10,24 @@
 
 #define ACCEPT_TRAILER "Profduel-Accept"
 
-const struct config *job_config(const struct job *job, enum side side)
+const struct config *check_config(const struct check *check, enum side side)
 {
-    return job->sides[side].config ? job->sides[side].config : job->sides[SIDE_CANDIDATE].config;
+    return check->sides[side].config ? check->sides[side].config
+                                     : check->sides[SIDE_CANDIDATE].config;
 }
 
-char *job_repo_path(const struct job *job, const char *path)
+char *check_repo_path(const struct check *check, const char *path)
 {
-    AUTO_FREE char *folder = path_folder(job->config_path ? job->config_path : ".");
+    AUTO_FREE char *folder = path_folder(check->config_path ? check->config_path : ".");
     AUTO_FREE char *joined = path_join(folder, path);
 
     return path_normalize(joined);
 }
 
 /* Trees that are already built, or services that are already running. */
-static bool side_is_supplied(const struct job *job, enum side side)
+static bool side_is_supplied(const struct check *check, enum side side)
 {
-    return job->options->sides[side].built_folder || job->options->sides[side].url;
+    return check->options->sides[side].built_folder || check->options->sides[side].url;
 }
 
 static char *locate_config(const struct check_options *options)
@@ -37,89 +38,89 @@ static char *locate_config(const struct check_options *options)
     return path || !built ? path : config_find(built);
 }
 
-static int open_repository(struct job *job, const char *config_path, struct error *err)
+static int open_repository(struct check *check, const char *config_path, struct error *err)
 {
     AUTO_FREE char *given_folder = path_folder(config_path);
     AUTO_FREE char *folder = path_absolute(given_folder);
-    int status = repo_open(&job->repo, folder, err);
+    int status = repo_open(&check->repo, folder, err);
 
     if (status == 0) {
-        const char *inside = text_after(folder, repo_top(job->repo));
+        const char *inside = text_after(folder, repo_top(check->repo));
 
-        job->config_path =
+        check->config_path =
             path_join(inside ? inside + (*inside == '/') : "", path_name(config_path));
         return 0;
     }
     if (err->kind == ERROR_NOT_FOUND)
-        status = repo_open(&job->repo, ".", err);
+        status = repo_open(&check->repo, ".", err);
     if (status == 0 || err->kind != ERROR_NOT_FOUND)
         return status;
-    if (side_is_supplied(job, SIDE_BASELINE))
+    if (side_is_supplied(check, SIDE_BASELINE))
         return 0;
     return error_hint(err, "run it in the service's git repository, or name two built trees with "
                            "--base-dir and --candidate-dir");
 }
 
-static int resolve_named_base(struct job *job, const char *revision, struct error *err)
+static int resolve_named_base(struct check *check, const char *revision, struct error *err)
 {
-    struct commit_id *base = &job->sides[SIDE_BASELINE].commit;
+    struct commit_id *base = &check->sides[SIDE_BASELINE].commit;
     struct commit_id fork;
     struct error ignored;
 
-    if (repo_resolve(job->repo, revision, base, err) < 0)
+    if (repo_resolve(check->repo, revision, base, err) < 0)
         return error_wrap(err, "cannot find the base");
-    if (repo_merge_base(job->repo, base, &job->sides[SIDE_CANDIDATE].commit, &fork, &ignored) ==
+    if (repo_merge_base(check->repo, base, &check->sides[SIDE_CANDIDATE].commit, &fork, &ignored) ==
             0 &&
         !text_equal(fork.hex, base->hex))
-        strlist_addf(&job->warnings,
+        strlist_addf(&check->warnings,
                      "the base '%s' has commits that the candidate lacks, and their effect counts "
                      "too; --base %.*s compares from where the two forked",
                      revision, SHORT_ID_LENGTH, fork.hex);
     return 0;
 }
 
-static int find_base(struct job *job, struct error *err)
+static int find_base(struct check *check, struct error *err)
 {
-    const struct commit_id *candidate = &job->sides[SIDE_CANDIDATE].commit;
-    struct commit_id *base = &job->sides[SIDE_BASELINE].commit;
+    const struct commit_id *candidate = &check->sides[SIDE_CANDIDATE].commit;
+    struct commit_id *base = &check->sides[SIDE_BASELINE].commit;
 
-    if (job->options->sides[SIDE_BASELINE].revision)
-        return resolve_named_base(job, job->options->sides[SIDE_BASELINE].revision, err);
-    if (forge_find_base(job->repo, candidate, base, err) == 0)
+    if (check->options->sides[SIDE_BASELINE].revision)
+        return resolve_named_base(check, check->options->sides[SIDE_BASELINE].revision, err);
+    if (forge_find_base(check->repo, candidate, base, err) == 0)
         return 0;
     base->hex[0] = '\0';
-    if (side_is_supplied(job, SIDE_BASELINE))
+    if (side_is_supplied(check, SIDE_BASELINE))
         return 0;
     error_wrap(err, "cannot tell which commit is the base");
     return err->hint[0] ? -1 : error_hint(err, "name it with --base REV");
 }
 
-static int find_commits(struct job *job, struct error *err)
+static int find_commits(struct check *check, struct error *err)
 {
-    const char *named = job->options->sides[SIDE_CANDIDATE].revision;
-    const struct commit_id *base = &job->sides[SIDE_BASELINE].commit;
-    struct commit_id *candidate = &job->sides[SIDE_CANDIDATE].commit;
+    const char *named = check->options->sides[SIDE_CANDIDATE].revision;
+    const struct commit_id *base = &check->sides[SIDE_BASELINE].commit;
+    struct commit_id *candidate = &check->sides[SIDE_CANDIDATE].commit;
 
-    if (repo_resolve(job->repo, named ? named : "HEAD", candidate, err) < 0)
+    if (repo_resolve(check->repo, named ? named : "HEAD", candidate, err) < 0)
         return error_wrap(err, "cannot find the candidate");
-    if (find_base(job, err) < 0)
+    if (find_base(check, err) < 0)
         return -1;
     if (!base->hex[0])
         return 0;
-    if (change_load(&job->change, job->repo, base, named ? candidate : NULL, err) < 0)
+    if (change_load(&check->change, check->repo, base, named ? candidate : NULL, err) < 0)
         return error_wrap(err, "cannot list the changed lines");
-    if (text_equal(base->hex, candidate->hex) && job->change->file_count == 0 &&
-        !job->options->calibrate && !side_is_supplied(job, SIDE_BASELINE))
-        strlist_add(&job->warnings,
+    if (text_equal(base->hex, candidate->hex) && check->change->file_count == 0 &&
+        !check->options->calibrate && !side_is_supplied(check, SIDE_BASELINE))
+        strlist_add(&check->warnings,
                     "the base and the candidate are the same code; --base names another base");
-    return repo_trailers(job->repo, base, candidate, ACCEPT_TRAILER, &job->accepts, err);
+    return repo_trailers(check->repo, base, candidate, ACCEPT_TRAILER, &check->accepts, err);
 }
 
 /* ERROR_NOT_FOUND if the side has no file at that path from the top of its tree. */
-static int read_side_file(struct job *job, enum side side, const char *path, struct buffer *text,
-                          struct error *err)
+static int read_side_file(struct check *check, enum side side, const char *path,
+                          struct buffer *text, struct error *err)
 {
-    const struct side_options *options = &job->options->sides[side];
+    const struct side_options *options = &check->options->sides[side];
 
     if (options->built_folder) {
         AUTO_FREE char *built = path_join(options->built_folder, path);
@@ -127,25 +128,26 @@ static int read_side_file(struct job *job, enum side side, const char *path, str
         if (file_exists(built))
             return file_read(built, text, err);
     }
-    if (job->sides[side].commit.hex[0] && (side == SIDE_BASELINE || options->revision))
-        return repo_read_file(job->repo, &job->sides[side].commit, path, text, err);
+    if (check->sides[side].commit.hex[0] && (side == SIDE_BASELINE || options->revision))
+        return repo_read_file(check->repo, &check->sides[side].commit, path, text, err);
     return error_set_kind(err, ERROR_NOT_FOUND, "there is no '%s'", path);
 }
 
-static int read_side_config(struct job *job, enum side side, const char *local_path,
+static int read_side_config(struct check *check, enum side side, const char *local_path,
                             struct error *err)
 {
-    struct buffer *text = &job->sides[side].config_text;
+    struct buffer *text = &check->sides[side].config_text;
     const char *name = path_name(local_path);
     /* Else renaming the file would leave the base without one, and let the change set its own
      * rules. */
     const char *const names[] = {name, config_other_name(name)};
 
-    for (size_t i = 0; i < ARRAY_LEN(names) && names[i] && (job->config_path || !job->repo); i++) {
-        AUTO_FREE char *path = job_repo_path(job, names[i]);
+    for (size_t i = 0; i < ARRAY_LEN(names) && names[i] && (check->config_path || !check->repo);
+         i++) {
+        AUTO_FREE char *path = check_repo_path(check, names[i]);
 
-        if (read_side_file(job, side, path, text, err) == 0)
-            return config_parse(&job->sides[side].config, local_path, buffer_text(text),
+        if (read_side_file(check, side, path, text, err) == 0)
+            return config_parse(&check->sides[side].config, local_path, buffer_text(text),
                                 text->length, err);
         if (err->kind != ERROR_NOT_FOUND)
             return -1;
@@ -154,17 +156,18 @@ static int read_side_config(struct job *job, enum side side, const char *local_p
         return 0;
     if (file_read(local_path, text, err) < 0)
         return -1;
-    return config_parse(&job->sides[side].config, local_path, buffer_text(text), text->length, err);
+    return config_parse(&check->sides[side].config, local_path, buffer_text(text), text->length,
+                        err);
 }
 
-static void list_ignored_keys(struct job *job, const struct option *table)
+static void list_ignored_keys(struct check *check, const struct option *table)
 {
-    const json_t *base = job->sides[SIDE_BASELINE].config->written;
-    const json_t *candidate = job->sides[SIDE_CANDIDATE].config->written;
+    const json_t *base = check->sides[SIDE_BASELINE].config->written;
+    const json_t *candidate = check->sides[SIDE_CANDIDATE].config->written;
 
     for (const struct option *row = table; row->type; row++) {
         if (row->type == OPTION_GROUP) {
-            list_ignored_keys(job, row->children);
+            list_ignored_keys(check, row->children);
             continue;
         }
 
@@ -172,47 +175,49 @@ static void list_ignored_keys(struct job *job, const struct option *table)
         const json_t *after = json_object_get(candidate, row->name);
 
         if (!row->per_commit && (before || after) && !json_equal(before, after))
-            strlist_add(&job->ignored_settings, row->name);
+            strlist_add(&check->ignored_settings, row->name);
     }
 }
 
-static int choose_policy(struct job *job, const char *local_path, struct error *err)
+static int choose_policy(struct check *check, const char *local_path, struct error *err)
 {
-    bool wants_base = job->options->policy_source == POLICY_FROM_BASE;
+    bool wants_base = check->options->policy_source == POLICY_FROM_BASE;
 
-    if (read_side_config(job, SIDE_CANDIDATE, local_path, err) < 0)
+    if (read_side_config(check, SIDE_CANDIDATE, local_path, err) < 0)
         return -1;
-    if (read_side_config(job, SIDE_BASELINE, local_path, err) < 0 && wants_base) {
+    if (read_side_config(check, SIDE_BASELINE, local_path, err) < 0 && wants_base) {
         error_wrap(err, "the base commit's config");
         return error_hint(
             err,
             "the rules come from the base; --policy-from candidate runs a change that mends them");
     }
-    job->policy = &job->sides[wants_base && job->sides[SIDE_BASELINE].config ? SIDE_BASELINE
-                                                                             : SIDE_CANDIDATE];
-    if (job->policy == &job->sides[SIDE_BASELINE])
-        list_ignored_keys(job, config_keys);
-    else if (wants_base && job->config_path && job->sides[SIDE_BASELINE].commit.hex[0])
-        strlist_addf(&job->warnings, "the base has no %s, so the candidate's own sets the rules",
-                     job->config_path);
-    policy_override(&job->policy->config->policy, &job->options->policy);
+    check->policy =
+        &check->sides[wants_base && check->sides[SIDE_BASELINE].config ? SIDE_BASELINE
+                                                                       : SIDE_CANDIDATE];
+    if (check->policy == &check->sides[SIDE_BASELINE])
+        list_ignored_keys(check, config_keys);
+    else if (wants_base && check->config_path && check->sides[SIDE_BASELINE].commit.hex[0])
+        strlist_addf(&check->warnings, "the base has no %s, so the candidate's own sets the rules",
+                     check->config_path);
+    policy_override(&check->policy->config->policy, &check->options->policy);
     return 0;
 }
 
-int job_find_sources(struct job *job, struct error *err)
+int check_find_sources(struct check *check, struct error *err)
 {
-    AUTO_FREE char *local_path = locate_config(job->options);
+    AUTO_FREE char *local_path = locate_config(check->options);
 
     if (!local_path) {
         error_set(err, "there is no " CONFIG_FILE_NAME " in this folder or above it");
         return error_hint(err, "'profduel init' writes one, and --config names one elsewhere");
     }
     /* A named candidate may have a config that the working tree lacks. */
-    if (!job->options->sides[SIDE_CANDIDATE].revision && !file_exists(local_path))
+    if (!check->options->sides[SIDE_CANDIDATE].revision && !file_exists(local_path))
         return error_errno(err, "cannot read '%s'", local_path);
-    if (open_repository(job, local_path, err) < 0 || (job->repo && find_commits(job, err) < 0))
+    if (open_repository(check, local_path, err) < 0 ||
+        (check->repo && find_commits(check, err) < 0))
         return -1;
-    return choose_policy(job, local_path, err);
+    return choose_policy(check, local_path, err);
 }
 
 static bool path_is_under(const char *path, const char *pattern)
@@ -233,33 +238,34 @@ static bool change_has_path(const struct change *change, const char *pattern)
 }
 
 /* A misspelt entry would let every change pass. */
-static bool names_something(const struct job *job, const char *pattern)
+static bool names_something(const struct check *check, const char *pattern)
 {
     AUTO_FREE char *fixed = xstrndup(pattern, strcspn(pattern, "*?"));
     AUTO_FREE char *folder = path_folder(fixed);
-    AUTO_FREE char *path = path_join(repo_top(job->repo), strpbrk(pattern, "*?") ? folder : fixed);
+    AUTO_FREE char *path =
+        path_join(repo_top(check->repo), strpbrk(pattern, "*?") ? folder : fixed);
 
     return file_exists(path);
 }
 
-bool job_is_out_of_scope(struct job *job)
+bool check_is_out_of_scope(struct check *check)
 {
-    const struct strlist *paths = &job->policy->config->check.paths;
+    const struct strlist *paths = &check->policy->config->check.paths;
 
-    if (!job->change || paths->count == 0 || job->options->calibrate)
+    if (!check->change || paths->count == 0 || check->options->calibrate)
         return false;
     /* The second is for a config that is a link. */
-    if ((job->config_path && change_has_path(job->change, job->config_path)) ||
-        !json_equal(job_config(job, SIDE_BASELINE)->written,
-                    job_config(job, SIDE_CANDIDATE)->written))
+    if ((check->config_path && change_has_path(check->change, check->config_path)) ||
+        !json_equal(check_config(check, SIDE_BASELINE)->written,
+                    check_config(check, SIDE_CANDIDATE)->written))
         return false;
     for (size_t i = 0; i < paths->count; i++) {
-        AUTO_FREE char *pattern = job_repo_path(job, paths->items[i]);
+        AUTO_FREE char *pattern = check_repo_path(check, paths->items[i]);
 
-        if (change_has_path(job->change, pattern))
+        if (change_has_path(check->change, pattern))
             return false;
-        if (!names_something(job, pattern)) {
-            strlist_addf(&job->warnings,
+        if (!names_something(check, pattern)) {
+            strlist_addf(&check->warnings,
                          "'paths' names '%s', which does not exist, so every change is measured",
                          paths->items[i]);
             return false;
@@ -268,14 +274,14 @@ bool job_is_out_of_scope(struct job *job)
     return true;
 }
 
-bool job_is_dirty(const struct job *job)
+bool check_is_dirty(const struct check *check)
 {
     struct change *uncommitted = NULL;
     struct error ignored;
 
-    if (!job->repo || job->options->sides[SIDE_CANDIDATE].revision ||
-        change_load(&uncommitted, job->repo, &job->sides[SIDE_CANDIDATE].commit, NULL, &ignored) <
-            0)
+    if (!check->repo || check->options->sides[SIDE_CANDIDATE].revision ||
+        change_load(&uncommitted, check->repo, &check->sides[SIDE_CANDIDATE].commit, NULL,
+                    &ignored) < 0)
         return false;
 
     bool is_dirty = uncommitted->file_count > 0;

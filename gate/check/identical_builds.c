@@ -52,15 +52,15 @@ bool same_files_ran(const struct experiment *experiment,
     const struct round_result *base = &outcomes[SIDE_BASELINE];
     const struct round_result *candidate = &outcomes[SIDE_CANDIDATE];
     const struct runtime *runtime = experiment->found.runtime;
-    struct change *change = experiment->job->change;
+    struct change *change = experiment->check->change;
 
-    if (experiment->job->options->calibrate || !base->windows.count || !edits_code(change))
+    if (experiment->check->options->calibrate || !base->windows.count || !edits_code(change))
         return false;
     if (!runtime->sampler && !runtime->recipe)
         return lists_are_equal(&base->binaries, &candidate->binaries);
     if (base->archives.count)
         return lists_are_equal(&base->archives, &candidate->archives);
     /* In containers, one path may well be two files. */
-    return !experiment->recipes[SIDE_CANDIDATE].pid_command &&
+    return !experiment->services[SIDE_CANDIDATE].pid_command &&
            share_changed_script(change, base->windows.items[0], candidate->windows.items[0]);
 }

@@ -3,27 +3,31 @@ libgate_a_SOURCES += \
 	gate/check/alignment_hint.h \
 	gate/check/calibration.c \
 	gate/check/calibration.h \
+	gate/check/check.c \
+	gate/check/check.h \
 	gate/check/checkout.c \
 	gate/check/commits.c \
 	gate/check/experiment.c \
 	gate/check/experiment.h \
-	gate/check/hearing.c \
-	gate/check/hearing.h \
 	gate/check/identical_builds.c \
 	gate/check/identical_builds.h \
-	gate/check/job.h \
-	gate/check/latencies.c \
-	gate/check/latencies.h \
-	gate/check/measure.c \
+	gate/check/loop.c \
+	gate/check/loop.h \
+	gate/check/manifest.c \
+	gate/check/manifest.h \
 	gate/check/measure_run.c \
 	gate/check/measure_run.h \
-	gate/check/measures.c \
-	gate/check/measures.h \
 	gate/check/merge.c \
 	gate/check/production.c \
 	gate/check/recording.c \
 	gate/check/recording.h \
 	gate/check/sampled_code.c \
 	gate/check/sampled_code.h \
+	gate/check/recording_analysis.c \
+	gate/check/recording_analysis.h \
+	gate/check/round_metrics.c \
+	gate/check/round_metrics.h \
+	gate/check/run.c \
 	gate/check/soak.c \
-	gate/check/soak.h
+	gate/check/soak.h \
+	gate/check/state.h

@@ -3,25 +3,24 @@
 #include <stdlib.h>
 
 #include "gate/analysis/change_record.h"
-#include "gate/check/measures.h"
 #include "gate/report/report.h"
 #include "profile/format/format.h"
 #include "profile/load/dataset_load.h"
+#include "profile/measure_type.h"
 #include "util/file.h"
 
 #define MANIFEST "run.json"
 #define PRODUCTION "production"
 #define SOAK "soak"
 
-const char *const side_names[SIDE_COUNT] = {"base", "candidate"};
-
 static void list_own_paths(const char *folder, struct strlist *paths)
 {
     static const char *const names[] = {
         RECORDING_CONFIG, CHANGE_RECORD_FILE, RECORDING_CONFIRMATION, PRODUCTION, SOAK, MANIFEST};
 
-    for (const struct question *question = questions; question->part; question++)
-        strlist_take(paths, path_join(folder, question->part));
+    for (const struct measure_type *type = measure_types; type->name; type++)
+        if (type->folder)
+            strlist_take(paths, path_join(folder, type->folder));
     for (size_t i = 0; i < ARRAY_LEN(names); i++)
         strlist_take(paths, path_join(folder, names[i]));
 }
@@ -59,27 +58,27 @@ static int clear_folder(const char *folder, struct error *err)
 static int save_manifest(const struct recording *recording, struct error *err)
 {
     AUTO_FREE char *path = path_join(recording->folder, MANIFEST);
+    json_auto_t *document = manifest_to_json(&recording->manifest);
 
-    return json_write_file(path, recording->manifest, err);
+    return json_write_file(path, document, err);
 }
 
 int recording_create(struct recording *recording, const char *folder, struct error *err)
 {
     recording->folder = xstrdup(folder);
-    recording->manifest = json_pack("{s:i}", "profduel_recording", RECORDING_FORMAT);
+    manifest_init(&recording->manifest);
     if (folder_make(folder, err) < 0 || clear_folder(folder, err) < 0)
         return -1;
     return save_manifest(recording, err);
 }
 
 /* An artifact that lost a measure's folder must not pass on the others. */
-static int check_parts(const struct recording *recording, struct error *err)
+static int check_folders(const struct recording *recording, struct error *err)
 {
-    AUTO_STRLIST parts = {0};
+    const struct strlist *folders = &recording->manifest.folders;
 
-    json_get_strlist(recording->manifest, "parts", &parts);
-    for (size_t i = 0; i < parts.count; i++) {
-        AUTO_FREE char *folder = path_join(recording->folder, parts.items[i]);
+    for (size_t i = 0; i < folders->count; i++) {
+        AUTO_FREE char *folder = path_join(recording->folder, folders->items[i]);
 
         if (!folder_exists(folder))
             return error_set(err, "'%s' was recorded, but is missing", folder);
@@ -90,13 +89,14 @@ static int check_parts(const struct recording *recording, struct error *err)
 int recording_open(struct recording *recording, const char *folder, struct error *err)
 {
     AUTO_FREE char *path = path_join(folder, MANIFEST);
+    json_auto_t *document = NULL;
 
     recording->folder = xstrdup(folder);
-    if (json_read_file(path, &recording->manifest, err) < 0)
+    manifest_init(&recording->manifest);
+    if (json_read_file(path, &document, err) < 0)
         return error_hint(err, "--from takes folders that 'profduel check --out' wrote");
 
-    json_int_t format =
-        json_integer_value(json_object_get(recording->manifest, "profduel_recording"));
+    json_int_t format = json_integer_value(json_object_get(document, "profduel_recording"));
 
     if (format < 1)
         return error_set(err, "'%s' was not written by profduel check", path);
@@ -105,44 +105,42 @@ int recording_open(struct recording *recording, const char *folder, struct error
                   RECORDING_FORMAT);
         return error_hint(err, "use the version that recorded it, or a later one");
     }
-    if (json_get_flag(recording->manifest, "whole"))
-        return check_parts(recording, err);
+    manifest_read(&recording->manifest, document);
+    if (recording->manifest.is_whole)
+        return check_folders(recording, err);
     error_set(err, "the check that wrote '%s' did not finish", folder);
     return error_hint(err, "see why that job failed, and run it again");
 }
 
 int recording_finish(struct recording *recording, struct error *err)
 {
-    AUTO_STRLIST parts = {0};
+    for (const struct measure_type *type = measure_types; type->name; type++) {
+        AUTO_FREE char *folder = type->folder ? path_join(recording->folder, type->folder) : NULL;
 
-    for (const struct question *question = questions; question->part; question++) {
-        AUTO_FREE char *folder = path_join(recording->folder, question->part);
-
-        if (folder_exists(folder))
-            strlist_addf_once(&parts, "%s", question->part);
+        if (folder && folder_exists(folder))
+            strlist_addf_once(&recording->manifest.folders, "%s", type->folder);
     }
-    json_object_set_new(recording->manifest, "parts", json_from_strlist(&parts));
-    json_put_flag(recording->manifest, "whole", true);
+    recording->manifest.is_whole = true;
     return save_manifest(recording, err);
 }
 
 void recording_release(struct recording *recording)
 {
     free(recording->folder);
-    json_decref(recording->manifest);
+    manifest_release(&recording->manifest);
     *recording = (struct recording){0};
 }
 
-static char *side_folder(const struct recording *recording, const char *part, enum side side)
+static char *side_folder(const struct recording *recording, const char *measure, enum side side)
 {
-    return xasprintf("%s/%s/%s", recording->folder, part, side_names[side]);
+    return xasprintf("%s/%s/%s", recording->folder, measure, side_names[side]);
 }
 
-int recording_add_round(const struct recording *recording, const char *part, enum side side,
+int recording_add_round(const struct recording *recording, const char *measure, enum side side,
                         size_t round, struct profile *const *windows, size_t count,
                         struct error *err)
 {
-    AUTO_FREE char *rounds = side_folder(recording, part, side);
+    AUTO_FREE char *rounds = side_folder(recording, measure, side);
     AUTO_FREE char *folder = count > 1 ? xasprintf("%s/%03zu", rounds, round) : xstrdup(rounds);
 
     if (folder_make(folder, err) < 0)
@@ -156,9 +154,9 @@ int recording_add_round(const struct recording *recording, const char *part, enu
     return 0;
 }
 
-int recording_drop_part(const struct recording *recording, const char *part, struct error *err)
+int recording_drop_folder(const struct recording *recording, const char *measure, struct error *err)
 {
-    AUTO_FREE char *folder = path_join(recording->folder, part);
+    AUTO_FREE char *folder = path_join(recording->folder, measure);
 
     return folder_remove(folder, err);
 }
@@ -168,17 +166,17 @@ static int list_if_present(const char *folder, struct strlist *replicates, struc
     return folder_exists(folder) ? dataset_list_replicates(folder, replicates, err) : 0;
 }
 
-int recording_list_rounds(const struct recording *recording, const char *part, enum side side,
+int recording_list_rounds(const struct recording *recording, const char *measure, enum side side,
                           struct strlist *replicates, struct error *err)
 {
-    AUTO_FREE char *folder = side_folder(recording, part, side);
+    AUTO_FREE char *folder = side_folder(recording, measure, side);
 
     return list_if_present(folder, replicates, err);
 }
 
-char *recording_soak_part(const char *part)
+char *recording_soak_folder(const char *measure)
 {
-    return path_join(SOAK, part);
+    return path_join(SOAK, measure);
 }
 
 char *recording_production_folder(const struct recording *recording, const char *type)

@@ -2,28 +2,24 @@
  * The folder that a check writes, and that every verdict is drawn from, so that `--from` repeats
  * one exactly:
  *
- *     run.json                       what was run, and each round's latencies
- *     config.yml                     the rules in force
- *     PART/base/001.pb.gz, PART/candidate/001.pb.gz       one round each; PART is cpu, alloc...
- *     soak/PART/candidate/001.pb.gz  snapshots of a long-lived process, where PART seemed to leak
- *     production/TYPE/               the baseline
- *     confirm/                       a recording of the fresh rounds on which suspects were retried
+ *     run.json                    what was run, the policy flags, and each round's metrics
+ *     config.yml                  the rules in force
+ *     change.json                 the edited functions, and where the trees lay
+ *     MEASURE/base/001.pb.gz, MEASURE/candidate/001.pb.gz      one round each: cpu, alloc...
+ *     soak/MEASURE/candidate/     snapshots of a long-lived process, where there seemed to be a
+ * leak production/TYPE/            the baseline confirm/                    a recording of the
+ * fresh rounds on which suspects were tested
  */
 #pragma once
 
-#include "profile/dataset.h"
-#include "util/json.h"
+#include "gate/check/manifest.h"
 
-#define RECORDING_FORMAT 1
 #define RECORDING_CONFIG "config.yml"
 #define RECORDING_CONFIRMATION "confirm"
 
-/* "base" and "candidate" */
-extern const char *const side_names[SIDE_COUNT];
-
 struct recording {
     char *folder;
-    json_t *manifest;
+    struct manifest manifest;
 };
 
 /* Makes the folder, or empties it of an earlier check's files. Others' files stay. */
@@ -34,17 +30,19 @@ int recording_open(struct recording *recording, const char *folder, struct error
 int recording_finish(struct recording *recording, struct error *err);
 void recording_release(struct recording *recording);
 
-/* Several windows go into a folder of their own. Rounds count from 1. */
-int recording_add_round(const struct recording *recording, const char *part, enum side side,
+/* `measure` is a folder of the table of measures. Several windows go into a folder of their own.
+ * Rounds count from 1. */
+int recording_add_round(const struct recording *recording, const char *measure, enum side side,
                         size_t round, struct profile *const *windows, size_t count,
                         struct error *err);
-int recording_drop_part(const struct recording *recording, const char *part, struct error *err);
-/* Appends nothing for a part that was not recorded. */
-int recording_list_rounds(const struct recording *recording, const char *part, enum side side,
+int recording_drop_folder(const struct recording *recording, const char *measure,
+                          struct error *err);
+/* Appends nothing for a measure that was not recorded. */
+int recording_list_rounds(const struct recording *recording, const char *measure, enum side side,
                           struct strlist *replicates, struct error *err);
 
-/* The part that holds the soak for another. The caller frees it. */
-char *recording_soak_part(const char *part);
+/* The folder, within a recording, of a measure's soak. The caller frees it. */
+char *recording_soak_folder(const char *measure);
 
 /* The caller frees it. */
 char *recording_production_folder(const struct recording *recording, const char *type);

@@ -3,5 +3,6 @@
 
 #include "gate/check/experiment.h"
 
-/* Records a soak, beyond the budget, for each kind of leak that `result` holds or suspects. */
-int soak_leaks(struct experiment *experiment, const json_t *result, struct error *err);
+/* Records snapshots of `type`, beyond the budget. `growth` is what the short rounds showed. */
+int soak_record(struct experiment *experiment, const struct measure_type *type,
+                const struct result_measure *growth, struct error *err);

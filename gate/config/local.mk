@@ -5,6 +5,8 @@ libgate_a_SOURCES += \
 	gate/config/config.h \
 	gate/config/forge_settings.c \
 	gate/config/forge_settings.h \
+	gate/config/option_words.c \
+	gate/config/option_words.h \
 	gate/config/policy_settings.c \
 	gate/config/policy_settings.h \
 	gate/config/yaml_keys.c \

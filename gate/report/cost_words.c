@@ -13,8 +13,8 @@ const struct cost_words *cost_words_of(struct document *document, const json_t *
         type = measure_type_find(name, NULL);
 
     struct measure_words known = type->words;
-    struct cost_words words = {{type->name}, known.noun,    known.verb,   known.more, known.less,
-                               COST_FLOW,    known.meaning, known.counted};
+    struct cost_words words = {{type->name}, known.noun, known.verb,    known.more,
+                               known.less,   COST_FLOW,  known.meaning, known.counted};
 
     if (type->is_growth)
         words.kind = COST_GROWTH;

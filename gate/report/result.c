@@ -4,10 +4,10 @@
  */
 #include "gate/report/format.h"
 #include "gate/report/report.h"
+#include "gate/result/result_json.h"
 #include "util/file.h"
 #include "util/text.h"
 
-#define RESULT_SCHEMA 1
 #define MOST_FINDINGS 10000
 
 static int check_choice(const json_t *result, const char *key, const char *const choices[3],

@@ -1,10 +1,10 @@
 /* One dataset, aligned and fitted: its stacks, its scale and its variance. */
 #pragma once
 
+#include "profile/measure_type.h"
 #include "stats/align/counts.h"
 #include "stats/align/load_model.h"
 #include "stats/align/moves.h"
-#include "profile/measure_type.h"
 
 enum { MOST_LABELS = 20 };
 

@@ -173,3 +173,43 @@
 /* Fewer expected samples can be missing by chance (e^-4), and a smaller gap is not worth a line. */
 #define GAP_FEWEST_SAMPLES 4.0
 #define GAP_LEAST_SHARE 0.005
+
+/* Dividing the false-alarm rate among measures */
+
+/* CPU is what most changes cost, so the first measure keeps the greater part. */
+#define FURTHER_MEASURES_SHARE 0.3
+#define METRICS_SHARE 0.1
+/* A further measure that cannot rule out a doubling has told nothing, which the report says. */
+#define UNINFORMATIVE_RISE 1.0
+
+/* Metrics */
+
+/* No round's log ratio is taken to be steadier than this. */
+#define LEAST_METRIC_SPREAD 0.01
+/* A few rounds say little about their own scatter, but a gross rise stands out of even this one. */
+#define WILD_METRIC_SPREAD 0.4
+#define WILD_METRIC_DF 10.0
+/* CPU time delays a request by more than itself once requests queue. */
+#define QUEUEING_FACTOR 2.0
+/* So many routes that slow down together most likely have one cause. */
+#define FEWEST_ROUTES_FOR_ONE_CAUSE 3
+
+/* Interim looks, extension and fresh rounds */
+
+/* Parts of the budget. A quiet machine is done by the first or the second. */
+#define INTERIM_LOOKS_AT 0.15, 0.27, 0.45, 0.65
+/* Stopping later than this would save too little. */
+#define LAST_INTERIM_LOOK 0.85
+/* A look at hardly more rounds than the last would see the same. */
+#define GROWTH_BETWEEN_LOOKS 1.4
+/* In resolutions. Within the first margin, an unchanged build passes nineteen times in twenty. */
+#define AMPLE_MARGIN 0.55
+/* Beyond this one, even twice the rounds would not bring a pass. */
+#define HOPELESS_MARGIN 2.5
+/* Shares of the budget: less would change little, and more would surprise whoever waits. */
+#define LEAST_EXTENSION 0.5
+#define MOST_EXTENSION 1.0
+/* An estimate of so many times its limit is seldom noise: 6% of the total, or 30% of a latency. */
+#define LARGE_RISE_LIMITS 3.0
+/* Noise alone exceeds this part of the interval's margin less often than it makes a suspect. */
+#define RETRIED_MARGINS 0.5

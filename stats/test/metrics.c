@@ -2,21 +2,13 @@
 
 #include <math.h>
 
+#include "profile/measure_type.h"
 #include "stats/model/robust.h"
+#include "stats/model/tuning.h"
 #include "stats/model/variance.h"
+#include "stats/test/sequential.h"
 #include "util/alloc.h"
 #include "util/text.h"
-
-/* Timers and scheduling move a fast route by this much, whatever the code does. */
-static const double LEAST_RISE_NS = 20e3;
-/* No round's log ratio is taken to be steadier than this. */
-static const double LEAST_DEVIATION = 0.01;
-/* A few rounds say little about their own scatter, but a gross rise stands out of even a wild one.
- */
-static const double WILD_DEVIATION = 0.4, WILD_DF = 10;
-/* CPU time delays a request by more than itself once requests queue. */
-static const double QUEUEING = 2;
-enum { FEWEST_ROUTES_FOR_ONE_CAUSE = 3 };
 
 struct log_ratio {
     double baseline;
@@ -25,25 +17,25 @@ struct log_ratio {
     size_t rounds;
 };
 
-static size_t take_logarithms(const struct metric *series, enum side side, bool is_paired,
+static size_t take_logarithms(const struct metric *metric, enum side side, bool is_paired,
                               double *out)
 {
     size_t count = 0;
 
-    for (size_t i = 0; i < series->count[side]; i++)
-        if (series->values[side][i] > 0 && isfinite(series->values[side][i]) &&
-            (!is_paired || (i < series->count[!side] && series->values[!side][i] > 0 &&
-                            isfinite(series->values[!side][i]))))
-            out[count++] = log(series->values[side][i]);
+    for (size_t i = 0; i < metric->count[side]; i++)
+        if (metric->values[side][i] > 0 && isfinite(metric->values[side][i]) &&
+            (!is_paired || (i < metric->count[!side] && metric->values[!side][i] > 0 &&
+                            isfinite(metric->values[!side][i]))))
+            out[count++] = log(metric->values[side][i]);
     return count;
 }
 
-static struct log_ratio compare(const struct metric *series, bool is_paired)
+static struct log_ratio compare(const struct metric *metric, bool is_paired)
 {
-    AUTO_FREE double *base = xcalloc(series->count[SIDE_BASELINE], sizeof(*base));
-    AUTO_FREE double *other = xcalloc(series->count[SIDE_CANDIDATE], sizeof(*other));
-    size_t base_count = take_logarithms(series, SIDE_BASELINE, is_paired, base);
-    size_t other_count = take_logarithms(series, SIDE_CANDIDATE, is_paired, other);
+    AUTO_FREE double *base = xcalloc(metric->count[SIDE_BASELINE], sizeof(*base));
+    AUTO_FREE double *other = xcalloc(metric->count[SIDE_CANDIDATE], sizeof(*other));
+    size_t base_count = take_logarithms(metric, SIDE_BASELINE, is_paired, base);
+    size_t other_count = take_logarithms(metric, SIDE_CANDIDATE, is_paired, other);
     struct log_ratio ratio = {.rounds = MIN_OF(base_count, other_count)};
 
     if (ratio.rounds < 2)
@@ -61,7 +53,7 @@ static struct log_ratio compare(const struct metric *series, bool is_paired)
                   : (struct uncertainty){from.variance + to.variance,
                                          combined_df(from.variance, from.df, to.variance, to.df)};
     ratio.uncertainty.variance =
-        fmax(ratio.uncertainty.variance, pow(LEAST_DEVIATION, 2) / (double)ratio.rounds);
+        fmax(ratio.uncertainty.variance, pow(LEAST_METRIC_SPREAD, 2) / (double)ratio.rounds);
     return ratio;
 }
 
@@ -79,113 +71,186 @@ static struct estimate estimate_of(struct log_ratio ratio)
                              high * baseline};
 }
 
-static bool is_latency(const struct metric *series)
-{
-    return text_equal(series->type, "latency");
-}
-
 /* The p-value of a change of `logarithm` beyond the tolerance and a relative allowance. */
 static double p_beyond(struct log_ratio ratio, double logarithm, double tolerance, double allowed)
 {
-    if (ratio.rounds < LEAST_PAIRS || logarithm <= log1p(allowed + tolerance))
+    if (logarithm <= log1p(allowed + tolerance))
         return 1;
     double excess = logarithm - log1p(allowed + tolerance / 2);
     struct uncertainty own = ratio.uncertainty;
-    double wild = pow(WILD_DEVIATION, 2) / (double)ratio.rounds;
-    struct uncertainty cautious = uncertainty_moderate(own, (struct uncertainty){wild, WILD_DF});
+    double wild = pow(WILD_METRIC_SPREAD, 2) / (double)ratio.rounds;
+    struct uncertainty cautious =
+        uncertainty_moderate(own, (struct uncertainty){wild, WILD_METRIC_DF});
 
     return 2 * fmin(uncertainty_p(own, excess), uncertainty_p(cautious, excess));
 }
 
+static const struct measure_type *type_of(const struct metric *metric)
+{
+    return measure_type_find(metric->type, NULL);
+}
+
+static bool is_tested(const struct metrics_input *input, size_t index)
+{
+    return !type_of(&input->metrics[index])->is_only_shown && (!input->only || input->only[index]);
+}
+
+static bool is_latency(const struct metric *metric)
+{
+    return type_of(metric)->is_time && type_of(metric)->is_by_route;
+}
+
+static bool is_tail(const struct metric *metric)
+{
+    return text_equal(metric->measure, "tail");
+}
+
+/* What each of a route's requests would take longer, if all of the accounted cost fell on it. */
+static double route_delay_ns(const struct metrics_input *input, const struct metric *metric)
+{
+    return input->accounted.ns / (metric->share > 0 ? metric->share : 1);
+}
+
 /*
- * The relative rise that a delay could cause, if all of it fell on this route; in the tail, if all
- * of it fell on the rarest route and others queued behind that.
+ * A request in any route's tail may have queued behind the route that pays the accounted cost. Only
+ * a route whose own median rose can be that one, and only by as much as it rose.
  */
-static double rise_from(const struct metrics_input *input, const struct metric *series,
-                        struct delay delay, double baseline)
+static double longest_blocking_ns(const struct metrics_input *input, const struct log_ratio *ratios)
 {
-    double share = series->share > 0 ? series->share : 1;
+    double longest = 0;
 
-    for (size_t i = 0; text_equal(series->measure, "tail") && i < input->count; i++)
-        if (input->series[i].share > 0)
-            share = fmin(share, input->series[i].share);
-    return QUEUEING * (delay.ns / share / baseline + delay.fraction);
+    for (size_t i = 0; i < input->count; i++) {
+        const struct metric *metric = &input->metrics[i];
+
+        if (is_latency(metric) && !is_tail(metric))
+            longest = fmax(longest, fmin(route_delay_ns(input, metric),
+                                         ratios[i].baseline * expm1(ratios[i].logarithm)));
+    }
+    return longest;
 }
 
-static void judge_one(const struct metrics_input *input, const struct metric *series, double part,
-                      struct metric_result *outcome)
+/* The relative rise that the accounted cost explains. */
+static double allowance_of(const struct metrics_input *input, const struct metric *metric,
+                           double baseline, double blocking_ns)
 {
-    struct log_ratio ratio = compare(series, input->is_paired);
+    double delay_ns = fmax(route_delay_ns(input, metric), is_tail(metric) ? blocking_ns : 0);
 
-    *outcome = (struct metric_result){.is_known = ratio.rounds >= 2, .q = 1};
-    if (!outcome->is_known)
-        return;
-
-    double baseline = ratio.baseline;
-    double tolerance = fmax(input->tolerance, is_latency(series) ? LEAST_RISE_NS / baseline : 0);
-    double allowed = rise_from(input, series, input->accepted, baseline) +
-                     rise_from(input, series, input->explained, baseline);
-
-    outcome->estimate = estimate_of(ratio);
-    outcome->is_significant =
-        p_beyond(ratio, fabs(ratio.logarithm), tolerance, 0) / part <= FALSE_ALARM_RATE;
-    outcome->q = fmin(p_beyond(ratio, ratio.logarithm, tolerance, allowed) / part, 1);
-    outcome->is_finding = is_latency(series) && outcome->q <= SUSPECT_RATE;
+    return is_latency(metric) ? QUEUEING_FACTOR * (delay_ns / baseline + input->accounted.fraction)
+                              : 0;
 }
 
-/* The whole service speaks for its routes, a median for its tail, and the surer for the less sure.
- */
-static bool outranks(const struct metrics_input *input, const struct metric_result *outcomes,
-                     size_t a, size_t b)
+static double tolerance_of(const struct metrics_input *input, const struct metric *metric,
+                           double baseline)
 {
-    const struct metric *x = &input->series[a], *y = &input->series[b];
+    const struct measure_type *type = type_of(metric);
 
-    if ((outcomes[a].q <= FALSE_ALARM_RATE) != (outcomes[b].q <= FALSE_ALARM_RATE))
-        return outcomes[a].q <= FALSE_ALARM_RATE;
+    return fmax(type->least_tolerance > 0 ? type->least_tolerance : input->latency_tolerance,
+                type->least_rise / baseline);
+}
+
+/* A median covers its tail, the whole service its routes, and a smaller q a larger one. */
+static bool covers(const struct metrics_input *input, const struct metric_result *results, size_t a,
+                   size_t b)
+{
+    const struct metric *x = &input->metrics[a], *y = &input->metrics[b];
+
+    if (results[a].is_regression != results[b].is_regression)
+        return results[a].is_regression;
     if (!x->route != !y->route)
         return !x->route;
-    if (!text_equal(x->measure, y->measure))
-        return text_equal(x->measure, "median");
-    return outcomes[a].q != outcomes[b].q ? outcomes[a].q < outcomes[b].q : a < b;
+    if (is_tail(x) != is_tail(y))
+        return is_tail(y);
+    return results[a].q != results[b].q ? results[a].q < results[b].q : a < b;
 }
 
-/* One finding for a route, and one in all if many routes rose together. */
-static void merge_findings(const struct metrics_input *input, struct metric_result *outcomes)
+static bool has_risen(const struct metric_result *result)
 {
-    AUTO_FREE bool *has_risen = xcalloc(input->count, sizeof(*has_risen));
-    size_t routes = 0, best = 0;
-    bool has_sure_route = false;
+    return result->is_regression || result->is_suspect;
+}
 
-    for (size_t i = 0; i < input->count; i++)
-        has_risen[i] = outcomes[i].is_finding;
-    for (size_t i = 0; i < input->count; i++)
-        for (size_t other = 0; has_risen[i] && other < input->count; other++)
-            if (other != i && has_risen[other] && outranks(input, outcomes, other, i) &&
-                text_equal(input->series[i].route, input->series[other].route))
-                outcomes[i].is_finding = false;
+static void report_one_for_each_route(const struct metrics_input *input,
+                                      struct metric_result *results)
+{
     for (size_t i = 0; i < input->count; i++) {
-        routes += outcomes[i].is_finding && input->series[i].route;
-        has_sure_route |= outcomes[i].q <= FALSE_ALARM_RATE && input->series[i].route;
-        if (outcomes[i].is_finding &&
-            (!outcomes[best].is_finding || outranks(input, outcomes, i, best)))
-            best = i;
+        results[i].is_reported = has_risen(&results[i]);
+        for (size_t other = 0; results[i].is_reported && other < input->count; other++)
+            if (other != i && has_risen(&results[other]) && covers(input, results, other, i) &&
+                text_equal(input->metrics[i].type, input->metrics[other].type) &&
+                text_equal(input->metrics[i].route, input->metrics[other].route))
+                results[i].is_reported = false;
     }
-    for (size_t i = 0; routes > 0 && i < input->count; i++)
-        outcomes[i].is_finding &= routes >= FEWEST_ROUTES_FOR_ONE_CAUSE
-                                      ? i == best
-                                      : input->series[i].route || (i == best && !has_sure_route);
-    if (routes >= FEWEST_ROUTES_FOR_ONE_CAUSE)
-        outcomes[best].other_routes = routes - (input->series[best].route != NULL);
 }
 
-void metrics_test(const struct metrics_input *input, struct metric_result *outcomes)
+static bool is_reported_latency(const struct metrics_input *input,
+                                const struct metric_result *results, size_t index)
 {
+    return results[index].is_reported && is_latency(&input->metrics[index]);
+}
+
+static void merge_slower_routes(const struct metrics_input *input, struct metric_result *results)
+{
+    size_t routes = 0, best = 0;
+
+    for (size_t i = 0; i < input->count; i++)
+        if (is_reported_latency(input, results, i) &&
+            (routes++ == 0 || covers(input, results, i, best)))
+            best = i;
+    if (routes < FEWEST_ROUTES_FOR_ONE_CAUSE)
+        return;
+    for (size_t i = 0; i < input->count; i++)
+        if (is_reported_latency(input, results, i))
+            results[i].is_reported = i == best;
+    results[best].other_routes = routes - 1;
+}
+
+/* A route that too few rounds played can only be a suspect, which gets it fresh rounds. */
+static void test_one(const struct metrics_input *input, size_t index, struct log_ratio ratio,
+                     double weight, double blocking_ns, struct metric_result *result)
+{
+    const struct metric *metric = &input->metrics[index];
+    double tolerance = tolerance_of(input, metric, ratio.baseline);
+    double allowed = allowance_of(input, metric, ratio.baseline, blocking_ns);
+    bool has_rounds = ratio.rounds >= LEAST_PAIRS;
+
+    result->estimate = estimate_of(ratio);
+    result->is_significant =
+        has_rounds &&
+        p_beyond(ratio, fabs(ratio.logarithm), tolerance, 0) / weight <= FALSE_ALARM_RATE;
+    if (!is_tested(input, index))
+        return;
+    result->q = fmin(p_beyond(ratio, ratio.logarithm, tolerance, allowed) / weight, 1);
+    result->is_regression = has_rounds && result->q <= FALSE_ALARM_RATE;
+    result->is_suspect = !result->is_regression && result->q <= SUSPECT_RATE;
+    result->is_large_rise = sequential_is_large_rise(result->estimate.change - allowed, tolerance);
+    result->may_be_rising =
+        result->estimate.low > 0 && result->estimate.change > allowed + tolerance;
+}
+
+struct metrics_outcome metrics_test(const struct metrics_input *input,
+                                    struct metric_result *results)
+{
+    AUTO_FREE struct log_ratio *ratios = xcalloc(input->count, sizeof(*ratios));
+    struct metrics_outcome outcome = {0};
     size_t tests = 0;
 
-    for (size_t i = 0; i < input->count; i++)
-        tests += is_latency(&input->series[i]);
-    for (size_t i = 0; i < input->count; i++)
-        judge_one(input, &input->series[i],
-                  input->alarm_rate / FALSE_ALARM_RATE / (double)MAX_OF(tests, 1), &outcomes[i]);
-    merge_findings(input, outcomes);
+    for (size_t i = 0; i < input->count; i++) {
+        ratios[i] = compare(&input->metrics[i], input->is_paired);
+        tests += is_tested(input, i);
+    }
+
+    double weight = input->alarm_rate / FALSE_ALARM_RATE / (double)MAX_OF(tests, 1);
+    double blocking_ns = longest_blocking_ns(input, ratios);
+
+    for (size_t i = 0; i < input->count; i++) {
+        results[i] = (struct metric_result){.is_known = ratios[i].rounds >= 2, .q = 1};
+        if (results[i].is_known)
+            test_one(input, i, ratios[i], weight, blocking_ns, &results[i]);
+        outcome.has_regression |= results[i].is_regression;
+        outcome.has_suspects |= results[i].is_suspect;
+        outcome.has_large_rise |= results[i].is_large_rise;
+        outcome.may_be_rising |= results[i].may_be_rising || results[i].is_suspect;
+    }
+    report_one_for_each_route(input, results);
+    merge_slower_routes(input, results);
+    return outcome;
 }

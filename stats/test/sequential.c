@@ -2,37 +2,54 @@
 
 #include <math.h>
 
-#include "stats/model/design.h"
+#include "stats/model/tuning.h"
 
-/* Early looks are for gross regressions, which need little of the rate. */
-static const double LOOK_AT[] = {0.2, 0.4, 0.65};
-static const double EARLY_SHARE = (1 - SUSPECT_RATE - SCHEDULE_FINAL_SHARE) / 3;
-/* Stopping later than this would save too little. */
-static const double LAST_LOOK = 0.85;
-
-/* Margins, in resolutions. Within the first, an unchanged build passes nineteen times in twenty. */
-static const double AMPLE_MARGIN = 0.55, HOPELESS_MARGIN = 2.5;
-static const double LEAST_OVERTIME = 0.5, MOST_OVERTIME = 1;
-
-double schedule_look(struct schedule *schedule, size_t rounds, double progress)
+bool sequential_is_due(struct sequential *sequential, size_t rounds, double progress)
 {
-    if (schedule->looks == ARRAY_LEN(LOOK_AT) || progress < LOOK_AT[schedule->looks] ||
-        progress > LAST_LOOK || rounds < LEAST_PAIRS || 2 * rounds < 3 * schedule->last_rounds)
-        return 0;
-    schedule->looks++;
-    schedule->last_rounds = rounds;
-    return EARLY_SHARE;
+    static const double look_at[INTERIM_LOOKS] = {INTERIM_LOOKS_AT};
+
+    if (sequential->looks == INTERIM_LOOKS || progress < look_at[sequential->looks] ||
+        progress > LAST_INTERIM_LOOK || rounds < LEAST_PAIRS ||
+        (double)rounds < GROWTH_BETWEEN_LOOKS * (double)sequential->last_rounds)
+        return false;
+    sequential->looks++;
+    sequential->last_rounds = rounds;
+    return true;
 }
 
-double schedule_overtime(double margin, double resolution)
+double sequential_extension(double margin, double resolution)
 {
     if (!(margin > AMPLE_MARGIN * resolution && margin < HOPELESS_MARGIN * resolution))
         return 0;
-    return CLAMP(pow(margin / (AMPLE_MARGIN * resolution), 2) - 1, LEAST_OVERTIME, MOST_OVERTIME);
+    return CLAMP(pow(margin / (AMPLE_MARGIN * resolution), 2) - 1, LEAST_EXTENSION, MOST_EXTENSION);
+}
+
+bool sequential_is_large_rise(double change, double limit)
+{
+    return change > LARGE_RISE_LIMITS * limit;
+}
+
+bool sequential_retries_total(const struct comparison *comparison)
+{
+    const struct estimate *total = &comparison->total;
+
+    return comparison->decision.kind == DECISION_UNDERPOWERED && comparison->has_total &&
+           sequential_is_large_rise(total->change, comparison->resolution) &&
+           total->change > RETRIED_MARGINS * (total->change - total->low);
 }
 
 /* A few suspects need about half the proof that a search of all functions does. */
-size_t schedule_confirming_rounds(size_t rounds)
+double sequential_fresh_share(size_t rounds, enum decision_kind decision)
 {
-    return MAX_OF((rounds + 1) / 2, LEAST_PAIRS);
+    if (decision != DECISION_CLEARED)
+        return 1;
+    return CLAMP(LEAST_PAIRS / fmax((double)rounds, 1), 0.5, 1);
+}
+
+struct decision sequential_combine(struct decision first, struct decision fresh)
+{
+    if (fresh.kind == DECISION_REGRESSED ||
+        (first.kind == DECISION_DOUBTFUL && fresh.kind == DECISION_CLEARED))
+        return (struct decision){fresh.kind, NULL, NAN};
+    return first;
 }

@@ -2,6 +2,7 @@
 #include "tests/unit/check.h"
 
 #include "gate/analysis/annotate.h"
+#include "gate/result/result_json.h"
 #include "profile/format/format.h"
 #include "util/process.h"
 #include "util/scratch.h"
@@ -111,14 +112,20 @@ static int tear_down(void **state)
 /* The caller owns the annotated finding. */
 static json_t *annotated(struct world *world, const char *function, const char *file)
 {
-    json_t *finding = json_pack("{ss ss ss ss? si}", "kind", "regression", "type", "cpu",
-                                "function", function, "file", file, "candidate", 100);
-    json_t *result = json_pack("{s[O] s[{ss ss ss}]}", "findings", finding, "measures", "type",
-                               "cpu", "unit", "nanoseconds", "per", "request");
+    AUTO_RESULT result;
+    struct result_finding finding = result_finding_new(FINDING_REGRESSION, "cpu", "self");
 
-    assert_succeeds(annotate_result(result, world->change, &world->measurement, 1, &err));
-    json_decref(result);
-    return finding;
+    result_init(&result);
+    finding.location = (struct code_location){function, file};
+    finding.estimate.candidate = 100;
+    result_add_finding(&result, finding);
+    *ARRAY_PUSH(result.measures, result.measure_count, result.measure_capacity) =
+        (struct result_measure){"cpu", "nanoseconds", "request"};
+    assert_succeeds(annotate_result(&result, world->change, &world->measurement, &err));
+
+    json_auto_t *document = result_to_json(&result);
+
+    return json_incref(json_array_get(json_object_get(document, "findings"), 0));
 }
 
 static const json_t *hunk_of(const json_t *finding, size_t index)

@@ -4,42 +4,42 @@
 enum { ROUTES = 5, MOST_ROUNDS = 30 };
 static const char *const routes[ROUTES] = {"GET /a", "GET /b", "GET /c", "GET /d", "GET /e"};
 
-struct test_family_run {
+struct latency_run {
     size_t rounds;
     double noise;         /* of a round's logarithm; one round in ten also stalls */
     double rises[ROUTES]; /* of the median and the tail alike */
     double latency_ns;    /* 0: a millisecond */
-    struct delay explained;
+    struct delay accounted;
 };
 
 /* Gives the regressions as a bit for each route, and insists on one finding for a route. */
-static unsigned judge_run(struct test_family_run run, struct random *random)
+static unsigned failed_routes(struct latency_run run, struct random *random)
 {
     double values[2 * ROUTES][SIDE_COUNT][MOST_ROUNDS];
-    struct metric series[2 * ROUTES];
-    struct metric_result outcomes[2 * ROUTES];
+    struct metric metrics[2 * ROUTES];
+    struct metric_result results[2 * ROUTES];
     unsigned failed = 0;
 
-    for (size_t i = 0; i < ARRAY_LEN(series); i++) {
+    for (size_t i = 0; i < ARRAY_LEN(metrics); i++) {
         for (int side = 0; side < SIDE_COUNT; side++)
             for (size_t round = 0; round < run.rounds; round++)
                 values[i][side][round] = (run.latency_ns > 0 ? run.latency_ns : 1e6) *
                                          (1 + side * run.rises[i / 2]) *
                                          draw_factor(random, run.noise) *
                                          (run.rounds > 10 && random_below(random, 10) == 0 ? 8 : 1);
-        series[i] = (struct metric){"latency",
-                                    "nanoseconds",
-                                    i % 2 ? "tail" : "median",
-                                    routes[i / 2],
-                                    1.0 / ROUTES,
-                                    {values[i][0], values[i][1]},
-                                    {run.rounds, run.rounds}};
+        metrics[i] = (struct metric){"latency",
+                                     "nanoseconds",
+                                     i % 2 ? "tail" : "median",
+                                     routes[i / 2],
+                                     1.0 / ROUTES,
+                                     {values[i][0], values[i][1]},
+                                     {run.rounds, run.rounds}};
     }
-    metrics_test(&(struct metrics_input){series, ARRAY_LEN(series), true, 0.10, FALSE_ALARM_RATE,
-                                         .explained = run.explained},
-                 outcomes);
-    for (size_t i = 0; i < ARRAY_LEN(series); i++) {
-        if (outcomes[i].is_finding && outcomes[i].q <= FALSE_ALARM_RATE) {
+    metrics_test(&(struct metrics_input){metrics, ARRAY_LEN(metrics), true, 0.10, FALSE_ALARM_RATE,
+                                         .accounted = run.accounted},
+                 results);
+    for (size_t i = 0; i < ARRAY_LEN(metrics); i++) {
+        if (results[i].is_reported && results[i].is_regression) {
             assert_false(failed & 1U << i / 2);
             failed |= 1U << i / 2;
         }
@@ -57,7 +57,7 @@ static void noisy_routes_raise_few_alarms(UNUSED void **state)
         int alarms = 0;
 
         for (int run = 0; run < RUNS; run++)
-            alarms += judge_run((struct test_family_run){rounds[i], 0.3}, &random) != 0;
+            alarms += failed_routes((struct latency_run){rounds[i], 0.3}, &random) != 0;
         assert_true(alarms <= RUNS / 100);
     }
 }
@@ -66,7 +66,7 @@ static void the_slower_route_is_named(UNUSED void **state)
 {
     static const struct {
         const char *label;
-        struct test_family_run run;
+        struct latency_run run;
         unsigned failed;
     } rows[] = {
         {"one route, among stalls", {30, 0.05, {0, 0.5}}, 2},
@@ -75,21 +75,54 @@ static void the_slower_route_is_named(UNUSED void **state)
         {"too few rounds", {4, 0.01, {4.5}}, 0},
         {"within the tolerance", {10, 0.001, {0.08}}, 0},
         {"a few microseconds", {10, 0.01, {0.3}, 30e3}, 0},
-        {"explained by CPU", {10, 0.05, {0.5}, .explained = {100e3, 0.05}}, 0},
-        {"more than CPU explains", {10, 0.05, {4}, .explained = {100e3, 0.05}}, 1},
+        {"explained by CPU", {10, 0.05, {0.5}, .accounted = {100e3, 0.05}}, 0},
+        {"more than CPU explains", {10, 0.05, {4}, .accounted = {100e3, 0.05}}, 1},
     };
 
     for (size_t i = 0; i < ARRAY_LEN(rows); i++)
-        if (judge_run(rows[i].run, &(struct random){2}) != rows[i].failed)
+        if (failed_routes(rows[i].run, &(struct random){2}) != rows[i].failed)
             fail_msg("%s", rows[i].label);
 }
 
 static void a_rise_on_every_route_is_one_finding(UNUSED void **state)
 {
     unsigned failed =
-        judge_run((struct test_family_run){10, 0.05, {1, 1, 1, 1, 1}}, &(struct random){3});
+        failed_routes((struct latency_run){10, 0.05, {1, 1, 1, 1, 1}}, &(struct random){3});
 
     assert_int_equal(__builtin_popcount(failed), 1);
+}
+
+/* Two routes of a millisecond; the second has 0.1% of the requests. 50 µs are accepted. */
+static bool common_tail_fails(double common_tail_ns, double rare_median_ns)
+{
+    enum { ROUNDS = 10 };
+    const double candidates[] = {1.05e6, common_tail_ns, rare_median_ns};
+    double values[ARRAY_LEN(candidates)][SIDE_COUNT][ROUNDS];
+    struct metric metrics[] = {{"latency", "nanoseconds", "median", "GET /common", 0.999},
+                               {"latency", "nanoseconds", "tail", "GET /common", 0.999},
+                               {"latency", "nanoseconds", "median", "GET /rare", 0.001}};
+    struct metric_result results[ARRAY_LEN(metrics)];
+    struct random random = {4};
+
+    for (size_t i = 0; i < ARRAY_LEN(metrics); i++) {
+        for (int side = 0; side < SIDE_COUNT; side++) {
+            for (size_t round = 0; round < ROUNDS; round++)
+                values[i][side][round] = (side ? candidates[i] : 1e6) * draw_factor(&random, 0.03);
+            metrics[i].values[side] = values[i][side];
+            metrics[i].count[side] = ROUNDS;
+        }
+    }
+    metrics_test(&(struct metrics_input){metrics, ARRAY_LEN(metrics), true, 0.10, FALSE_ALARM_RATE,
+                                         .accounted = {50e3, 0.05}},
+                 results);
+    return results[1].is_regression;
+}
+
+static void an_accepted_cost_excuses_a_tail_only_as_far_as_a_route_got_slower(UNUSED void **state)
+{
+    assert_true(common_tail_fails(20e6, 1.05e6));
+    assert_false(common_tail_fails(20e6, 51e6));
+    assert_false(common_tail_fails(1.1e6, 1.05e6));
 }
 
 int main(void)
@@ -97,6 +130,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(noisy_routes_raise_few_alarms),
         cmocka_unit_test(the_slower_route_is_named),
+        cmocka_unit_test(an_accepted_cost_excuses_a_tail_only_as_far_as_a_route_got_slower),
         cmocka_unit_test(a_rise_on_every_route_is_one_finding),
     };
 

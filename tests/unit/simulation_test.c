@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "stats/compare.h"
-#include "stats/test/sequential.h"
 #include "tests/unit/synthetic.h"
 #include "util/units.h"
 
@@ -158,155 +157,11 @@ static void a_planted_rise_is_named_first(UNUSED void **state)
     synthetic_release(&made);
 }
 
-static bool look(struct synthetic *made, size_t rounds, double share, const struct strlist *only,
-                 struct strlist *suspects)
-{
-    made->dataset.replicate_count[SIDE_BASELINE] = made->dataset.replicate_count[SIDE_CANDIDATE] =
-        rounds;
-
-    struct comparison comparison =
-        judge_with(made, (struct comparison_input){
-                             DESIGN_PAIRED, .alarm_rate = share * FALSE_ALARM_RATE, .only = only});
-    bool fails = verdict_of(&comparison) == VERDICT_REGRESSION;
-
-    for (size_t i = 0; suspects && i < comparison.finding_count; i++) {
-        uint32_t function = comparison.findings[i].subject.function;
-
-        if (comparison.findings[i].wants_confirming)
-            strlist_add(suspects,
-                        function == NO_FUNCTION ? "" : made->dataset.functions[function].name);
-    }
-    comparison_release(&comparison);
-    return fails;
-}
-
-enum ending { PASSED, STOPPED_EARLY, FAILED, CONFIRMED, ENDINGS };
-
-static enum ending follow_schedule(struct synthetic *made, struct random *random)
-{
-    enum { ROUNDS = 20 };
-    struct conditions conditions = {{ROUNDS, ROUNDS}, true, .drift = 0.1, .speed = 0.02};
-    struct schedule schedule = {0};
-    AUTO_STRLIST suspects = {0};
-
-    synthetic_record(made, &conditions, random);
-    for (size_t rounds = 1; rounds < ROUNDS; rounds++) {
-        double share = schedule_look(&schedule, rounds, (double)rounds / ROUNDS);
-
-        if (share > 0 && look(made, rounds, share, NULL, NULL))
-            return STOPPED_EARLY;
-    }
-    if (look(made, ROUNDS, SCHEDULE_FINAL_SHARE, NULL, &suspects))
-        return FAILED;
-    if (suspects.count == 0)
-        return PASSED;
-    synthetic_record(made, &conditions, random);
-    return look(made, schedule_confirming_rounds(ROUNDS), 1, &suspects, NULL) ? CONFIRMED : PASSED;
-}
-
-static void count_endings(double planted, int runs, int endings[ENDINGS])
-{
-    struct random random = {4};
-    struct synthetic made;
-
-    make_service(&made, FUNCTIONS / 10);
-    made.stacks[HOT].samples[SIDE_CANDIDATE] *= 1 + planted;
-    for (int run = 0; run < runs; run++)
-        endings[follow_schedule(&made, &random)]++;
-    printf(
-        "schedule, +%.1f%%: %d passed, %d stopped early, %d failed at the end, %d when confirmed\n",
-        100 * planted, endings[PASSED], endings[STOPPED_EARLY], endings[FAILED],
-        endings[CONFIRMED]);
-    synthetic_release(&made);
-}
-
-/* The worst harmless case: a rise of just half the tolerance, as code layout might cause. */
-static void looking_again_keeps_the_false_alarm_rate(UNUSED void **state)
-{
-    int runs = 3 * count_runs(), endings[ENDINGS] = {0};
-
-    count_endings(0.015, runs, endings);
-    assert_true(runs - endings[PASSED] <= runs / 100);
-}
-
-static void gross_rises_stop_early_and_slight_ones_get_confirmed(UNUSED void **state)
-{
-    int runs = count_runs() / 2, gross[ENDINGS] = {0}, slight[ENDINGS] = {0};
-
-    count_endings(1, runs, gross);
-    count_endings(0.07, runs, slight);
-    assert_int_equal(gross[STOPPED_EARLY], runs);
-    assert_true(slight[CONFIRMED] > 0);
-}
-
-static struct comparison judge_rounds(struct synthetic *made, size_t rounds)
-{
-    made->dataset.replicate_count[SIDE_BASELINE] = made->dataset.replicate_count[SIDE_CANDIDATE] =
-        rounds;
-    return judge_with(made,
-                      (struct comparison_input){DESIGN_PAIRED, .alarm_rate = SCHEDULE_FINAL_SHARE *
-                                                                             FALSE_ALARM_RATE});
-}
-
-struct verdict_counts {
-    int on_time[VERDICT_INCONCLUSIVE + 1];
-    int in_the_end[VERDICT_INCONCLUSIVE + 1];
-};
-
-/* Of eight rounds on a noisy machine, where the whole service got dearer by `planted`. */
-static struct verdict_counts count_overtime_verdicts(double planted, int runs)
-{
-    enum { ROUNDS = 8, MOST_ROUNDS = 2 * ROUNDS };
-    struct conditions conditions = {{MOST_ROUNDS, MOST_ROUNDS}, true, .drift = 0.1, .speed = 0.01};
-    struct verdict_counts counts = {0};
-    struct random random = {5};
-    struct synthetic made;
-
-    make_service(&made, FUNCTIONS / 10);
-    for (size_t i = 0; i < made.count; i++)
-        made.stacks[i].samples[SIDE_CANDIDATE] *= 1 + planted;
-    for (int run = 0; run < runs; run++) {
-        synthetic_record(&made, &conditions, &random);
-
-        struct comparison comparison = judge_rounds(&made, ROUNDS);
-        double overtime = schedule_overtime((comparison.total.high - comparison.total.low) / 2,
-                                            comparison.resolution);
-
-        counts.on_time[verdict_of(&comparison)]++;
-        if (verdict_of(&comparison) != VERDICT_PASS) {
-            comparison_release(&comparison);
-            comparison = judge_rounds(&made, (size_t)lround(ROUNDS * (1 + overtime)));
-        }
-        counts.in_the_end[verdict_of(&comparison)]++;
-        comparison_release(&comparison);
-    }
-    printf("overtime, +%.1f%% of %d: passes %d -> %d, regressions %d -> %d\n", 100 * planted, runs,
-           counts.on_time[VERDICT_PASS], counts.in_the_end[VERDICT_PASS],
-           counts.on_time[VERDICT_REGRESSION], counts.in_the_end[VERDICT_REGRESSION]);
-    synthetic_release(&made);
-    return counts;
-}
-
-static void overtime_adds_passes_but_few_wrong_verdicts(UNUSED void **state)
-{
-    int runs = 3 * count_runs();
-    struct verdict_counts same = count_overtime_verdicts(0, runs);
-    struct verdict_counts tolerable = count_overtime_verdicts(0.005, runs);
-    struct verdict_counts resolvable = count_overtime_verdicts(0.02, runs);
-
-    assert_true(same.in_the_end[VERDICT_PASS] > same.on_time[VERDICT_PASS] + runs / 10);
-    assert_true(tolerable.in_the_end[VERDICT_REGRESSION] <= runs / 100);
-    assert_true(resolvable.in_the_end[VERDICT_PASS] <= runs * 7 / 100);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(harmless_changes_pass_and_intervals_hold),
         cmocka_unit_test(a_planted_rise_is_named_first),
-        cmocka_unit_test(looking_again_keeps_the_false_alarm_rate),
-        cmocka_unit_test(gross_rises_stop_early_and_slight_ones_get_confirmed),
-        cmocka_unit_test(overtime_adds_passes_but_few_wrong_verdicts),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
