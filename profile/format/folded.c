@@ -8,6 +8,12 @@
 
 enum { SNIFFED_LINES = 3, LONG_LINE = 1 << 15 };
 
+struct folded_parser {
+    struct stack_builder stack;
+    size_t line_count;
+    size_t two_value_count; /* of the lines whose last frame ends in a number too */
+};
+
 /* Cuts the value off the line. A line may be a value alone, for an empty stack. */
 static bool split_value(char *line, double *value)
 {
@@ -40,9 +46,17 @@ static char *find_frame_end(char *frame)
     return at;
 }
 
+static bool ends_in_number(const char *stack)
+{
+    const char *word = strrchr(stack, ' ');
+
+    return word && word[1] && !word[1 + strspn(word + 1, "0123456789.")];
+}
+
 static int take_line(void *state, char *line, struct error *err)
 {
-    struct stack_builder *stack = state;
+    struct folded_parser *parser = state;
+    struct stack_builder *stack = &parser->stack;
     double value = 0;
     double *values = NULL;
 
@@ -55,7 +69,10 @@ static int take_line(void *state, char *line, struct error *err)
         return error_hint(err, "a folded stack reads 'main;parse;read 12'; is the file cut short?");
     }
     stack->depth = 0;
-    for (char *frame = text_trim(line); *frame;) {
+    line = text_trim(line);
+    parser->line_count++;
+    parser->two_value_count += ends_in_number(line);
+    for (char *frame = line; *frame;) {
         char *end = find_frame_end(frame);
         char *next = *end ? end + 1 : end;
 
@@ -88,13 +105,18 @@ static bool sniff(const char *start, UNUSED size_t size)
 
 static int read_stream(struct profile *profile, struct input *input, struct error *err)
 {
-    struct stack_builder stack = {.profile = profile};
+    struct folded_parser parser = {.stack.profile = profile};
 
     profile_add_type(profile, "samples", "count");
 
-    int status = reader_each_line(input, take_line, &stack, err);
+    int status = reader_each_line(input, take_line, &parser, err);
 
-    stack_builder_release(&stack);
+    stack_builder_release(&parser.stack);
+    /* One line alone may just have a frame such as "worker 1". */
+    if (status == 0 && parser.line_count > 1 && parser.two_value_count == parser.line_count) {
+        error_set(err, "each line has two counts, as in the output of difffolded.pl");
+        return error_hint(err, "give 'profduel compare' the two files that it was made from");
+    }
     return status;
 }
 

@@ -10,7 +10,8 @@ bool frame_line_has_address(const char *text)
 {
     size_t digits = strspn(text, HEX_DIGITS);
 
-    return digits > 0 && digits <= LONGEST_ADDRESS && (text[digits] == ' ' || !text[digits]);
+    return digits > 0 && digits <= LONGEST_ADDRESS &&
+           (text[digits] == ' ' || text[digits] == '\t' || !text[digits]);
 }
 
 /* Symbols and modules both hold parentheses, so the last one is matched from the end. */
@@ -31,7 +32,7 @@ static char *find_module(char *text)
 struct frame_line frame_line_split(char *text)
 {
     text += strspn(text, HEX_DIGITS);
-    text += strspn(text, " ");
+    text += strspn(text, " \t");
 
     char *open = find_module(text);
 

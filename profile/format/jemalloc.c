@@ -123,16 +123,24 @@ static const char *symbol_at(const struct jemalloc_parser *parser, uint64_t addr
     return number == INTERN_ABSENT ? NULL : parser->symbols[number];
 }
 
+/* Whether the "--" at `dashes` is that of C++'s "operator--". */
+static bool is_decrement(const char *names, const char *dashes)
+{
+    size_t length = strlen("operator");
+    size_t before = (size_t)(dashes - names);
+
+    return before >= length && text_starts_with(dashes - length, "operator") &&
+           (before == length || strchr(":- ", names[before - length - 1]));
+}
+
 /* "--" joins a function and those inlined into it, outermost first. */
 static char *cut_innermost(char *names)
 {
     for (size_t at = strlen(names); at > 2; at--) {
-        const char *next = names + at;
+        char *dashes = names + at - 2;
 
-        /* Not the one in "operator--()". */
-        if (next[-1] == '-' && next[-2] == '-' && *next &&
-            (!strchr("(<-", *next) || text_starts_with(next, "(anonymous"))) {
-            names[at - 2] = '\0';
+        if (text_starts_with(dashes, "--") && names[at] && !is_decrement(names, dashes)) {
+            *dashes = '\0';
             return names + at;
         }
     }

@@ -7,6 +7,7 @@
 #include "profile/format/reader.h"
 #include "profile/measure.h"
 #include "util/clock.h"
+#include "util/patterns.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -50,9 +51,10 @@ struct jfr_parser {
     struct stack_builder stack;
     struct jfr_chunk chunk;
     struct memo functions; /* by method */
-    struct memo samples;   /* by stack trace and thread */
+    struct memo samples;   /* by stack trace, thread and state */
     int64_t period_ns;
     bool counts_other_than_time;
+    bool has_sleeping_samples;
 };
 
 static uint32_t *memo_slot(struct memo *memo, size_t first, size_t second)
@@ -114,15 +116,30 @@ static int read_stack(struct jfr_parser *parser, struct jfr_value trace, struct 
     return 0;
 }
 
-static uint32_t read_thread_label(struct jfr_parser *parser, struct jfr_value thread)
+static uint32_t read_labels(struct jfr_parser *parser, struct jfr_value thread, bool is_sleeping)
 {
     AUTO_BUFFER name = {0};
 
     jfr_add_text(&parser->chunk, jfr_member(&parser->chunk, thread, "javaName"), &name);
     if (name.length == 0)
         jfr_add_text(&parser->chunk, jfr_member(&parser->chunk, thread, "osName"), &name);
-    return profile_add_labels(parser->stack.profile, &(struct profile_label){"thread", name.data},
-                              1);
+
+    const struct profile_label labels[] = {{"thread", name.data}, {READER_STATE_LABEL, "sleeping"}};
+
+    return profile_add_labels(parser->stack.profile, labels, is_sleeping ? 2 : 1);
+}
+
+/* In wall-clock mode, async-profiler writes execution samples of sleeping threads too. */
+static bool is_of_sleeping_thread(struct jfr_chunk *chunk, struct jfr_value event)
+{
+    static const char *const off_cpu_states[] = {"*SLEEPING", "*WAIT*", "*PARKED*", "*BLOCKED*",
+                                                 NULL};
+    struct jfr_value state = jfr_member(chunk, event, "state");
+    AUTO_BUFFER name = {0};
+
+    if (state.class)
+        jfr_add_text(chunk, jfr_member(chunk, state, "name"), &name);
+    return patterns_match(off_cpu_states, buffer_text(&name));
 }
 
 static int find_values(struct jfr_parser *parser, struct jfr_value event, double **values,
@@ -136,13 +153,16 @@ static int find_values(struct jfr_parser *parser, struct jfr_value event, double
     if (!thread.class)
         thread = jfr_member(chunk, event, "eventThread");
 
-    uint32_t *sample = memo_slot(&parser->samples, trace.at, thread.at);
+    bool is_sleeping = is_of_sleeping_thread(chunk, event);
+    uint32_t *sample = memo_slot(&parser->samples, trace.at, 2 * thread.at + is_sleeping);
+
+    parser->has_sleeping_samples |= is_sleeping && text_equal(event.class->name, EXECUTION_SAMPLE);
 
     if (*sample == NOT_YET) {
         if (reader_check_size(profile, profile_table_size(&parser->samples.keys), err) < 0 ||
             read_stack(parser, trace, err) < 0 ||
-            stack_builder_values(&parser->stack, read_thread_label(parser, thread), values, err) <
-                0)
+            stack_builder_values(&parser->stack, read_labels(parser, thread, is_sleeping), values,
+                                 err) < 0)
             return -1;
         *sample = (uint32_t)((size_t)(*values - profile->values) / profile->type_count);
     }
@@ -248,6 +268,21 @@ static void set_period(const struct jfr_parser *parser)
     profile->period = parser->period_ns;
 }
 
+/* With the sleeping threads, the execution samples are wall time. */
+static void add_wall_time(const struct jfr_parser *parser)
+{
+    struct profile *profile = parser->stack.profile;
+    size_t from = (size_t)profile_find_type(profile, EXECUTION_SAMPLE);
+    size_t to =
+        profile_add_type(profile, "wall", parser->period_ns > 0 ? UNIT_NANOSECONDS : UNIT_COUNT);
+
+    for (size_t s = 0; s < profile->sample_count; s++) {
+        double *values = profile->values + s * profile->type_count;
+
+        values[to] = values[from] * (double)MAX_OF(parser->period_ns, 1);
+    }
+}
+
 static int read_whole(struct profile *profile, const char *data, size_t size, struct error *err)
 {
     struct jfr_parser parser = {.stack.profile = profile};
@@ -262,6 +297,8 @@ static int read_whole(struct profile *profile, const char *data, size_t size, st
         memo_release(&parser.samples);
     }
     set_period(&parser);
+    if (status == 0 && parser.has_sleeping_samples)
+        add_wall_time(&parser);
     stack_builder_release(&parser.stack);
     return status;
 }

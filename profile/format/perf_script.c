@@ -7,7 +7,9 @@
 #include "profile/format/frame_line.h"
 #include "profile/format/perf_header.h"
 #include "profile/format/reader.h"
+#include "profile/measure.h"
 #include "util/clock.h"
+#include "util/patterns.h"
 #include "util/text.h"
 
 enum { SAMPLES_COLUMN, FIRST_EVENT_COLUMN, SNIFFED_LINES = 8 };
@@ -23,6 +25,8 @@ struct perf_parser {
     bool is_in_sample;
     bool has_seen_modules;
     size_t column;
+    int sum_column;   /* of the event on all kinds of core, or -1 */
+    int count_column; /* of the samples behind that sum */
     double weight;
     uint32_t labels;
     double first_seconds;
@@ -66,27 +70,67 @@ static int end_sample(struct perf_parser *parser, struct error *err)
         return -1;
     values[SAMPLES_COLUMN] += parser->column == FIRST_EVENT_COLUMN;
     values[parser->column] += parser->weight;
+    if (parser->sum_column >= 0) {
+        values[parser->sum_column] += parser->weight;
+        values[parser->count_column]++;
+    }
     return 0;
 }
 
-static int choose_column(struct perf_parser *parser, const struct perf_header *header,
-                         struct error *err)
+static int find_column(struct profile *profile, const char *name, const char *unit,
+                       struct error *err)
+{
+    int column = profile_find_type(profile, name);
+
+    if (column < 0 && profile->type_count == READER_MAX_TYPES)
+        return error_set(err, "it has more than the limit of %d events", READER_MAX_TYPES);
+    return column >= 0 ? column : (int)profile_add_type(profile, name, unit);
+}
+
+/*
+ * On a hybrid CPU, each kind of core has its own PMU, so one event comes under several names:
+ * "cpu_core/cycles/P" and "cpu_atom/cycles/P". This gives "cycles", or NULL for any other event.
+ */
+static const char *event_on_any_core(struct profile *profile, const char *event)
+{
+    static const char *const core_pmus[] = {"cpu_*/*", "armv*/*", "apple_*_pmu/*", NULL};
+
+    if (!patterns_match(core_pmus, event))
+        return NULL;
+
+    const char *start = strchr(event, '/') + 1;
+    const char *name = profile_text_span(profile, start, strcspn(start, "/:,"));
+
+    if (!*name || strchr(name, '='))
+        return NULL;
+    return text_equal(name, "cpu_cycles") || text_equal(name, "cpu-cycles") ? "cycles" : name;
+}
+
+static int choose_columns(struct perf_parser *parser, const struct perf_header *header,
+                          struct error *err)
 {
     struct profile *profile = parser->stack.profile;
     const char *event = header->event_length
                             ? profile_text_span(profile, header->event, header->event_length)
                             : "cpu";
-    int column = profile_find_type(profile, event);
+    const char *sum = event_on_any_core(profile, event);
     bool is_clock = text_starts_with(event, "cpu-clock") || text_starts_with(event, "task-clock");
+    int column = find_column(profile, event,
+                             is_clock && header->period >= 0 ? UNIT_NANOSECONDS : UNIT_COUNT, err);
 
-    if (column < 0 && profile->type_count == READER_MAX_TYPES)
-        return error_set(err, "it has more than the limit of %d events", READER_MAX_TYPES);
-    parser->column =
-        column >= 0 ? (size_t)column
-                    : profile_add_type(profile, event,
-                                       is_clock && header->period >= 0 ? "nanoseconds" : "count");
+    if (column < 0)
+        return -1;
+    parser->column = (size_t)column;
+    parser->sum_column = -1;
+    if (sum) {
+        AUTO_FREE char *count = xasprintf("%s" MEASURE_COUNT_SUFFIX, sum);
+
+        if ((parser->count_column = find_column(profile, count, UNIT_COUNT, err)) < 0 ||
+            (parser->sum_column = find_column(profile, sum, UNIT_COUNT, err)) < 0)
+            return -1;
+    }
     if (!profile->default_type)
-        profile->default_type = profile->types[parser->column].name;
+        profile->default_type = profile->types[sum ? parser->sum_column : column].name;
     return 0;
 }
 
@@ -113,7 +157,7 @@ static int start_sample(struct perf_parser *parser, const struct perf_header *he
     buffer_reserve(&parser->header_frame, 0);
     buffer_set_length(&parser->header_frame, 0);
     buffer_add_text(&parser->header_frame, header->rest);
-    return choose_column(parser, header, err);
+    return choose_columns(parser, header, err);
 }
 
 /* With `-F +srcline`, a frame is followed by "  file.c:12". */
@@ -157,7 +201,9 @@ static int take_line(void *state, char *line, struct error *err)
     if (!(may_be_frame && line[0] == '\t') && line[0] != '#' && perf_header_parse(&header, line) &&
         (!may_be_frame || header.seconds >= 0 || parser->header_frame.length > 0))
         return start_sample(parser, &header, err);
-    if (may_be_frame) {
+    /* Pasting the text into an issue or a mail loses the frames' indent. */
+    if (may_be_frame ||
+        (parser->is_in_sample && frame_line_has_address(text) && text_ends_with(text, ")"))) {
         if (parser->stack.depth == 0 && parser->header_frame.length > 0)
             buffer_set_length(&parser->header_frame, 0);
         return add_frame(parser, text, err);

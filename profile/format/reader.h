@@ -23,6 +23,9 @@
 #define READER_MAX_TYPES 64
 #define READER_MAX_VALUE 1e30
 
+/* The label of samples whose thread was not running: "sleeping" or "idle". */
+#define READER_STATE_LABEL "thread state"
+
 struct profile_reader {
     const char *name;
     /* Whether the file is of this format, broken or not. `start` is followed by a NUL. */

@@ -13,6 +13,7 @@ struct speedscope_parser {
     size_t frame_count;
     uint32_t labels;
     double scale;
+    size_t open_limit; /* frames above this depth must close before any time passes */
 };
 
 /* `line` is the running line for py-spy, so it cannot be taken for the function's start. */
@@ -76,6 +77,25 @@ static int read_sampled(struct speedscope_parser *parser, const json_t *json, st
     return 0;
 }
 
+/* Old versions of dotnet-trace close the frames of one instant in any order. */
+static int close_frame(struct speedscope_parser *parser, uint32_t frame, struct error *err)
+{
+    struct stack_builder *stack = parser->stack;
+    size_t above = stack->depth;
+
+    while (above > 0 && stack->frames[above - 1] != frame)
+        above--;
+    if (above == 0)
+        return error_set(err, "it closes a frame that is not open");
+    memmove(stack->frames + above - 1, stack->frames + above,
+            (stack->depth - above) * sizeof(*stack->frames));
+    stack->depth--;
+    parser->open_limit = MIN_OF(parser->open_limit, above - 1);
+    if (stack->depth <= parser->open_limit)
+        parser->open_limit = SIZE_MAX;
+    return 0;
+}
+
 static int read_event(struct speedscope_parser *parser, const json_t *event, double elapsed,
                       struct error *err)
 {
@@ -87,14 +107,15 @@ static int read_event(struct speedscope_parser *parser, const json_t *event, dou
         return -1;
     if (stack->depth > 0 && elapsed < 0)
         return error_set(err, "it is earlier than the one before it");
+    if (stack->depth > parser->open_limit && elapsed != 0)
+        return error_set(err, "a frame has stayed open after its caller was closed");
     if (stack->depth > 0 && elapsed != 0 && add_weight(parser, elapsed, err) < 0)
         return -1;
     if (text_equal(type, "O"))
         return stack_builder_push(stack, frame, err);
-    if (!text_equal(type, "C") || stack->depth == 0 || stack->frames[stack->depth - 1] != frame)
-        return error_set(err, "it neither opens a frame nor closes the innermost one");
-    stack->depth--;
-    return 0;
+    if (!text_equal(type, "C"))
+        return error_set(err, "it neither opens nor closes a frame");
+    return close_frame(parser, frame, err);
 }
 
 static int read_evented(struct speedscope_parser *parser, const json_t *json, struct error *err)
@@ -103,6 +124,7 @@ static int read_evented(struct speedscope_parser *parser, const json_t *json, st
     double before = 0;
 
     parser->stack->depth = 0;
+    parser->open_limit = SIZE_MAX;
     for (size_t i = 0; i < json_array_size(events); i++) {
         double now = json_get_number(json_array_get(events, i), "at");
 

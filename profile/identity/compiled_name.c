@@ -59,8 +59,12 @@ static void remove_span(char *start, const char *end)
 
 static void cut_clone_marks(char *name)
 {
+    /* GNU's demangler writes "f() [clone .cold]", and LLVM's "f() (.cold)". */
     char *clone = strstr(name, " [clone .");
 
+    if (!clone && text_ends_with(name, ")") && (clone = strstr(name, " (.")) &&
+        clone[strlen(" (.")] == '.')
+        clone = NULL;
     if (clone)
         *clone = '\0';
     for (char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
@@ -110,7 +114,11 @@ static bool run_demanglers(const char *symbol, struct demangling *demangling)
     if (rust_demangle_callback(symbol, 0, add_demangled, demangling))
         return true;
     buffer_release(&demangling->text);
-    return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI, add_demangled, demangling);
+    if (cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI, add_demangled, demangling))
+        return true;
+    /* A profiler may have cut a long symbol off among its parameters. */
+    buffer_release(&demangling->text);
+    return cplus_demangle_v3_callback(symbol, DMGL_ANSI, add_demangled, demangling);
 }
 
 static char *demangle(char *symbol, struct arena *arena)
@@ -123,6 +131,61 @@ static char *demangle(char *symbol, struct arena *arena)
         symbol = arena_strdup(arena, buffer_text(&demangling.text));
     buffer_release(&demangling.text);
     return symbol;
+}
+
+/* The character that a Rust escape such as "$LT$" or "$u20$" at `at` stands for, or 0. */
+static char rust_escape(const char *at, size_t *length)
+{
+    static const char *const escapes[] = {"<$LT$", ">$GT$", "&$RF$", "*$BP$",
+                                          "($LP$", ")$RP$", ",$C$",  "@$SP$"};
+
+    for (size_t i = 0; *at == '$' && i < ARRAY_LEN(escapes); i++) {
+        *length = strlen(escapes[i] + 1);
+        if (text_starts_with(at, escapes[i] + 1))
+            return escapes[i][0];
+    }
+    *length = strlen("$u20$");
+    if (!text_starts_with(at, "$u") || strspn(at + 2, HEX_DIGITS) != 2 || at[4] != '$')
+        return 0;
+
+    int code = (int)strtol(at + 2, NULL, 16);
+
+    return (char)(code >= ' ' && code <= '~' ? code : 0);
+}
+
+/*
+ * A C++ demangler takes Rust's older symbols for its own, and leaves their escapes:
+ * "_$LT$shop..Cart$u20$as$u20$Clone$GT$::clone". Old versions of perf decode the escapes but keep
+ * the underscore before one. Returns whether the name was such a one.
+ */
+static bool finish_rust_demangling(char *name)
+{
+    bool is_rust = strstr(name, "::_{{") || strstr(name, "::_<") || text_starts_with(name, "_<");
+    size_t length = 0;
+    char *out = name;
+
+    for (const char *at = name; !is_rust && (at = strchr(at, '$')); at++)
+        is_rust = rust_escape(at, &length) && (length > strlen("$C$") || strstr(name, "::"));
+    if (!is_rust || text_starts_with(name, "_Z"))
+        return false;
+    for (const char *at = name; *at;) {
+        char decoded = rust_escape(at, &length);
+
+        if (decoded) {
+            *out++ = decoded;
+            at += length;
+        } else if (text_starts_with(at, "..")) {
+            *out++ = ':';
+            *out++ = ':';
+            at += strlen("..");
+        } else if (*at == '_' && (out == name || out[-1] == ':') && at[1] && strchr("$<{", at[1])) {
+            at++;
+        } else {
+            *out++ = *at++;
+        }
+    }
+    *out = '\0';
+    return true;
 }
 
 /* Rust's "::h50b2a46f5b26e4eb" and "crate[b03f15e515d621f5]", and C++'s "[abi:cxx11]". */
@@ -334,6 +397,13 @@ void compiled_name_parse(struct parsed_name *parsed, char *symbol, struct arena 
 {
     bool is_go = text_ends_with(parsed->file, ".go");
 
+    char *module_end = strchr(symbol, '`');
+
+    /* DTrace writes "libc.so.1`write". A .NET generic, "List`1", has a number there. */
+    if (module_end && module_end > symbol && module_end[1] &&
+        !isdigit((unsigned char)module_end[1]) &&
+        strcspn(symbol, " :(<") > (size_t)(module_end - symbol))
+        symbol = module_end + 1;
     cut_symbol_version(symbol);
     if (!is_go)
         cut_clone_marks(symbol);
@@ -342,6 +412,7 @@ void compiled_name_parse(struct parsed_name *parsed, char *symbol, struct arena 
     bool is_rust = text_ends_with(parsed->file, ".rs") || text_starts_with(symbol, "_R") ||
                    (name != symbol && text_matches("_ZN*17h????????????????E", symbol));
 
+    is_rust |= finish_rust_demangling(name);
     remove_hashes(name);
     parsed->name = name;
     if (split_go_shapes(parsed, name, arena))

@@ -1,6 +1,8 @@
 libprofile_a_SOURCES += \
 	profile/identity/compiled_name.c \
 	profile/identity/compiled_name.h \
+	profile/identity/generated_name.c \
+	profile/identity/generated_name.h \
 	profile/identity/inlining.c \
 	profile/identity/inlining.h \
 	profile/identity/match.c \
@@ -11,6 +13,10 @@ libprofile_a_SOURCES += \
 	profile/identity/origin.h \
 	profile/identity/positions.c \
 	profile/identity/positions.h \
+	profile/identity/renamed_scopes.c \
+	profile/identity/renames.c \
+	profile/identity/renames.h \
+	profile/identity/renumbered_closures.c \
 	profile/identity/role.c \
 	profile/identity/role.h \
 	profile/identity/scopes.c \

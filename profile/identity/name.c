@@ -5,11 +5,13 @@
 #include <string.h>
 
 #include "profile/identity/compiled_name.h"
+#include "profile/identity/generated_name.h"
 #include "util/file.h"
 #include "util/text.h"
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
+#define JEPROF_INLINE_MARK "[inline]"
 #define UNKNOWN_NAME "[unknown]"
 
 enum { JEPROF_ADDRESS_DIGITS = 16, LONGEST_PARSED_NAME = 1 << 14 };
@@ -53,6 +55,10 @@ static void cut_decorations(struct parsed_name *parsed, char *name)
         length -= mark;
         name[length] = '\0';
     }
+    if (length > strlen(JEPROF_INLINE_MARK) && text_ends_with(name, JEPROF_INLINE_MARK)) {
+        length -= strlen(JEPROF_INLINE_MARK);
+        name[length] = '\0';
+    }
     if (length > address && name[length - address] == '<' && name[length - 1] == '>' &&
         strspn(name + length - address + 1, HEX_DIGITS) == JEPROF_ADDRESS_DIGITS)
         name[length - address] = '\0';
@@ -67,9 +73,18 @@ static void cut_decorations(struct parsed_name *parsed, char *name)
 
 static bool is_placeholder(const char *name)
 {
-    static const char *const words[] = {
-        "",          "<unknown>",    "(unknown)",     "??",
-        "(program)", "unknown_Java", "no_Java_frame", "not_walkable_Java"};
+    static const char *const words[] = {"",
+                                        "<unknown>",
+                                        "(unknown)",
+                                        "??",
+                                        "(program)",
+                                        "unknown_Java",
+                                        "no_Java_frame",
+                                        "not_walkable_Java",
+                                        "unknown_not_Java",
+                                        "not_walkable_not_Java",
+                                        "?!?",
+                                        ":INVALID:"};
     const char *digits = text_after(name, "0x");
 
     for (size_t i = 0; i < ARRAY_LEN(words); i++)
@@ -92,7 +107,8 @@ static bool parse_nameless(struct parsed_name *parsed, const char *name, const c
     if (!is_bracketed && !is_placeholder(name))
         return false;
     parsed->kind = FUNCTION_UNNAMED;
-    if ((is_bracketed && !text_equal(name, UNKNOWN_NAME)) || text_equal(name, "(program)"))
+    if ((is_bracketed && !text_equal(name, UNKNOWN_NAME) && !text_ends_with(name, ".map]")) ||
+        text_equal(name, "(program)"))
         parsed->name = name;
     else if (module[0] == '[')
         parsed->name = module;
@@ -100,6 +116,11 @@ static bool parse_nameless(struct parsed_name *parsed, const char *name, const c
         parsed->name = arena_printf(arena, "[%s]", path_name(module));
     else
         parsed->name = UNKNOWN_NAME;
+
+    char *stable = arena_strdup(arena, parsed->name);
+
+    generated_name_strip_file_id(stable);
+    parsed->name = stable;
     return true;
 }
 
@@ -189,7 +210,7 @@ static bool parse_cpython(struct parsed_name *parsed, char *name, UNUSED struct 
     return true;
 }
 
-/* "pricing.py:fib:12" of Austin, and of Pyroscope's Node agent. */
+/* "pricing.py:fib:12" of Austin, and of Pyroscope's Node agent, which also has ":(idle):0". */
 static bool parse_file_first(struct parsed_name *parsed, char *name, struct arena *arena)
 {
     if (!isdigit((unsigned char)name[strlen(name) - 1]))
@@ -199,14 +220,17 @@ static bool parse_file_first(struct parsed_name *parsed, char *name, struct aren
 
     cut_number(file);
 
-    char *colon = strrchr(file, ':');
+    /* The Node agent puts a closure's position in its name: "(anonymous:L#3:C#14)". */
+    char *closure = strstr(file, ":(anonymous:");
+    char *colon = closure ? closure : strrchr(file, ':');
 
     if (!colon || strlen(file) == strlen(name))
         return false;
     *colon = '\0';
-    if (!is_script_path(file))
+    if (*file && !is_script_path(file))
         return false;
-    parsed->name = colon[1] ? colon + 1 : "(anonymous)";
+    parsed->name = colon[1] && !closure ? colon + 1 : "(anonymous)";
+    parsed->kind = text_equal(parsed->name, "(program)") ? FUNCTION_UNNAMED : FUNCTION_NAMED;
     parsed->file = file;
     return true;
 }
@@ -258,19 +282,6 @@ static bool parse_library_first(struct parsed_name *parsed, char *name, struct a
     return true;
 }
 
-/* A lambda's class ends in a counter, an address and a hash, all of which change with each run. */
-static void cut_lambda_numbers(char *name)
-{
-    char *lambda = strstr(name, "$$Lambda");
-    char *start = lambda ? lambda + strlen("$$Lambda") : NULL;
-    char *end = start;
-
-    while (end && *end && strchr("$+./_", *end) && isdigit((unsigned char)end[1]))
-        end += 1 + strspn(end + 1, HEX_DIGITS "x");
-    if (end)
-        memmove(start, end, strlen(end) + 1);
-}
-
 static bool is_jvm_file(const char *file)
 {
     return text_ends_with(file, ".java") || text_ends_with(file, ".kt") ||
@@ -313,7 +324,6 @@ static bool parse_java(struct parsed_name *parsed, char *name, struct arena *are
     else if (is_descriptor || text_matches("L*/*:*", name))
         name++;
     cut_number(name);
-    cut_lambda_numbers(name);
 
     char *out = name;
 
@@ -364,6 +374,7 @@ struct parsed_name name_parse(const struct profile_function *function, struct ar
     cut_decorations(&parsed, name);
     if (parse_nameless(&parsed, name, module, arena))
         return parsed;
+    generated_name_strip_ids(name);
     while (tried < ARRAY_LEN(dialects) && !dialects[tried](&parsed, name, arena))
         tried++;
     if (tried == ARRAY_LEN(dialects))

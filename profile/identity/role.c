@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "util/patterns.h"
+#include "util/text.h"
 
 /* Patterns, each list ending in NULL. */
 static const char *const thread_entries[] = {"__libc_start_main", "__libc_start_call_main",
@@ -21,15 +22,43 @@ static const char *const glue[] = {
     "Builtins_BaselineOutOfLinePrologue",
     "Builtins_*Handler",
     "BytecodeHandler:*",
+    "vtable stub",
+    "itable stub",
+    "vtable chunks",
+    "<interpreter trampoline>",
+    "py_trampoline_evaluator",
+    /* A signal's return address, between a handler and the code that it interrupted. */
+    "__restore_rt",
+    "__kernel_rt_sigreturn",
+    "_sigtramp",
+    /* dotnet-trace ends each stack of managed code with this. */
+    "CPU_TIME",
     NULL,
 };
 
 static const char *const profilers[] = {
-    "perf_signal_handler",       "pprof::profiler::perf_signal_handler",
-    "<pprof::backtrace::*",      "backtrace::backtrace::libunwind::trace",
-    "CpuProfiler::prof_handler", "ProfileHandler::SignalHandler",
-    "Profiler::recordSample",    "PerfEvents::signalHandler",
-    "runtime.sigprof",           NULL,
+    "perf_signal_handler",
+    "pprof::profiler::perf_signal_handler",
+    "<pprof::backtrace::*",
+    "backtrace::backtrace::libunwind::trace",
+    "CpuProfiler::prof_handler",
+    "ProfileHandler::SignalHandler",
+    "Profiler::recordSample",
+    "PerfEvents::signalHandler",
+    "runtime.sigprof",
+    "backtrace::backtrace::trace*",
+    "Profiler::signalHandler",
+    "ITimer::signalHandler",
+    "CTimer::signalHandler",
+    "WallClock::signalHandler",
+    "ProfileData::Add",
+    "stackprof_signal_handler",
+    "__cyg_profile_func_*",
+    "mcount",
+    "_mcount",
+    "__mcount_internal",
+    "__fentry__",
+    NULL,
 };
 
 static const char *const allocators[] = {
@@ -65,20 +94,97 @@ static const char *const allocators[] = {
     "[libjemalloc*",
     "[libtcmalloc*",
     "__gnu_cxx::new_allocator<*>::allocate",
-    "runtime.mallocgc",
+    "runtime.mallocgc*",
+    "pvalloc",
+    "malloc_default",
+    "do_rallocx",
+    "mi_new*",
+    "__wrap_*alloc",
+    "__interceptor_*alloc",
+    "__rustc::__r*alloc*",
+    "<* as *::GlobalAlloc>::*",
+    "<alloc::alloc::Global as *>::*",
+    /* The hooks through which memory profilers see an allocation. */
+    "MallocHook::*",
+    "MallocHook_*",
+    "NewHook",
+    "*alloc_hook",
+    "MallocTracer::*",
+    "heaptrack_*alloc*",
+    "memray::intercept::*",
+    "memray::tracking_api::*",
+    "bytehound::*",
+    "ddprof::AllocationTracker::*",
     NULL,
 };
 
 static const char *const idlers[] = {
-    "(idle)",       "do_idle",           "cpu_idle",   "cpu_idle_loop",     "cpu_startup_entry",
-    "default_idle", "cpuidle_idle_call", "intel_idle", "*native_safe_halt", NULL,
+    "(idle)",
+    "do_idle",
+    "cpu_idle",
+    "cpu_idle_loop",
+    "cpu_startup_entry",
+    "default_idle",
+    "cpuidle_idle_call",
+    "intel_idle*",
+    "*native_safe_halt",
+    "default_idle_call",
+    "arch_cpu_idle",
+    "cpu_do_idle",
+    "cpuidle_enter*",
+    "poll_idle",
+    "mwait_idle*",
+    "acpi_idle_*",
+    "acpi_safe_halt",
+    "cpu_idle_mwait",
+    "BLOCKED_TIME",
+    "AWAIT_TIME",
+    NULL,
+};
+
+/* A program may have a function of such a name. Datadog's Node profiler has the first. */
+static const char *const idle_roots[] = {"Idle",      "[idle]",    "<idle>", "swapper",
+                                         "swapper/*", "swapper-*", NULL};
+
+/* dotnet-trace samples every thread, whether it runs or not. */
+static const char *const blocking_calls[] = {
+    "*System.Threading.*Wait*",
+    "*System.Threading.Thread.Sleep*",
+    "*System.Threading.Thread.Join*",
+    "*System.Threading.*GateThreadStart*",
+    "*System.Threading.TimerQueue.TimerThread*",
+    "*System.Net.Sockets.SocketAsyncEngine.EventLoop*",
+    "*Interop*.WaitForSocketEvents*",
+    "*Interop*.LowLevelMonitor_*Wait*",
+    NULL,
 };
 
 /* In these, each run of digits stands as one '#'. */
 static const char *const root_labels[] = {
-    "P#",        "T#",     "T#:#",     "T#x#*",    "process #*", "thread (#*", "thread #*",
-    "Thread #*", "pid #*", "tid #*",   "pid:#",    "tid:#",      "#",          "#/#",
-    "*-#/#",     "*-?/#",  "[*tid=#]", "* tid=#*", NULL,
+    "P#",
+    "T#",
+    "T#:#",
+    "T#x#*",
+    "process #*",
+    "thread (#*",
+    "thread #*",
+    "Thread #*",
+    "pid #*",
+    "tid #*",
+    "pid:#",
+    "tid:#",
+    "#",
+    "#/#",
+    "*-#/#",
+    "*-?/#",
+    "[*tid=#]",
+    "* tid=#*",
+    "Process# *",
+    "Process * (#)*",
+    "(Non-Activities)",
+    "Threads",
+    "Thread (#*",
+    NULL,
 };
 
 static bool is_root_label(const char *name)
@@ -107,5 +213,11 @@ enum frame_role frame_role(const char *name, enum measure_family family)
         return ROLE_TOOL;
     if (!measure_is_memory(family) && patterns_match(idlers, name))
         return ROLE_IDLE;
+    if (!measure_is_memory(family) && patterns_match(idle_roots, name))
+        return ROLE_IDLE_ROOT;
+    if (text_equal(name, "UNMANAGED_CODE_TIME"))
+        return ROLE_NATIVE_MARKER;
+    if (family == FAMILY_CPU && strchr(name, '!') && patterns_match(blocking_calls, name))
+        return ROLE_BLOCKING_CALL;
     return is_root_label(name) ? ROLE_ROOT_LABEL : ROLE_PROGRAM;
 }

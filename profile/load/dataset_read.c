@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "profile/format/format.h"
+#include "profile/format/reader.h"
 #include "profile/load/profile_files.h"
 #include "profile/load/sample_count.h"
 #include "util/file.h"
@@ -117,11 +118,31 @@ static bool has_label(const struct profile_label *labels, size_t count, const ch
     return false;
 }
 
-static uint32_t select_labels(struct read_job *job, const struct profile *profile, uint32_t set)
+/* A sampler that looks at all threads says which of them were not running. */
+static bool is_off_cpu(const struct measure *measure, const struct profile_label *labels,
+                       size_t count)
+{
+    static const char *const states[] = {"sleeping", "idle", "waiting", "blocked"};
+
+    /* In a real CPU profile, a label called "state" would be the program's own. */
+    for (size_t i = 0; i < ARRAY_LEN(states); i++)
+        if (has_label(labels, count, READER_STATE_LABEL, states[i]) ||
+            (measure->is_wall_for_cpu && has_label(labels, count, "state", states[i])))
+            return true;
+    /* This is the kernel's idle task, whose frames may have no names. */
+    return has_label(labels, count, "thread", "swapper") ||
+           has_label(labels, count, "thread", "swapper/*");
+}
+
+static uint32_t select_labels(struct read_job *job, const struct input_file *file, uint32_t set)
 {
     const struct strlist *where = &job->selection->where;
     size_t count = 0;
-    const struct profile_label *labels = profile_labels(profile, set, &count);
+    const struct profile_label *labels = profile_labels(file->profile, set, &count);
+
+    if (!job->selection->is_raw && file->measure.family == FAMILY_CPU &&
+        is_off_cpu(&file->measure, labels, count))
+        return LABELS_REJECTED;
 
     for (size_t i = 0; i + 1 < where->count; i += 2)
         if (!has_label(labels, count, where->items[i], where->items[i + 1]))
@@ -245,7 +266,7 @@ static int take_file(void *context, size_t number, void *result, struct error *e
     for (size_t f = 0; f < profile->function_count; f++)
         symbols[f][false] = symbols[f][true] = NO_SYMBOL;
     for (uint32_t set = 0; set < profile->label_sets.count; set++)
-        labels[set] = select_labels(job, profile, set);
+        labels[set] = select_labels(job, &file, set);
     symbol_table_start_profile(&job->raw->symbols);
     return adopt_measure(job, &file, err) < 0 ? -1 : add_costs(job, &file, err);
 }

@@ -1,10 +1,12 @@
 #include "profile/load/dataset_resolve.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "profile/function_pattern.h"
 #include "profile/identity/inlining.h"
 #include "profile/identity/match.h"
+#include "profile/identity/renames.h"
 #include "profile/identity/role.h"
 #include "profile/identity/scopes.h"
 #include "util/text.h"
@@ -83,6 +85,30 @@ static void hide_one_sided_inlining(struct resolver *resolver, const struct matc
                 "only one side shows inlined functions, so their cost counts as their callers'");
 }
 
+static void follow_renames(struct resolver *resolver, struct matching *matching,
+                           struct arena *arena)
+{
+    const struct raw_dataset *raw = resolver->raw;
+    const struct raw_replicate *end = raw->replicates + raw->replicate_count;
+    double totals[SIDE_COUNT] = {0};
+
+    for (const struct raw_replicate *each = raw->replicates; each < end; each++)
+        for (size_t i = 0; i < each->replicate->cost_count; i++)
+            totals[each->side] += fabs(each->replicate->costs[i].value);
+    if (totals[SIDE_BASELINE] == 0 || totals[SIDE_CANDIDATE] == 0)
+        return;
+
+    AUTO_FREE float *shares = xcalloc(raw->tree.count, sizeof(*shares));
+
+    for (const struct raw_replicate *each = raw->replicates; each < end; each++) {
+        const struct dataset_cost *costs = each->replicate->costs;
+
+        for (size_t i = 0; i < each->replicate->cost_count; i++)
+            shares[costs[i].stack] += (float)(fabs(costs[i].value) / totals[each->side]);
+    }
+    renames_apply(matching, &raw->symbols, &raw->tree, shares, arena, &resolver->dataset->warnings);
+}
+
 static void identify_functions(struct resolver *resolver, const struct selection *selection,
                                struct arena *arena)
 {
@@ -100,6 +126,8 @@ static void identify_functions(struct resolver *resolver, const struct selection
 
     struct matching matching = match_symbols(symbols, names, arena);
 
+    if (!selection->is_raw)
+        follow_renames(resolver, &matching, arena);
     resolver->dataset->functions = matching.functions;
     resolver->dataset->function_count = matching.function_count;
     resolver->function_of_symbol = matching.function_of_symbol;
@@ -166,11 +194,20 @@ static bool keeps_frame(const struct resolver *resolver, const struct call_tree 
 {
     enum frame_role role = resolver->roles[function];
 
-    if (role == ROLE_GLUE || (role == ROLE_ROOT_LABEL && caller == 0))
+    if (role == ROLE_GLUE || role == ROLE_NATIVE_MARKER || (role == ROLE_ROOT_LABEL && caller == 0))
         return false;
     /* A run of frames without names tells no more than one. */
     return resolver->dataset->functions[function].kind == FUNCTION_NAMED || caller == 0 ||
            tree->nodes[caller].function != function;
+}
+
+static bool is_idle_under(const struct resolver *resolver, const struct call_tree *tree,
+                          uint32_t caller, uint32_t function)
+{
+    if (caller == 0)
+        return resolver->roles[function] == ROLE_IDLE_ROOT;
+    return resolver->roles[function] == ROLE_NATIVE_MARKER &&
+           resolver->roles[tree->nodes[caller].function] == ROLE_BLOCKING_CALL;
 }
 
 static void rewrite_tree(struct resolver *resolver)
@@ -186,6 +223,8 @@ static void rewrite_tree(struct resolver *resolver)
         uint32_t node = resolver->new_nodes[old->nodes[n].parent];
         uint8_t state = resolver->states[old->nodes[n].parent] | resolver->effects[function];
 
+        if (is_idle_under(resolver, &tree, node, function))
+            state |= IS_DROPPED;
         if (!(state & (IS_DROPPED | HAS_ENDED)) && !resolver->is_hidden[old->nodes[n].function] &&
             keeps_frame(resolver, &tree, node, function))
             node = call_tree_child(&tree, node, function);

@@ -6,6 +6,8 @@
 
 enum { SEEDS = 200, DEEPEST = 12, DAMAGES_PER_FILE = 40 };
 
+#define OPEN_A_B "{\"type\":\"O\",\"frame\":0,\"at\":0},{\"type\":\"O\",\"frame\":1,\"at\":1},"
+
 /* Each sample as "root|leaf=value ", under the type of that name. */
 static char *dump(const struct profile *profile, const char *type)
 {
@@ -46,6 +48,22 @@ static void text_formats_give_the_right_stacks(UNUSED void **state)
         {"a 7 1.5: 5 cycles:\n\t1 f (x)\n  a.c:12\n\t2 main (x)\n  a.c:3\n", "cycles", "main|f=5 "},
         {"a 7 [0] 1.5: sched:sched_switch: prev_comm=a\n\t1 f (x)\n", "sched:sched_switch", "f=1 "},
         {"a 7 1.4: PERF_RECORD_COMM: a:7/7\na 7 1.5: 5 cycles:\n\t1 f (x)\n", "samples", "f=1 "},
+        {"dd 7 cycles:\n4005 f (/a)\n4006 main (/a)\ndd 7 cycles:\n  4007\tg (/a)\n", "samples",
+         "main|f=1 g=1 "},
+        {"a 7 1.5: 5 cpu_atom/cycles/P:\n\t1 f (x)\n\na 7 1.6: 9 cpu_core/cycles/P:\n\t1 f (x)\n",
+         "cycles", "f=14 "},
+        {"a 7 1.5: 5 armv8_cortex_a55/cpu_cycles/:\n\t1 f (x)\n\na 7 1.6: 9 "
+         "armv8_cortex_a76/cpu_cycles/:\n\t1 f (x)\n",
+         "cycles", "f=14 "},
+        {"--- symbol\n0x10 run--<T as Clone>::clone--my_operator--A::operator----(anonymous "
+         "namespace)::f\n---\n--- heap\nheap_v2/0\n@ 0x10\n t*: 2: 64 [0: 0]\n",
+         "inuse_space",
+         "run|<T as Clone>::clone|my_operator|A::operator--|(anonymous namespace)::f=64 "},
+        {"{\"shared\":{\"frames\":[{\"name\":\"a\"},{\"name\":\"b\"}]},\"profiles\":[{\"type\":"
+         "\"evented\",\"events\":[" OPEN_A_B
+         "{\"type\":\"C\",\"frame\":0,\"at\":3},{\"type\":\"C\",\"frame\":1,\"at\":3}]}]}",
+         "samples", "a=1 a|b=2 "},
+        {"main;worker 1 3\n", "samples", "main|worker 1=3 "},
         {"main;<[u8; 2] as T>::f;g 3\n", "samples", "main|<[u8; 2] as T>::f|g=3 "},
         {"a;operator[];b 1\r\n\r\n# note 5\n a;operator[];b\t2.5\n7\n", "samples",
          "a|operator[]|b=3.5 =7 "},
@@ -91,6 +109,11 @@ static void bad_text_names_the_place_and_the_cause(UNUSED void **state)
         {"{\"log\": 1}", "unknown format"},
         {"PERFILE2h", "raw perf.data"},
         {"a;b 1\na;b 2\na;", "line 3: it does not end in a space and a number"},
+        {"a;b 1 3\na;c 2 2\n", "two counts"},
+        {"{\"shared\":{\"frames\":[{\"name\":\"a\"},{\"name\":\"b\"}]},\"profiles\":[{\"type\":"
+         "\"evented\",\"events\":[" OPEN_A_B
+         "{\"type\":\"C\",\"frame\":0,\"at\":3},{\"type\":\"C\",\"frame\":1,\"at\":4}]}]}",
+         "event 3: a frame has stayed open"},
         {"a;b 1\na;b 1e999\n", "line 2"},
         {"a;b 1\ra;c 2\r", "carriage return"},
         {"a 7 1.5: 5 cycles:\n\t1 f (x)\n\t2 ma", "line 3: the frame ends before"},
