@@ -1,6 +1,8 @@
 libreplay_a_SOURCES += \
 	replay/budget.c \
 	replay/budget.h \
+	replay/count_pass.c \
+	replay/count_pass.h \
 	replay/generator_pilot.c \
 	replay/generator_pilot.h \
 	replay/instance.c \

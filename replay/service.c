@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "replay/dependency/dependencies.h"
 #include "replay/load/tcp_stream.h"
 #include "replay/port.h"
 #include "replay/traffic/target.h"
@@ -86,6 +87,9 @@ static int prepare(struct service *service, const char *folder, unsigned *port_c
     if (folder_make(state, err) < 0 || choose_address(service, port_cursor, err) < 0)
         return -1;
     service->log_path = path_join(folder, "output.log");
+    if (spec->dependencies &&
+        dependencies_reset(spec->dependencies, &service->environment, err) < 0)
+        return -1;
     if (service->port)
         strlist_addf(&service->environment, "PORT=%d", service->port);
     strlist_addf(&service->environment, "PROFDUEL_SIDE=%s", spec->side);

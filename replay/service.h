@@ -21,6 +21,7 @@ struct service_spec {
     int64_t ready_timeout_ns;
     int64_t setup_timeout_ns; /* for the teardown too */
     struct pid_list running;
+    struct dependencies *dependencies; /* reset before each start; may be NULL */
 };
 
 struct service;

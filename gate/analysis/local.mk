@@ -5,6 +5,12 @@ libgate_a_SOURCES += \
 	gate/analysis/analysis.h \
 	gate/analysis/annotate.c \
 	gate/analysis/annotate.h \
+	gate/analysis/call_analysis.c \
+	gate/analysis/call_analysis.h \
+	gate/analysis/call_hunks.c \
+	gate/analysis/call_hunks.h \
+	gate/analysis/calls_file.c \
+	gate/analysis/calls_file.h \
 	gate/analysis/change_record.c \
 	gate/analysis/change_record.h \
 	gate/analysis/describe.c \

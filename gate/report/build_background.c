@@ -1,6 +1,7 @@
 /* The collapsed sections: the other measures, production, and how the verdict was reached. */
 #include <math.h>
 
+#include "gate/report/calls.h"
 #include "gate/report/document.h"
 #include "gate/report/format.h"
 #include "util/clock.h"
@@ -242,6 +243,7 @@ static void add_method(struct document *document)
 void document_add_background(struct document *document)
 {
     add_measures(document);
+    document_add_dependencies(document);
     add_production(document);
     add_method(document);
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "gate/report/calls.h"
 #include "gate/report/document.h"
 #include "gate/report/format.h"
 #include "util/text.h"
@@ -175,6 +176,10 @@ void document_add_finding(struct document *document, const json_t *finding)
         document_add_row(
             document, ROW_ITEM, STRONG("%s") " %s",
             finding_is(finding, "suspect") ? "Does not fail the gate:" : "Reason:", reason);
+    if (finding_is_on_calls(finding)) {
+        document_add_calls_evidence(document, finding);
+        return;
+    }
     add_size(document, finding);
     add_impact(document, finding);
     add_place(document, finding);
@@ -214,11 +219,15 @@ static void add_line(struct document *document, const json_t *finding, const jso
     bool is_removed = text_equal(kind, "-");
     bool is_blamed = is_added && json_get_number(line, "new") == json_get_number(finding, "line") &&
                      text_equal(json_get_text(hunk, "file"), json_get_text(finding, "file"));
-    struct document_row *row = document_add_row(
-        document, ROW_DIFF, "%s%5u %s %s %s %s", is_added || is_removed ? kind : " ",
-        finding_line_number(line, is_removed ? "old" : "new"),
-        line_cost(document, finding, line, "before"), line_cost(document, finding, line, "after"),
-        is_blamed ? "►" : "│", text ? text : "");
+    const char *costs =
+        finding_is_on_calls(finding)
+            ? ""
+            : document_printf(document, " %s %s", line_cost(document, finding, line, "before"),
+                              line_cost(document, finding, line, "after"));
+    struct document_row *row =
+        document_add_row(document, ROW_DIFF, "%s%5u%s %s %s", is_added || is_removed ? kind : " ",
+                         finding_line_number(line, is_removed ? "old" : "new"), costs,
+                         is_blamed ? "►" : "│", text ? text : "");
 
     row->tone = is_blamed    ? TONE_DOUBT
                 : is_added   ? TONE_GOOD
@@ -255,9 +264,11 @@ void document_add_hunks(struct document *document, const json_t *finding)
                          format_place(document, json_get_text(hunk, "file"),
                                       hunk_first_changed_line(hunk), true),
                          describe_commit(document, json_object_get(hunk, "commit")));
-        document_add_row(document, ROW_DIFF, "  line %s %s │ %s%s", cost_column(document, "before"),
-                         cost_column(document, "after"), cost_words_of(document, finding)->types[0],
-                         format_per(document, finding));
+        if (!finding_is_on_calls(finding))
+            document_add_row(document, ROW_DIFF, "  line %s %s │ %s%s",
+                             cost_column(document, "before"), cost_column(document, "after"),
+                             cost_words_of(document, finding)->types[0],
+                             format_per(document, finding));
         for (size_t i = 0; i < json_array_size(lines); i++)
             add_line(document, finding, hunk, json_array_get(lines, i));
     }

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "gate/report/calls.h"
 #include "gate/report/format.h"
 #include "gate/report/short_name.h"
 #include "util/text.h"
@@ -106,6 +107,8 @@ const char *format_summary(struct document *document, const json_t *finding)
     const struct cost_words *words = cost_words_of(document, finding);
     double change = json_get_number(finding, "change");
 
+    if (finding_is_on_calls(finding))
+        return format_calls_summary(document, finding);
     if (is_plain_move(finding))
         return move_summary(document, finding);
     if (estimate_is_absolute(document, finding))
@@ -183,6 +186,9 @@ const char *format_trailer(struct document *document, const json_t *finding)
 {
     double rise = fmax(json_get_number(finding, "high"), json_get_number(finding, "change"));
 
+    if (finding_is_on_calls(finding) && json_get_text(finding, "route"))
+        return document_printf(document, CODE("Profduel-Accept: %s <reason>"),
+                               json_get_text(finding, "route"));
     if (isnan(rise) || (json_get_text(finding, "function") && is_library_code(finding)))
         rise = fmax(json_get_number(finding, "share_high"), json_get_number(finding, "share"));
     if (!(rise > 0))

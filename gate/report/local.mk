@@ -3,6 +3,8 @@ libgate_a_SOURCES += \
 	gate/report/build.c \
 	gate/report/build_background.c \
 	gate/report/build_finding.c \
+	gate/report/calls.c \
+	gate/report/calls.h \
 	gate/report/code_scanning.c \
 	gate/report/cost_words.c \
 	gate/report/document.c \

@@ -1,4 +1,6 @@
 libgate_a_SOURCES += \
+	gate/result/calls.c \
+	gate/result/calls.h \
 	gate/result/exit_code.h \
 	gate/result/result.c \
 	gate/result/result.h \

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "gate/result/calls.h"
 #include "gate/result/exit_code.h"
 #include "gate/result/run_summary.h"
 #include "stats/model/comparison.h"
@@ -82,6 +83,7 @@ struct result_finding {
     struct production_impact production;
     struct result_hunk *hunks;
     size_t hunk_count;
+    const struct call_details *calls; /* for the type "calls" only */
 };
 
 /* What one body of evidence says, and what more measuring could do for it. */
@@ -204,6 +206,8 @@ struct result {
     size_t finding_count, finding_capacity;
     struct unmeasured *unmeasured;
     size_t unmeasured_count, unmeasured_capacity;
+    struct result_dependency *dependencies;
+    size_t dependency_count;
     struct strlist warnings;
 
     struct result_overview overview;

@@ -151,6 +151,8 @@ static void put_finding(json_t *object, const struct result_finding *finding)
     put_tristate(object, "own", finding->is_own);
     if (finding->kind == FINDING_SUSPECT)
         json_put_flag(object, "confirmable", finding->is_confirmable);
+    if (finding->calls)
+        call_details_put(finding->calls, object);
     put_finding_details(object, finding);
 }
 
@@ -305,6 +307,9 @@ json_t *result_to_json(const struct result *result)
     json_object_set_new(object, "warnings", json_from_strlist(&result->warnings));
     put_findings(object, result->findings, result->finding_count);
     put_unmeasured(object, result);
+    for (size_t i = 0; i < result->dependency_count; i++)
+        json_array_append_new(json_ensure_array(object, "dependencies"),
+                              result_dependency_to_json(&result->dependencies[i]));
     if (result->measure_count)
         put_measures(object, result);
     if (result->production)

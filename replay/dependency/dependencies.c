@@ -169,6 +169,14 @@ void dependencies_free(struct dependencies *dependencies)
     free(dependencies);
 }
 
+struct dependency *dependencies_find(const struct dependencies *dependencies, const char *name)
+{
+    for (size_t i = 0; i < dependencies->count; i++)
+        if (text_equal(dependencies->items[i].settings->name, name))
+            return &dependencies->items[i];
+    return NULL;
+}
+
 /* Drivers prefer TLS where a server offers it, which on one machine only hides the statements. */
 static void add_variables(const struct dependency *dependency, const struct address *address,
                           struct strlist *environment)

@@ -39,6 +39,8 @@ struct dependencies {
 int dependencies_new(struct dependencies **dependencies, const struct dependencies_spec *spec,
                      struct error *err);
 void dependencies_free(struct dependencies *dependencies);
+/* NULL if there is none of that name. */
+struct dependency *dependencies_find(const struct dependencies *dependencies, const char *name);
 
 /* Starts the servers, and runs each `init` with those changes to its environment. */
 int dependencies_prepare(struct dependencies *dependencies, const struct strlist *environment,

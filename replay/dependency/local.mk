@@ -9,5 +9,7 @@ libreplay_a_SOURCES += \
 	replay/dependency/settings.h \
 	replay/dependency/stub.c \
 	replay/dependency/stub.h \
+	replay/dependency/tally.c \
+	replay/dependency/tally.h \
 	replay/dependency/variables.c \
 	replay/dependency/variables.h

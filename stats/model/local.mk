@@ -1,4 +1,6 @@
 libstats_a_SOURCES += \
+	stats/model/call_counts.c \
+	stats/model/call_counts.h \
 	stats/model/calltree.c \
 	stats/model/calltree.h \
 	stats/model/comparison.h \

@@ -1,4 +1,6 @@
 libstats_a_SOURCES += \
+	stats/test/calls.c \
+	stats/test/calls.h \
 	stats/test/estimate.c \
 	stats/test/estimate.h \
 	stats/test/hypothesis.c \
