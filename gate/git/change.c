@@ -26,6 +26,7 @@ struct text_cache {
 
 struct change_state {
     struct repo *repo;
+    struct commit_id base;
     struct commit_id candidate; /* "" for the working tree */
     struct strlist tracked;
     struct text_cache resolved_paths;
@@ -134,6 +135,7 @@ int change_load(struct change **out, struct repo *repo, const struct commit_id *
 
     change->state = xcalloc(1, sizeof(*change->state));
     change->state->repo = repo;
+    change->state->base = *base;
     if (candidate)
         change->state->candidate = *candidate;
     if (read_patch(repo, base, candidate, &patch, err) < 0 ||
@@ -191,6 +193,12 @@ const struct change_file *change_find_file(const struct change *change, const ch
         if (text_equal(change->files[i].path, path))
             return &change->files[i];
     return NULL;
+}
+
+int change_read_base_file(const struct change *change, const char *path, struct buffer *out,
+                          struct error *err)
+{
+    return repo_read_file(change->state->repo, &change->state->base, path, out, err);
 }
 
 int change_read_file(const struct change *change, const char *path, struct buffer *out,

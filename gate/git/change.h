@@ -60,7 +60,9 @@ void change_free(struct change *change);
 const char *change_resolve_path(struct change *change, const char *profile_path);
 /* NULL if the change leaves that file alone. */
 const struct change_file *change_find_file(const struct change *change, const char *path);
-/* Appends the candidate's bytes of a tracked file. */
+/* These two append the bytes of a tracked file: the base's, and the candidate's. */
+int change_read_base_file(const struct change *change, const char *path, struct buffer *out,
+                          struct error *err);
 int change_read_file(const struct change *change, const char *path, struct buffer *out,
                      struct error *err);
 /* The candidate's text of a tracked file, or NULL. Borrowed. */
