@@ -23,6 +23,7 @@ void change_record_from_git(struct change_record *record, struct change *change,
     strlist_add_all(&record->roots, roots);
     if (!change)
         return;
+    package_updates_from_git(&record->packages, change);
     change_list_sources(change, &record->sources);
     make_edits(record, change->file_count);
     for (size_t i = 0; i < change->file_count; i++) {
@@ -74,6 +75,8 @@ int change_record_save(const struct change_record *record, const char *path, str
 
     for (size_t i = 0; edits && i < record->edit_count; i++)
         json_array_append_new(edits, edit_to_json(&record->edits[i]));
+    if (record->packages.count)
+        json_object_set_new(document, "packages", package_updates_to_json(&record->packages));
 
     int status = json_write_file(path, document, err);
 
@@ -126,7 +129,7 @@ static int from_json(struct change_record *record, const json_t *document, struc
     for (size_t i = 0; i < record->edit_count; i++)
         if (!edit_from_json(&record->edits[i], json_array_get(edits, i), &record->arena))
             return error_set(err, "edit %zu names no 'file'", i + 1);
-    return 0;
+    return package_updates_from_json(&record->packages, json_object_get(document, "packages"), err);
 }
 
 int change_record_load(struct change_record *record, const char *path, struct error *err)
@@ -147,6 +150,7 @@ void change_record_release(struct change_record *record)
 {
     strlist_release(&record->roots);
     strlist_release(&record->sources);
+    package_updates_release(&record->packages);
     arena_release(&record->arena);
     *record = (struct change_record){0};
 }

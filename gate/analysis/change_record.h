@@ -5,6 +5,7 @@
 #pragma once
 
 #include "gate/git/change.h"
+#include "gate/package/update.h"
 #include "profile/dataset.h"
 
 #define CHANGE_RECORD_FILE "change.json"
@@ -22,6 +23,7 @@ struct change_record {
     struct strlist sources; /* the tracked source files; empty if unknown */
     struct edited_file *edits;
     size_t edit_count;
+    struct package_updates packages;
     struct arena arena;
 };
 

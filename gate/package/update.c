@@ -8,13 +8,10 @@
 #include "gate/package/lock_file.h"
 #include "util/file.h"
 #include "util/input.h"
-#include "util/json.h"
 #include "util/patterns.h"
 #include "util/text.h"
 
-#define FORMAT_KEY "profduel_packages"
 #define LOCK_FILE_LIMIT ((size_t)256 << 20)
-enum { FORMAT = 1 };
 
 static const char *const side_keys[SIDE_COUNT] = {"base", "candidate"};
 
@@ -150,8 +147,7 @@ static void add_differences(struct package_updates *updates, const struct change
     }
 }
 
-static void add_file(struct package_updates *updates, struct repo *repo,
-                     const struct commit_id *base, struct change *change,
+static void add_file(struct package_updates *updates, const struct change *change,
                      const struct change_file *file)
 {
     AUTO_PACKAGE_LIST before = {0};
@@ -160,7 +156,7 @@ static void add_file(struct package_updates *updates, struct repo *repo,
     AUTO_BUFFER new_bytes = {0};
     struct error ignored;
 
-    if (repo_read_file(repo, base, file->old_path, &old_bytes, &ignored) < 0 ||
+    if (change_read_base_file(change, file->old_path, &old_bytes, &ignored) < 0 ||
         change_read_file(change, file->path, &new_bytes, &ignored) < 0)
         return;
     read_packages(file->old_path, buffer_text(&old_bytes), old_bytes.length, &before);
@@ -168,8 +164,7 @@ static void add_file(struct package_updates *updates, struct repo *repo,
     add_differences(updates, change, file, &before, &after);
 }
 
-void package_updates_from_git(struct package_updates *updates, struct repo *repo,
-                              const struct commit_id *base, struct change *change)
+void package_updates_from_git(struct package_updates *updates, const struct change *change)
 {
     /* A lock file knows better than a manifest, so it comes first. */
     for (int takes_ranges = 0; takes_ranges <= 1; takes_ranges++) {
@@ -178,15 +173,14 @@ void package_updates_from_git(struct package_updates *updates, struct repo *repo
 
             if (file->old_path && lock_file_ecosystem(file->path) &&
                 lock_file_has_ranges(file->path) == takes_ranges)
-                add_file(updates, repo, base, change, file);
+                add_file(updates, change, file);
         }
     }
 }
 
-int package_updates_save(const struct package_updates *updates, const char *path, struct error *err)
+json_t *package_updates_to_json(const struct package_updates *updates)
 {
-    json_t *document = json_pack("{si}", FORMAT_KEY, FORMAT);
-    json_t *list = json_ensure_array(document, "updates");
+    json_t *list = json_array();
 
     for (size_t i = 0; i < updates->count; i++) {
         const struct package_update *update = &updates->items[i];
@@ -200,22 +194,14 @@ int package_updates_save(const struct package_updates *updates, const char *path
         json_put_number(object, "line", update->line);
         json_array_append_new(list, object);
     }
-
-    int status = json_write_file(path, document, err);
-
-    json_decref(document);
-    return status;
+    return list;
 }
 
-static int from_json(struct package_updates *updates, const json_t *document, struct error *err)
+int package_updates_from_json(struct package_updates *updates, const json_t *list,
+                              struct error *err)
 {
-    const json_t *list = json_object_get(document, "updates");
     struct arena *arena = &updates->arena;
 
-    if (json_get_number(document, FORMAT_KEY) != FORMAT) {
-        error_set(err, "it is not in format %d of '" FORMAT_KEY "'", FORMAT);
-        return error_hint(err, "use the version that recorded it, or a later one");
-    }
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *object = json_array_get(list, i);
         struct package_update update = {
@@ -229,25 +215,12 @@ static int from_json(struct package_updates *updates, const json_t *document, st
             update.versions[side] = arena_strdup(arena, json_get_text(object, side_keys[side]));
         if (!update.name || !update.file || !update.versions[SIDE_BASELINE] ||
             !update.versions[SIDE_CANDIDATE])
-            return error_set(err, "update %zu lacks its name, its file or a version", i + 1);
+            return error_set(err, "package %zu lacks its name, its file or a version", i + 1);
         /* A later release may know more package managers. */
         if (update.ecosystem)
             *ARRAY_PUSH(updates->items, updates->count, updates->capacity) = update;
     }
     return 0;
-}
-
-int package_updates_load(struct package_updates *updates, const char *path, struct error *err)
-{
-    json_t *document = NULL;
-
-    if (json_read_file(path, &document, err) < 0)
-        return -1;
-
-    int status = from_json(updates, document, err);
-
-    json_decref(document);
-    return status < 0 ? error_wrap(err, "cannot read '%s'", path) : 0;
 }
 
 void package_updates_release(struct package_updates *updates)

@@ -1,14 +1,13 @@
 /*
- * The packages whose versions the change moves, up or down. A recording keeps them as
- * packages.json, so that a finding can name them without the repository. A zeroed list is empty.
+ * The packages whose versions the change moves, up or down. A recording keeps them, so that a
+ * finding can name them without the repository. A zeroed list is empty.
  */
 #pragma once
 
 #include "gate/git/change.h"
 #include "gate/package/ecosystem.h"
 #include "util/arena.h"
-
-#define PACKAGE_UPDATES_FILE "packages.json"
+#include "util/json.h"
 
 struct package_update {
     const struct ecosystem *ecosystem;
@@ -26,12 +25,12 @@ struct package_updates {
     struct arena arena;
 };
 
-void package_updates_from_git(struct package_updates *updates, struct repo *repo,
-                              const struct commit_id *base, struct change *change);
-int package_updates_save(const struct package_updates *updates, const char *path,
-                         struct error *err);
-/* Release the list whether or not this fails. */
-int package_updates_load(struct package_updates *updates, const char *path, struct error *err);
+void package_updates_from_git(struct package_updates *updates, const struct change *change);
+/* An array, which the caller owns. */
+json_t *package_updates_to_json(const struct package_updates *updates);
+/* Takes NULL as an empty array. Release the list whether or not this fails. */
+int package_updates_from_json(struct package_updates *updates, const json_t *list,
+                              struct error *err);
 void package_updates_release(struct package_updates *updates);
 
 /* The update of the package that holds the function, or NULL. Borrowed. */
