@@ -148,9 +148,11 @@ static const char *general_name(const struct profile *profile, size_t column)
     enum measure_family family = family_of(type);
     struct measure measure;
 
-    if (family != FAMILY_OTHER && find_family(&measure, profile, family) &&
-        measure.columns[0] == column)
-        return family_type(family)->name;
+    if (family == FAMILY_OTHER || !find_family(&measure, profile, family))
+        return type;
+    for (size_t i = 0; i < measure.column_count; i++)
+        if (measure.columns[i] == column)
+            return family_type(family)->name;
     return type;
 }
 

@@ -2,10 +2,11 @@
  * V8's .cpuprofile, with a flat list of `nodes` or the older nested `head`, and its .heapprofile,
  * which is nested and has sizes.
  */
+#include "profile/format/cpuprofile.h"
+
 #include <math.h>
 #include <stdlib.h>
 
-#include "profile/format/json_input.h"
 #include "profile/measure.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -22,6 +23,8 @@ struct v8_node {
 
 struct tree {
     struct stack_builder *stack;
+    uint32_t labels;
+    bool may_lack_nodes;
     struct v8_node *nodes;
     size_t count;
     size_t capacity;
@@ -60,12 +63,24 @@ static int add_node(struct tree *tree, const json_t *json, uint32_t parent, stru
     return 0;
 }
 
-static int find_node(const struct tree *tree, const json_t *written_id, uint32_t *node,
-                     struct error *err)
+/* Adds a root that stands for a node of a lost chunk. */
+static uint32_t add_lost_node(struct tree *tree, double id)
+{
+    struct profile *profile = tree->stack->profile;
+
+    strlist_addf_once(&profile->warnings, "parts of the trace were lost, so some stacks are cut");
+    *ARRAY_PUSH(tree->nodes, tree->count, tree->capacity) =
+        (struct v8_node){NULL, NO_NODE, reader_named_frame(profile, PROFILE_CUT_FRAME)};
+    return intern_add(&tree->ids, &id, sizeof(id));
+}
+
+static int find_node(struct tree *tree, const json_t *written_id, uint32_t *node, struct error *err)
 {
     double id = json_number_value(written_id);
 
     *node = intern_find(&tree->ids, &id, sizeof(id));
+    if (*node >= tree->count && tree->may_lack_nodes)
+        *node = add_lost_node(tree, id);
     if (*node >= tree->count || !json_is_number(written_id))
         return error_set(err, "there is no node with the id %g", id);
     return 0;
@@ -96,10 +111,12 @@ static int read_flat(struct tree *tree, const json_t *nodes, struct error *err)
     for (uint32_t n = 0; n < tree->count; n++) {
         const json_t *children = json_object_get(tree->nodes[n].json, "children");
         const json_t *parent = json_object_get(tree->nodes[n].json, "parent");
+        uint32_t caller = tree->nodes[n].parent;
         uint32_t child = 0;
 
-        if (json_is_number(parent) && find_node(tree, parent, &tree->nodes[n].parent, err) < 0)
+        if (json_is_number(parent) && find_node(tree, parent, &caller, err) < 0)
             return error_wrap(err, "the parent of node %u", n);
+        tree->nodes[n].parent = caller;
         for (size_t i = 0; i < json_array_size(children); i++) {
             if (find_node(tree, json_array_get(children, i), &child, err) < 0)
                 return error_wrap(err, "a child of node %u", n);
@@ -152,7 +169,7 @@ static int add_sample(struct tree *tree, uint32_t leaf, bool is_heap, struct err
             return -1;
     }
     stack_builder_reverse(tree->stack);
-    if (stack_builder_values(tree->stack, 0, &values, err) < 0)
+    if (stack_builder_values(tree->stack, tree->labels, &values, err) < 0)
         return -1;
     values[0] += is_heap ? bytes : samples;
     if (is_heap)
@@ -161,7 +178,8 @@ static int add_sample(struct tree *tree, uint32_t leaf, bool is_heap, struct err
 }
 
 /* Takes the mean: single intervals may even be negative, and the first holds the start-up. */
-static void read_timing(struct profile *profile, const json_t *root)
+void cpuprofile_add_timing(struct profile *profile, struct cpuprofile_timing *timing,
+                           const json_t *root)
 {
     const json_t *deltas = json_object_get(root, "timeDeltas");
     const json_t *stamps = json_object_get(root, "timestamps");
@@ -175,21 +193,23 @@ static void read_timing(struct profile *profile, const json_t *root)
     if (!deltas)
         span_us = json_number_value(json_array_get(stamps, count - 1)) -
                   json_number_value(json_array_get(stamps, 0));
-    profile->duration_ns = reader_duration_ns(span_us * NS_PER_US);
+    timing->span_us += span_us;
+    timing->intervals += (double)(count - 1);
+    profile->duration_ns = MAX_OF(profile->duration_ns, reader_duration_ns(span_us * NS_PER_US));
     profile->period_type = (struct profile_type){"cpu", UNIT_NANOSECONDS};
-    profile->period = profile->duration_ns / (int64_t)(count - 1);
+    profile->period = reader_duration_ns(timing->span_us * NS_PER_US / timing->intervals);
+}
+
+static bool is_heap_profile(const json_t *root)
+{
+    return json_object_get(json_object_get(root, "head"), "selfSize") != NULL;
 }
 
 static int read_tree(struct tree *tree, const json_t *root, struct error *err)
 {
-    struct profile *profile = tree->stack->profile;
     const json_t *head = json_object_get(root, "head");
-    bool is_heap = json_object_get(head, "selfSize") != NULL;
+    bool is_heap = is_heap_profile(root);
 
-    if (is_heap)
-        profile_add_type(profile, "inuse_space", UNIT_BYTES);
-    profile_add_type(profile, is_heap ? "inuse_space" MEASURE_COUNT_SUFFIX : "samples", UNIT_COUNT);
-    read_timing(profile, root);
     if ((head ? read_nested(tree, head, err)
               : read_flat(tree, json_object_get(root, "nodes"), err)))
         return -1;
@@ -201,16 +221,34 @@ static int read_tree(struct tree *tree, const json_t *root, struct error *err)
     return 0;
 }
 
-static int read_root(struct stack_builder *stack, const json_t *root, struct error *err)
+static int add_profile(struct tree tree, const json_t *root, struct error *err)
 {
-    /* The inspector's reply wraps it. */
-    const json_t *wrapped = json_object_get(root, "profile");
-    struct tree tree = {stack};
-    int status = read_tree(&tree, wrapped ? wrapped : root, err);
+    int status = read_tree(&tree, root, err);
 
     free(tree.nodes);
     intern_release(&tree.ids);
     return status;
+}
+
+int cpuprofile_add_chunks(struct stack_builder *stack, const json_t *root, uint32_t labels,
+                          struct error *err)
+{
+    return add_profile((struct tree){stack, labels, .may_lack_nodes = true}, root, err);
+}
+
+static int read_root(struct stack_builder *stack, const json_t *file, struct error *err)
+{
+    /* The inspector's reply wraps it. */
+    const json_t *wrapped = json_object_get(file, "profile");
+    const json_t *root = wrapped ? wrapped : file;
+    bool is_heap = is_heap_profile(root);
+
+    if (is_heap)
+        profile_add_type(stack->profile, "inuse_space", UNIT_BYTES);
+    profile_add_type(stack->profile, is_heap ? "inuse_space" MEASURE_COUNT_SUFFIX : "samples",
+                     UNIT_COUNT);
+    cpuprofile_add_timing(stack->profile, &(struct cpuprofile_timing){0}, root);
+    return add_profile((struct tree){stack}, root, err);
 }
 
 static int read_whole(struct profile *profile, const char *data, size_t size, struct error *err)

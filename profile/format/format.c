@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 
 #include "profile/format/reader.h"
+#include "profile/format/samply_symbols.h"
+#include "profile/format/unsupported.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -14,35 +16,9 @@ enum { FORECAST_BYTES = 1 << 14 };
 
 /* The strictest tests come first: nearly any text that ends in a number passes for folded. */
 static const struct profile_reader *const readers[] = {
-    &jfr_reader,      &pprof_reader,    &speedscope_reader,  &cpuprofile_reader, &callgrind_reader,
-    &jemalloc_reader, &bpftrace_reader, &perf_script_reader, &folded_reader,
-};
-
-/* Files that people take for profiles, and what turns each into one. */
-static const struct near_miss {
-    const char *magic;
-    const char *what;
-    const char *hint;
-} near_misses[] = {
-    {"PERFILE2", "a raw perf.data file",
-     "on the machine that recorded it, run: perf script -i perf.data > profile.txt"},
-    {"\177ELF", "a program", "'profduel record -- PROGRAM' makes a profile of it"},
-    {"PK\3\4", "a zip archive", "unpack it, and give the folder"},
-    {"\x28\xb5\x2f\xfd", "compressed with zstd", "unpack it with: zstd -d FILE"},
-    {"\xfd"
-     "7zXZ",
-     "compressed with xz", "unpack it with: xz -d FILE"},
-    {"BZh9", "compressed with bzip2", "unpack it with: bzip2 -d FILE"},
-    {"\x04\x22\x4d\x18", "compressed with lz4", "unpack it with: lz4 -d FILE"},
-    {"version https://git-lfs", "a Git LFS pointer", "fetch its content with: git lfs pull"},
-    {"heap profile:", "a heap profile in the old text form",
-     "fetch it without 'debug=1', or convert it with: go tool pprof -proto FILE"},
-    {"goroutine profile:", "Go's text form of a profile", "fetch it without 'debug=1'"},
-    {"--- contention:", "Go's text form of a profile", "fetch it without 'debug=1'"},
-    {"--- mutex:", "Go's text form of a profile", "fetch it without 'debug=1'"},
-    {"<?xml", "XML, such as a flame graph's picture", "give the profile that it was drawn from"},
-    {"<!DOCTYPE", "a web page", "check the address that it came from"},
-    {"<html", "a web page", "check the address that it came from"},
+    &jfr_reader,        &pprof_reader,       &trace_event_reader, &firefox_reader,
+    &speedscope_reader, &cpuprofile_reader,  &callgrind_reader,   &jemalloc_reader,
+    &bpftrace_reader,   &perf_script_reader, &folded_reader,
 };
 
 static int fail_unknown(struct error *err)
@@ -66,12 +42,8 @@ static int choose_reader(const struct profile_reader **reader, struct input *inp
 
     if (input_peek(input, SNIFFED_BYTES, &start, &size, err) < 0)
         return -1;
-    for (size_t i = 0; i < ARRAY_LEN(near_misses); i++) {
-        if (text_starts_with(start, near_misses[i].magic)) {
-            error_set(err, "it is %s", near_misses[i].what);
-            return error_hint(err, "%s", near_misses[i].hint);
-        }
-    }
+    if (unsupported_format_check(start, size, err) < 0)
+        return -1;
     for (size_t i = 0; i < ARRAY_LEN(readers); i++) {
         *reader = readers[i];
         if (readers[i]->sniff(start, size))
@@ -196,8 +168,13 @@ static int load(struct profile **profile, const char *path, struct error *err)
 
 int profile_load(struct profile **profile, const char *path, struct error *err)
 {
-    if (load(profile, path, err) == 0)
+    struct profile *loaded = NULL;
+
+    if (load(&loaded, path, err) == 0 && samply_symbols_apply(loaded, path, err) == 0) {
+        *profile = loaded;
         return 0;
+    }
+    profile_free(loaded);
     if (text_equal(path, "-"))
         return error_wrap(err, "cannot read standard input");
     return error_wrap(err, "cannot read '%s'", path);

@@ -6,6 +6,10 @@ libprofile_a_SOURCES += \
 	profile/format/callgrind_stacks.c \
 	profile/format/callgrind_stacks.h \
 	profile/format/cpuprofile.c \
+	profile/format/cpuprofile.h \
+	profile/format/firefox.c \
+	profile/format/firefox_frame.c \
+	profile/format/firefox_frame.h \
 	profile/format/folded.c \
 	profile/format/folded_write.c \
 	profile/format/format.c \
@@ -34,5 +38,10 @@ libprofile_a_SOURCES += \
 	profile/format/pprof_write.c \
 	profile/format/reader.c \
 	profile/format/reader.h \
+	profile/format/samply_symbols.c \
+	profile/format/samply_symbols.h \
 	profile/format/speedscope.c \
-	profile/format/speedscope_write.c
+	profile/format/speedscope_write.c \
+	profile/format/trace_event.c \
+	profile/format/unsupported.c \
+	profile/format/unsupported.h

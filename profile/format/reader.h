@@ -38,12 +38,14 @@ struct profile_reader {
 extern const struct profile_reader bpftrace_reader;
 extern const struct profile_reader callgrind_reader;
 extern const struct profile_reader cpuprofile_reader;
+extern const struct profile_reader firefox_reader;
 extern const struct profile_reader folded_reader;
 extern const struct profile_reader jemalloc_reader;
 extern const struct profile_reader jfr_reader;
 extern const struct profile_reader perf_script_reader;
 extern const struct profile_reader pprof_reader;
 extern const struct profile_reader speedscope_reader;
+extern const struct profile_reader trace_event_reader;
 
 /* Fails once the profile and the reader's `other_bytes` have outgrown READER_MAX_MODEL_BYTES. */
 int reader_check_size(const struct profile *profile, size_t other_bytes, struct error *err);

@@ -59,16 +59,20 @@ static void collapse_kernel_frames(struct parsed_name *names, size_t count)
                 .name = PROFILE_KERNEL_FRAME, .file = "", .kind = FUNCTION_KERNEL};
 }
 
-/* Pyroscope puts "other" for the small subtrees that it cuts, and gives it no file. */
-static void mark_store_cuts(const struct symbol_table *symbols, struct parsed_name *names)
+/*
+ * Pyroscope puts "other" for the small subtrees that it cuts. Unlike a program's function of that
+ * name, it has no file and no callees.
+ */
+static void mark_store_cuts(const struct raw_dataset *raw, struct parsed_name *names)
 {
-    bool knows_files[SIDE_COUNT] = {false};
+    const struct dataset_node *nodes = raw->tree.nodes;
+    AUTO_FREE bool *has_callees = xcalloc(raw->symbols.count, sizeof(*has_callees));
 
-    for (size_t s = 0; s < symbols->count; s++)
-        knows_files[symbols->items[s].side] |= *names[s].file != '\0';
-    for (size_t s = 0; s < symbols->count; s++)
-        if (knows_files[symbols->items[s].side] && !*names[s].file &&
-            text_equal(names[s].name, "other"))
+    for (size_t n = 1; n < raw->tree.count; n++)
+        if (nodes[n].parent != 0)
+            has_callees[nodes[nodes[n].parent].function] = true;
+    for (size_t s = 0; s < raw->symbols.count; s++)
+        if (!has_callees[s] && !*names[s].file && text_equal(names[s].name, "other"))
             names[s].kind = FUNCTION_CUT;
 }
 
@@ -120,7 +124,7 @@ static void identify_functions(struct resolver *resolver, const struct selection
         names[s] = selection->is_raw ? name_verbatim(&symbols->items[s].raw)
                                      : name_parse(&symbols->items[s].raw, &scratch);
     collapse_kernel_frames(names, symbols->count);
-    mark_store_cuts(symbols, names);
+    mark_store_cuts(resolver->raw, names);
     scopes_complete(symbols, names);
     apply_renames(names, symbols->count, &selection->renames, resolver->dataset, &scratch);
 

@@ -6,9 +6,9 @@
 enum { DEEPEST_FOLDER = 8 };
 
 /* What lies beside profiles. Any other file must be one, so that no damaged file goes unseen. */
-static const char *const bystanders[] = {
-    "README*",  "LICENSE*", "*.md",      "*.svg",       "*.html",   "*.log",
-    "*.sha256", "*~",       "Thumbs.db", "desktop.ini", "__MACOSX", NULL,
+static const char *const other_files[] = {
+    "README*", "LICENSE*",  "*.md",        "*.svg",    "*.html",      "*.log", "*.sha256",
+    "*~",      "Thumbs.db", "desktop.ini", "__MACOSX", "*.syms.json", NULL,
 };
 
 int profile_list_entries(const char *path, struct strlist *entries, struct error *err)
@@ -23,7 +23,7 @@ int profile_list_entries(const char *path, struct strlist *entries, struct error
     if (folder_list(path, &all, err) < 0)
         return -1;
     for (size_t i = 0; i < all.count; i++)
-        if (!patterns_match(bystanders, path_name(all.items[i])))
+        if (!patterns_match(other_files, path_name(all.items[i])))
             strlist_add(entries, all.items[i]);
     if (entries->count > count_before)
         return 0;
