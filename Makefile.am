@@ -38,6 +38,7 @@ include cli/local.mk
 include cli/baseline/local.mk
 include cli/canary/local.mk
 include cli/check/local.mk
+include cli/history/local.mk
 include cli/inspect/local.mk
 include cli/manual/local.mk
 include cli/setup/local.mk
@@ -50,6 +51,7 @@ include gate/config/local.mk
 include gate/forge/local.mk
 include gate/git/local.mk
 include gate/package/local.mk
+include gate/history/local.mk
 include gate/report/local.mk
 include gate/result/local.mk
 include gate/setup/local.mk

@@ -34,6 +34,7 @@ struct command {
 
 extern const struct command profduel_command;
 
+extern const struct command backtest_command;
 extern const struct command baseline_command;
 extern const struct command canary_command;
 extern const struct command check_command;

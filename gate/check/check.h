@@ -25,6 +25,11 @@ struct check_options {
     bool post;
     bool calibrate;
     bool shard;
+    /*
+     * One of many checks of the current repository's commits. The checkouts then swap sides where
+     * that saves a build, and a config in another repository does not lead there.
+     */
+    bool is_of_history;
     const struct strlist *from; /* NULL, or saved recordings to analyse in place of running */
     struct policy_options policy;
 };

@@ -96,7 +96,8 @@ static bool has_private_checkout(const struct check *check, enum side side)
  */
 static char *checkout_path(const struct check *check, enum side side, const char *suffix)
 {
-    return xasprintf("%s/%s%s", check->cache, side_names[side], suffix);
+    return xasprintf("%s/%s%s", check->cache, side_names[check->swaps_checkouts ? !side : side],
+                     suffix);
 }
 
 static bool stamp_says(const struct check *check, enum side side, const char *suffix,
@@ -184,8 +185,25 @@ static int find_tree(struct check *check, enum side side, struct error *err)
     return 0;
 }
 
+/* A build that knows its side, such as one that tags an image with it, cannot serve the other. */
+static bool swapping_saves_build(const struct check *check)
+{
+    int saved = 0;
+
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const char *build = check_config(check, side)->check.build;
+
+        if (build && strstr(build, "PROFDUEL_SIDE"))
+            return false;
+        saved += stamp_says(check, !side, ".built", check->sides[side].commit.hex) -
+                 stamp_says(check, side, ".built", check->sides[side].commit.hex);
+    }
+    return saved > 0;
+}
+
 int check_find_trees(struct check *check, struct error *err)
 {
+    check->swaps_checkouts = check->options->is_of_history && swapping_saves_build(check);
     return find_tree(check, SIDE_BASELINE, err) < 0 ? -1 : find_tree(check, SIDE_CANDIDATE, err);
 }
 
@@ -227,13 +245,17 @@ static int build_private(struct check *check, enum side side, struct error *err)
 static int build_side(struct check *check, enum side side, struct error *err)
 {
     const struct side_options *options = &check->options->sides[side];
+    bool is_private = has_private_checkout(check, side);
 
     if (options->built_folder || options->url || !check_config(check, side)->check.build)
         return 0;
-    if (has_private_checkout(check, side))
-        return build_private(check, side, err);
-    log_note("Building the %s, from the working tree", side_names[side]);
-    return run_build(check, side, err);
+    if (!is_private)
+        log_note("Building the %s, from the working tree", side_names[side]);
+
+    int status = is_private ? build_private(check, side, err) : run_build(check, side, err);
+
+    check->sides[side].did_not_build = status < 0;
+    return status;
 }
 
 int check_build(struct check *check, struct error *err)

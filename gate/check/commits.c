@@ -42,13 +42,15 @@ static int open_repository(struct check *check, const char *config_path, struct 
 {
     AUTO_FREE char *given_folder = path_folder(config_path);
     AUTO_FREE char *folder = path_absolute(given_folder);
-    int status = repo_open(&check->repo, folder, err);
+    int status = repo_open(&check->repo, check->options->is_of_history ? "." : folder, err);
 
     if (status == 0) {
         const char *inside = text_after(folder, repo_top(check->repo));
 
-        check->config_path =
-            path_join(inside ? inside + (*inside == '/') : "", path_name(config_path));
+        if (inside && (*inside == '/' || !*inside))
+            check->config_path = path_join(inside + (*inside == '/'), path_name(config_path));
+        else if (!check->options->is_of_history)
+            check->config_path = xstrdup(path_name(config_path));
         return 0;
     }
     if (err->kind == ERROR_NOT_FOUND)
@@ -69,7 +71,8 @@ static int resolve_named_base(struct check *check, const char *revision, struct 
 
     if (repo_resolve(check->repo, revision, base, err) < 0)
         return error_wrap(err, "cannot find the base");
-    if (repo_merge_base(check->repo, base, &check->sides[SIDE_CANDIDATE].commit, &fork, &ignored) ==
+    if (!check->options->is_of_history &&
+        repo_merge_base(check->repo, base, &check->sides[SIDE_CANDIDATE].commit, &fork, &ignored) ==
             0 &&
         !text_equal(fork.hex, base->hex))
         strlist_addf(&check->warnings,

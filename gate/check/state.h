@@ -12,6 +12,7 @@ struct check_side {
     struct config *config;   /* NULL for a base that has none */
     struct buffer config_text;
     char *folder; /* the config's, in this side's tree */
+    bool did_not_build;
 };
 
 struct check {
@@ -27,6 +28,7 @@ struct check {
     struct scratch *scratch;
     char *cache;
     int cache_lock;
+    bool swaps_checkouts; /* each side has the private checkout that is named for the other */
     struct recording recording;
 };
 

@@ -195,6 +195,8 @@ struct result {
     const char *skipped; /* why nothing was measured */
     double started;      /* in seconds since the epoch */
 
+    bool did_not_build[SIDE_COUNT]; /* why a check that failed has no verdict */
+
     struct result_measure *measures; /* the first gives the total */
     size_t measure_count, measure_capacity;
     struct result_metric *metrics;

@@ -13,7 +13,7 @@ EXAMPLES = {re.sub(r" *#.*", "", e.text): e for e in find_examples() if e.runs}.
 ANY_VERDICT = (0, 1, 3)
 SHORTER = {
     r" --(duration|every) \w+": "",
-    r"profduel check(?! --from)": r"\g<0> --budget 1s",
+    r"profduel (check(?! --from)|backtest)": r"\g<0> --budget 1s",
     r"profduel record": r"\g<0> --duration 1s",
     r"profduel canary": r"\g<0> --duration 2s --window 1s",
     r"profduel baseline collect": r"\g<0> --windows 1 --window 1s",

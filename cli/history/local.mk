@@ -1,0 +1,2 @@
+libcli_a_SOURCES += \
+	cli/history/backtest_command.c
