@@ -58,19 +58,6 @@ static bool is_confined(const struct walker *walker, struct costs whole, struct 
            is_flat(walker, costs_without(whole, under), growth_of(walker, under));
 }
 
-/*
- * A short run cannot prove the other calls flat. It is enough that they look more flat than risen,
- * if the caller as a whole stands out about as much as the function.
- */
-static bool seems_confined(const struct walker *walker, struct costs whole, struct costs under,
-                           struct costs caller)
-{
-    return is_shared(walker, whole, under) &&
-           growth_of(walker, costs_without(whole, under)) < growth_of(walker, under) / 2 &&
-           rise_in(walker, under) >= HALF_OF_RISE * rise_in(walker, whole) &&
-           family_score(walker->family, caller) > family_score(walker->family, whole) - EQUAL_SCORE;
-}
-
 /* Whether much of the caller's work stayed as it was, so that its callees are separate causes. */
 static bool has_flat_work(const struct walker *walker, struct subject caller, double growth)
 {
@@ -126,21 +113,6 @@ static bool is_side_effect(const struct walker *walker, struct costs rest, struc
                SIDE_EFFECT_GROWTH * rise_in(walker, part) * cost_before(walker, rest);
 }
 
-/* A library, or code that only now runs without being edited, seldom is the cause. */
-static bool is_used_more(const struct walker *walker, struct subject caller, struct subject suspect,
-                         struct costs rest)
-{
-    const struct model *model = walker->residual->model;
-    bool is_library = model_is_library(model, suspect.function);
-
-    if (model_is_edited(model, caller.function))
-        return is_library || cost_before(walker, residual_costs(walker->residual, suspect)) == 0;
-    return is_library && suspect.measure == MEASURE_INCLUSIVE &&
-           !model_is_library(model, caller.function) &&
-           cost_before(walker, rest) <=
-               NEAR_CALLER_FACTOR * cost_before(walker, residual_costs(walker->residual, suspect));
-}
-
 /* `under` is the part of the suspect's cost that is also the caller's. */
 static bool caller_is_cause(const struct walker *walker, struct subject caller,
                             struct subject suspect, struct costs under)
@@ -150,21 +122,14 @@ static bool caller_is_cause(const struct walker *walker, struct subject caller,
     struct costs all = residual_costs(walker->residual, caller);
     struct costs rest = costs_without(all, under);
     double growth = growth_of(walker, under);
-    bool seems_cause =
-        caller.function != suspect.function && seems_confined(walker, whole, under, all);
 
-    if ((!seems_cause && rise_in(walker, under) < MOST_OF_RISE * rise_in(walker, whole)) ||
+    if (rise_in(walker, under) < MOST_OF_RISE * rise_in(walker, whole) ||
         family_score(walker->family, all) < LIKELY_SCORE)
         return false;
     if (caller.function != suspect.function) {
-        bool is_edited = model_is_edited(model, suspect.function);
-
-        if (is_edited && !model_is_edited(model, caller.function))
+        if (model_is_edited(model, suspect.function) && !model_is_edited(model, caller.function))
             return false;
-        if (seems_cause || is_confined(walker, whole, under))
-            return true;
-        if (!is_edited && caller.function != NO_FUNCTION &&
-            is_used_more(walker, caller, suspect, rest))
+        if (is_confined(walker, whole, under))
             return true;
     }
     return has_risen_too(walker, rest, growth) && !is_side_effect(walker, rest, under) &&
@@ -379,8 +344,11 @@ static struct subject prefer_edited_part(const struct walker *walker, struct sub
     return best;
 }
 
-/* Unedited code runs more, or on other data, because of the nearest edited function above it. */
-static struct subject prefer_edited_caller(const struct walker *walker, struct subject subject)
+/*
+ * Unedited code runs more, or on other data, because of the nearest edited function above it. A
+ * library does so for whichever function of the repository's calls it.
+ */
+static struct subject prefer_responsible_caller(const struct walker *walker, struct subject subject)
 {
     struct residual *residual = walker->residual;
     const struct model *model = residual->model;
@@ -396,8 +364,11 @@ static struct subject prefer_edited_caller(const struct walker *walker, struct s
          node = model->tree.nodes[node].parent) {
         struct subject caller = {model->tree.nodes[node].function, MEASURE_INCLUSIVE};
         struct costs all = residual_costs(residual, caller);
+        bool answers =
+            model_is_edited(model, caller.function) || (model_is_library(model, subject.function) &&
+                                                        !model_is_library(model, caller.function));
 
-        if (model_is_edited(model, caller.function) && can_be_blamed(walker, caller.function) &&
+        if (answers && can_be_blamed(walker, caller.function) &&
             rise_in(walker, residual->slice[caller.function][MEASURE_INCLUSIVE]) >=
                 MOST_OF_RISE * rise &&
             rise_in(walker, all) >= HALF_OF_RISE * rise &&
@@ -413,5 +384,6 @@ struct subject attribution_find(const struct test_family *family, struct residua
     struct walker walker = {family, residual, is_settled};
     struct subject cause = walk(&walker, walk(&walker, lead, step_down), step_up);
 
-    return find_source(&walker, prefer_edited_caller(&walker, prefer_edited_part(&walker, cause)));
+    return find_source(&walker,
+                       prefer_responsible_caller(&walker, prefer_edited_part(&walker, cause)));
 }

@@ -150,7 +150,6 @@
 #define CLEAR_SCORE 3.0
 #define FLAT_SCORE 2.5
 #define LIKELY_SCORE 2.0
-#define EQUAL_SCORE 1.0
 /* Work that grew by under this part of the suspect's growth was not repeated with it. */
 #define FLAT_GROWTH 0.25
 /* A caller with this much flat work, in callees or in all, has not just repeated itself. */
@@ -161,8 +160,6 @@
 #define SIDE_EFFECT_GROWTH 0.4
 /* With less of its cost under other callers, a function has no calls to compare with. */
 #define SHARED_PART 0.1
-/* A caller with more than this many times a library's cost besides is a distant one. */
-#define NEAR_CALLER_FACTOR 4.0
 /* A wait or leak that was under this part of its rise before is new. */
 #define NEW_COST_PART 0.25
 /* The author looks first at edited code, so it leads unless another rise is this much larger. */
