@@ -18,9 +18,12 @@ static int by_falling_share(const void *a, const void *b)
 static void measure_shares(struct coverage *coverage, const struct model *model)
 {
     size_t count = model->dataset->function_count;
+    AUTO_FREE bool *is_folded = xcalloc(count, sizeof(*is_folded));
     struct calltree tree;
 
-    calltree_init(&tree, model->dataset, (struct calltree_rules){0});
+    for (uint32_t function = 0; function < count && model->input->facts; function++)
+        is_folded[function] = model_is_library(model, function);
+    calltree_init(&tree, model->dataset, (struct calltree_rules){.is_folded = is_folded});
 
     AUTO_FREE struct node_costs *costs = xcalloc(tree.count, sizeof(*costs));
     AUTO_FREE struct costs(*sums)[FUNCTION_MEASURES] = xcalloc(count, sizeof(*sums));
@@ -84,11 +87,15 @@ static void find_gaps(struct coverage *coverage, const struct model *model)
     coverage->unreplayed_count = list_gaps(missed, tree->function_count, &coverage->unreplayed);
 }
 
-int coverage_measure(struct coverage *coverage, const struct dataset *dataset, struct error *err)
+int coverage_measure(struct coverage *coverage, const struct dataset *dataset,
+                     const struct function_facts *facts, struct error *err)
 {
     struct policy policy = policy_default(DESIGN_ACROSS);
-    struct comparison_input input = {
-        .design = DESIGN_ACROSS, .dataset = dataset, .policy = &policy, .is_same_code = true};
+    struct comparison_input input = {.design = DESIGN_ACROSS,
+                                     .dataset = dataset,
+                                     .policy = &policy,
+                                     .facts = facts,
+                                     .is_same_code = true};
     AUTO_STRLIST warnings = {0};
     struct model model;
     int status = model_init(&model, &input, &warnings, err);

@@ -17,6 +17,10 @@ struct coverage {
     size_t unreplayed_count;
 };
 
-/* Release the coverage whether or not this fails. */
-int coverage_measure(struct coverage *coverage, const struct dataset *dataset, struct error *err);
+/*
+ * With `facts`, a function's own share includes the libraries that it calls, as a paired finding's
+ * does. Release the coverage whether or not this fails.
+ */
+int coverage_measure(struct coverage *coverage, const struct dataset *dataset,
+                     const struct function_facts *facts, struct error *err);
 void coverage_release(struct coverage *coverage);

@@ -47,14 +47,17 @@ static double count_cores(const struct dataset *dataset)
     return elapsed_ns > 0 ? busy_ns / elapsed_ns * (double)MAX_OF(instances.count, 1) : NAN;
 }
 
-static int measure(struct production *production, struct error *err)
+static int measure(struct production *production, const struct analysis_input *input,
+                   struct error *err)
 {
     const struct dataset *dataset = production->dataset;
+    AUTO_FREE struct function_facts *facts =
+        input->design == DESIGN_PAIRED ? function_facts_of(input->change, dataset) : NULL;
 
     if (dataset->shares_few_functions)
         return error_set(err, "it shares few functions with the base build; is it the same "
                               "program, recorded with symbols?");
-    if (coverage_measure(&production->coverage, dataset, err) < 0)
+    if (coverage_measure(&production->coverage, dataset, facts, err) < 0)
         return -1;
     production->cores = count_cores(dataset);
     production->shares = xcalloc(dataset->function_count, sizeof(*production->shares));
@@ -75,7 +78,7 @@ int production_load(struct production *production, const struct analysis_input *
     if (!input->production || input->production->count == 0)
         return 0;
     if (load_against(&production->dataset, input, SIDE_BASELINE, selection, err) == 0 &&
-        measure(production, err) == 0)
+        measure(production, input, err) == 0)
         return 0;
     production_release(production);
     if (err->kind == ERROR_INTERRUPTED)
