@@ -122,7 +122,7 @@ static const struct folded_section {
     {"Trades", "moved", "trade",
      "These functions cost more, but their callers do not, because other work went away."},
     {"Code placement", "moved", "placement",
-     "These functions were not edited. Their cost changed with their address in the program."},
+     "This code was not edited. Its cost changed with its address in the program."},
     {"Moved cost", "moved"},
 };
 

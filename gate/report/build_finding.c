@@ -24,16 +24,35 @@ static const char *change_in_words(struct document *document, const json_t *find
     return document_printf(document, "%s", format_change(change).text);
 }
 
+/* A function is charged with the library code that it calls, which its callees then list. */
+static const char *scope_in_words(const json_t *finding)
+{
+    const char *measure = json_get_text(finding, "measure");
+
+    if (!text_equal(measure, "self"))
+        return text_equal(measure, "inclusive") ? ", with its callees" : "";
+    return json_array_size(json_object_get(finding, "callees"))
+               ? ", with the library code that it calls"
+               : ", in its own code";
+}
+
+/* A suspect can be why a verdict is inconclusive, which some teams count as a failure. */
+static const char *reason_title(const struct document *document, const json_t *finding)
+{
+    if (!finding_is(finding, "suspect"))
+        return "Reason:";
+    return text_equal(json_get_text(document->result, "verdict"), "inconclusive")
+               ? "Why only a suspect:"
+               : "Does not fail the gate:";
+}
+
 static void add_size(struct document *document, const json_t *finding)
 {
     const char *interval = format_interval(document, finding);
     const char *before = format_amount(document, finding, json_get_number(finding, "baseline"));
     double candidate = candidate_amount(document, finding, json_get_number(finding, "candidate"));
     const char *after = format_amount(document, finding, candidate);
-    const char *measure = json_get_text(finding, "measure");
-    const char *scope = text_equal(measure, "inclusive") ? ", with its callees"
-                        : text_equal(measure, "self")    ? ", in its own code"
-                                                         : "";
+    const char *scope = scope_in_words(finding);
     AUTO_STRLIST parts = {0};
 
     if (*interval)
@@ -173,9 +192,8 @@ void document_add_finding(struct document *document, const json_t *finding)
     heading->tone = kind ? kind->tone : TONE_NEUTRAL;
     heading->finding = finding;
     if (reason)
-        document_add_row(
-            document, ROW_ITEM, STRONG("%s") " %s",
-            finding_is(finding, "suspect") ? "Does not fail the gate:" : "Reason:", reason);
+        document_add_row(document, ROW_ITEM, STRONG("%s") " %s", reason_title(document, finding),
+                         reason);
     if (finding_is_on_calls(finding)) {
         document_add_calls_evidence(document, finding);
         return;

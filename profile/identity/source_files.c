@@ -41,6 +41,8 @@ static uint32_t add_path(struct paths *paths, const char *path)
 
     for (size_t length = 0; *path; path += length + (path[length] != '\0')) {
         length = strcspn(path, "/\\");
+        if (length == strlen("..") && text_starts_with(path, "..") && plain.length > 0)
+            buffer_set_length(&plain, (size_t)(strrchr(plain.data, '/') - plain.data));
         if (strspn(path, ".") == length)
             continue;
         buffer_add_char(&plain, '/');

@@ -18,11 +18,15 @@ static const char history[] =
     "printf 'void work(void)\\n{\\n\\tparse();\\n\\tanswer();\\n}\\n' >src/old.c\n"
     "printf 'void idle(void)\\n{\\n\\t;\\n\\t;\\n\\t;\\n\\t;\\n\\tspin();\\n}\\n' >src/idle.c\n"
     "printf 'void answer(void)\\n{\\n\\tsend();\\n}\\n' >src/answer.c\n"
+    "printf 'void tidy(void)\\n{\\n\\t;\\n\\t;\\n\\t;\\n\\t;\\n\\t;\\n\\t;\\n\\t;\\n}\\n' "
+    ">src/tidy.c\n"
+    "echo Hello >README.md\n"
     "git add .; git commit -qm Start; git mv src/old.c src/new.c\n"
     "printf '\\nvoid work(void)\\n{\\n\\tparse();\\n\\tsort();\\n\\tanswer();\\n}\\n' >src/new.c\n"
     "printf 'void idle(void)\\n{\\n\\tnap();\\n\\t;\\n\\t;\\n\\t;\\n\\t;\\n\\tspin();\\n}\\n' "
     ">src/idle.c\n"
     "printf 'void answer(void)\\n{\\n\\tflush();\\n\\tsend();\\n}\\n' >src/answer.c\n"
+    "sed -i '2a /* One,\\n   two. */\n9a // Three.\\n\\tsweep();' src/tidy.c; echo Bye >README.md\n"
     "git commit -qam 'Sort first'\n";
 
 struct stack {
@@ -110,13 +114,11 @@ static int tear_down(void **state)
 }
 
 /* The caller owns the annotated finding. */
-static json_t *annotated(struct world *world, const char *function, const char *file)
+static json_t *annotated_as(struct world *world, struct result_finding finding)
 {
     AUTO_RESULT result;
-    struct result_finding finding = result_finding_new(FINDING_REGRESSION, "cpu", "self");
 
     result_init(&result);
-    finding.location = (struct code_location){function, file};
     finding.estimate.candidate = 100;
     result_add_finding(&result, finding);
     *ARRAY_PUSH(result.measures, result.measure_count, result.measure_capacity) =
@@ -126,6 +128,14 @@ static json_t *annotated(struct world *world, const char *function, const char *
     json_auto_t *document = result_to_json(&result);
 
     return json_incref(json_array_get(json_object_get(document, "findings"), 0));
+}
+
+static json_t *annotated(struct world *world, const char *function, const char *file)
+{
+    struct result_finding finding = result_finding_new(FINDING_REGRESSION, "cpu", "self");
+
+    finding.location = (struct code_location){function, file};
+    return annotated_as(world, finding);
 }
 
 static const json_t *hunk_of(const json_t *finding, size_t index)
@@ -193,6 +203,30 @@ static void a_hunk_goes_on_to_the_unchanged_line_where_the_cost_lands(void **sta
     json_decref(finding);
 }
 
+static void a_comment_gets_no_hunk_and_no_blame(void **state)
+{
+    json_t *finding = annotated(*state, "tidy", "/build/src/tidy.c");
+
+    assert_int_equal(json_get_number(finding, "line"), 13);
+    assert_non_null(hunk_of(finding, 0));
+    assert_null(hunk_of(finding, 1));
+    json_decref(finding);
+}
+
+static void a_route_with_no_function_to_blame_gets_the_edits(void **state)
+{
+    struct result_finding slower = result_finding_new(FINDING_REGRESSION, "latency", "median");
+
+    slower.route = "GET /";
+
+    json_t *finding = annotated_as(*state, slower);
+
+    for (size_t i = 0; i < 3; i++)
+        assert_non_null(strstr(json_get_text(hunk_of(finding, i), "file"), "src/"));
+    assert_null(json_get_text(finding, "file"));
+    json_decref(finding);
+}
+
 static void a_library_function_keeps_its_path(void **state)
 {
     json_t *finding = annotated(*state, "qsort", "/usr/src/glibc/qsort.c");
@@ -211,6 +245,8 @@ int main(void)
         cmocka_unit_test(a_changed_callee_is_shown_and_an_unrelated_hunk_is_not),
         cmocka_unit_test(a_function_without_a_file_is_found_by_name),
         cmocka_unit_test(a_hunk_goes_on_to_the_unchanged_line_where_the_cost_lands),
+        cmocka_unit_test(a_comment_gets_no_hunk_and_no_blame),
+        cmocka_unit_test(a_route_with_no_function_to_blame_gets_the_edits),
         cmocka_unit_test(a_library_function_keeps_its_path),
     };
 

@@ -145,6 +145,9 @@ static void a_report_says_what_the_result_knows(void **state)
         {"`verdict`:`regression`, `findings`:[{`kind`:`regression`, `function`:`read`, "
          "`own`:false}, {`kind`:`regression`, `type`:`latency`, `route`:`GET /a`, `change`:1}]",
          "Regression: GET /a answers 100% slower (and 1 more)"},
+        {"`findings`:[{`kind`:`regression`, `measure`:`self`, `baseline`:1, `candidate`:2, "
+         "`callees`:[{`function`:`memcpy`}]}]",
+         "with the library code that it calls"},
         {"`findings`:[{`kind`:`regression`, `file`:`a.c`, `touched`:false}]",
          "Where: a.c; this change does not edit"},
     };
