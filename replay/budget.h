@@ -28,6 +28,9 @@ struct budget {
     bool varies_by_start; /* so more rounds tell more than longer ones */
     size_t windows;       /* in each round, all of the same number of requests */
     bool whole_seconds;   /* the profiler takes no other durations */
+    /* If not 0, a window has this many requests, or as many as `window_limit_ns` allows. */
+    size_t window_requests;
+    int64_t window_limit_ns;
     size_t turn_requests;
     struct warmup warmup;
 

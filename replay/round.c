@@ -41,9 +41,28 @@ static void plan_windows(struct round_part *part)
         part->window_ns = MAX_OF(part->window_ns / NS_PER_SECOND, 1) * NS_PER_SECOND;
 }
 
+static int play_set_requests(struct round_part *part, struct turns *turns, struct error *err)
+{
+    size_t wanted = part->budget->window_requests;
+    int64_t start_ns = clock_now_ns();
+
+    do {
+        size_t requests = MIN_OF(turns->turn_requests, wanted - part->window_requests);
+
+        if (turns_play(turns, requests, 0, part->results, err) < 0)
+            return -1;
+        part->window_requests += requests;
+    } while (part->window_requests < wanted &&
+             clock_now_ns() - start_ns < part->budget->window_limit_ns);
+    return 0;
+}
+
 /* The round's first window runs by the clock, and sets the requests for the others. */
 static int play_first_window(struct round_part *part, struct turns *turns, struct error *err)
 {
+    if (part->budget->window_requests)
+        return play_set_requests(part, turns, err);
+
     bool is_timed = part->budget->whole_seconds;
     bool may_extend = !is_timed && part->spec->context->workload->driver->interleaves_requests;
     int64_t latest_ns = clock_now_ns() + (may_extend ? LONGEST_EXTENSION_NS : 0);

@@ -77,7 +77,8 @@ void warnings_add(const struct model *model, struct strlist *warnings)
     if (model->input->design == DESIGN_ACROSS)
         strlist_addf_once(warnings,
                           "Across environments, a slowdown of everything alike is invisible.");
-    if (sides[SIDE_BASELINE].count == 1 && sides[SIDE_CANDIDATE].count == 1)
+    if (!model->type->is_exact && sides[SIDE_BASELINE].count == 1 &&
+        sides[SIDE_CANDIDATE].count == 1)
         strlist_addf_once(warnings, "One profile a side cannot show how much runs differ, so only "
                                     "large changes count. Five a side would see far more.");
     if (model->type->is_cpu && samples < FEW_SAMPLES)

@@ -111,6 +111,11 @@ static const struct option flags[] = {
      .fallback = "base",
      .help = "Whose config sets the rules and the traffic",
      .example = "candidate"},
+    {.name = "counts-first",
+     .type = OPTION_FLAG,
+     FIELD(counts_first),
+     .help =
+         "Where Valgrind can do it quickly, count instructions first, and stop if they regress"},
     {.name = "calibrate",
      .type = OPTION_FLAG,
      FIELD(calibrate),

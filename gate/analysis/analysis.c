@@ -6,6 +6,7 @@
 #include "gate/analysis/accept.h"
 #include "gate/analysis/describe.h"
 #include "gate/analysis/function_facts.h"
+#include "gate/analysis/machine_code.h"
 #include "gate/analysis/metric_analysis.h"
 #include "gate/analysis/policy.h"
 #include "gate/analysis/production.h"
@@ -31,6 +32,7 @@ struct analysis {
 struct compared {
     struct dataset *dataset;
     struct dataset *soak;
+    struct dataset *counts;
     struct function_facts *facts;
     void *production_shares;
     struct comparison_input input;
@@ -43,6 +45,7 @@ void measurement_release(struct measurement *measurement)
         strlist_release(&measurement->replicates[side]);
         strlist_release(&measurement->fresh[side]);
         strlist_release(&measurement->soak[side]);
+        strlist_release(&measurement->counts[side]);
     }
 }
 
@@ -115,6 +118,16 @@ static int load_soak(struct compared *compared, const struct measurement *measur
     return dataset_load(&compared->soak, measurement->soak, &selection, err);
 }
 
+static int load_counts(struct compared *compared, const struct measurement *measurement,
+                       struct selection selection, struct error *err)
+{
+    if (measurement->counts[SIDE_CANDIDATE].count == 0)
+        return 0;
+    selection.type = "instructions";
+    selection.by_label = NULL;
+    return dataset_load(&compared->counts, measurement->counts, &selection, err);
+}
+
 /* With `suspects`, it tests those alone on the fresh rounds. Release `compared` either way. */
 static int compare_measurement(const struct analysis *analysis, size_t index,
                                const struct strlist *suspects, struct compared *compared,
@@ -130,9 +143,14 @@ static int compare_measurement(const struct analysis *analysis, size_t index,
         selection.by_label = NULL;
     if (dataset_load(&compared->dataset, suspects ? measurement->fresh : measurement->replicates,
                      &selection, err) < 0 ||
-        load_soak(compared, measurement, selection, err) < 0)
+        load_soak(compared, measurement, selection, err) < 0 ||
+        load_counts(compared, measurement, selection, err) < 0)
         return -1;
     compared->facts = function_facts_of(input->change, compared->dataset);
+    if (measurement->machine_code_folder &&
+        machine_code_fill_facts(measurement->machine_code_folder, compared->dataset,
+                                compared->facts, err) < 0)
+        return -1;
     if (index == 0)
         compared->production_shares = production_shares(&analysis->production, compared->dataset);
     compared->input = (struct comparison_input){
@@ -142,6 +160,7 @@ static int compare_measurement(const struct analysis *analysis, size_t index,
         .alarm_rate = measure_rate(input, index) * (suspects ? 1 : look_share(input)),
         .facts = compared->facts,
         .has_edits = input->change && input->change->has_edits,
+        .counts = compared->counts,
         .soak = compared->soak,
         .production_shares = compared->production_shares,
         .only = suspects,
@@ -158,6 +177,7 @@ static void compared_release(struct compared *compared)
     free(compared->production_shares);
     free(compared->facts);
     dataset_free(compared->soak);
+    dataset_free(compared->counts);
     dataset_free(compared->dataset);
 }
 

@@ -16,6 +16,10 @@ struct measurement {
     struct strlist fresh[SIDE_COUNT];
     /* For a leak: one long-lived process's snapshots. May be empty. */
     struct strlist soak[SIDE_COUNT];
+    /* For CPU time: counts of instructions, as a second witness. May be empty. */
+    struct strlist counts[SIDE_COUNT];
+    /* For CPU time: a recording that may have digests of machine code. May be NULL. */
+    const char *machine_code_folder;
 };
 
 void measurement_release(struct measurement *measurement);

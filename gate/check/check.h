@@ -30,6 +30,7 @@ struct check_options {
      * that saves a build, and a config in another repository does not lead there.
      */
     bool is_of_history;
+    bool counts_first;
     const struct strlist *from; /* NULL, or saved recordings to analyse in place of running */
     struct policy_options policy;
 };

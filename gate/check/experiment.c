@@ -143,6 +143,7 @@ int experiment_prepare(struct experiment *experiment, struct check *check, struc
     const struct check_settings *settings = &check->policy->config->check;
 
     *experiment = (struct experiment){.check = check, .symbols = symbol_cache_new()};
+    experiment->sampled_code = sampled_code_new(experiment->symbols);
     if (load_traffic(experiment, err) < 0)
         return -1;
     if (!check->options->no_base_build && specify_service(experiment, SIDE_BASELINE, err) < 0)
@@ -256,5 +257,6 @@ void experiment_release(struct experiment *experiment)
         pid_list_release(&experiment->services[side].running);
     strlist_release(&experiment->context.environment);
     workload_release(&experiment->workload);
+    sampled_code_free(experiment->sampled_code);
     symbol_cache_free(experiment->symbols);
 }

@@ -2,6 +2,7 @@
  * start showed. */
 #pragma once
 
+#include "gate/check/sampled_code.h"
 #include "gate/check/state.h"
 #include "profile/measure_type.h"
 #include "replay/load/workload.h"
@@ -17,6 +18,7 @@ struct experiment {
     struct round_spec spec; /* but for what to record */
     struct pilot_result found;
     struct symbol_cache *symbols;
+    struct sampled_code *sampled_code;
     struct warmup warmup; /* found once, and kept for later passes */
     enum design design;
 };

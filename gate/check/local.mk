@@ -7,6 +7,8 @@ libgate_a_SOURCES += \
 	gate/check/check.h \
 	gate/check/checkout.c \
 	gate/check/commits.c \
+	gate/check/counting.c \
+	gate/check/counting.h \
 	gate/check/experiment.c \
 	gate/check/experiment.h \
 	gate/check/identical_builds.c \

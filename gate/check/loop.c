@@ -11,7 +11,6 @@
 /* Beyond the budget, and spent only on a slower route that CPU does not explain. */
 #define WAITING_SHARE 0.25
 #define SHORTEST_WAITING_NS (5 * NS_PER_SECOND)
-
 /* Why a pass is run. */
 enum pass_purpose { PASS_CONFIGURED, PASS_EXPLAINING, PASS_FRESH };
 
@@ -74,7 +73,7 @@ static bool may_stop(const struct pass *pass, const struct result *result)
     const struct evidence *evidence = &result->measures[0].evidence;
 
     if (evidence->decision.kind == DECISION_REGRESSED)
-        return evidence->may_stop;
+        return evidence->may_stop && !evidence->wants_counts;
     return evidence->may_stop && result->verdict == VERDICT_PASS && !evidence->has_suspects &&
            result->metric_evidence.may_stop && !pass->has_work_unplayed;
 }
@@ -144,11 +143,51 @@ static int extend_budget(const struct loop *loop, struct pass *pass, struct erro
     return 0;
 }
 
+static int look_at_counts(const struct loop *loop, const struct pass *pass,
+                          struct evidence *evidence, struct error *err)
+{
+    AUTO_RESULT result = {0};
+
+    if (look_at_pass(loop, pass, INTERIM_ALARM_SHARE, INTERIM_MISS_RATE, &result, err) < 0)
+        return -1;
+
+    const struct result_measure *measure = result_find_measure(&result, pass->type->name);
+
+    *evidence = measure ? measure->evidence : (struct evidence){0};
+    evidence->decision.reason = NULL;
+    return 0;
+}
+
+/*
+ * One pair that shows no rise is enough. A rise must repeat, since threads or a collector can make
+ * counts vary. Only where they do is the rest of the budget spent.
+ */
+static int run_exact_rounds(const struct loop *loop, struct pass *pass, struct error *err)
+{
+    struct budget *budget = &pass->budget;
+    struct evidence evidence;
+
+    while (budget->rounds_done < 2) {
+        if (run_round(loop, pass, err) < 0 || look_at_counts(loop, pass, &evidence, err) < 0)
+            return -1;
+        if (pass->recording == loop->recording && evidence.may_stop && !evidence.has_suspects &&
+            (budget->rounds_done == 2 || evidence.decision.kind == DECISION_CLEARED))
+            return 0;
+    }
+    while (budget->rounds_done < budget->most_rounds &&
+           budget->deadline_ns - now_ns(loop) > pass->last_round_ns / 2)
+        if (run_round(loop, pass, err) < 0)
+            return -1;
+    return 0;
+}
+
 static int spend_budget(const struct loop *loop, struct pass *pass, struct error *err)
 {
     struct sequential sequential = {0};
     bool has_stopped = false;
 
+    if (pass->type->is_exact)
+        return run_exact_rounds(loop, pass, err);
     if (run_rounds(loop, pass, &sequential, &has_stopped, err) < 0)
         return -1;
     if (may_look(loop, pass) && !has_stopped &&
@@ -167,7 +206,8 @@ static void describe_pass(const struct pass *pass, enum pass_purpose purpose)
     if (pass->is_main) {
         manifest->run.rounds = (double)pass->budget.rounds_done;
         manifest->run.requests = (double)pass->requests;
-    } else if (purpose == PASS_CONFIGURED && pass->budget.rounds_done < BUDGET_LEAST_ROUNDS) {
+    } else if (purpose == PASS_CONFIGURED && !pass->type->is_exact &&
+               pass->budget.rounds_done < BUDGET_LEAST_ROUNDS) {
         manifest->shortfall = "the budget held too few pairs of processes for one of the "
                               "measures; raise it, or measure less";
     }
@@ -184,6 +224,8 @@ static int run_pass(const struct loop *loop, const struct measure_type *type,
     struct pass pass = {type, recording, .keeps_metrics = recording->manifest.round_count == 0};
 
     pass.is_main = pass.keeps_metrics && purpose == PASS_CONFIGURED;
+    /* Latency under an emulator says nothing. */
+    pass.keeps_metrics &= !type->is_exact;
 
     int status = loop->source->start_pass(loop->context, &pass, budget_ns, err);
 
@@ -226,9 +268,30 @@ static int64_t pass_budget_ns(const struct loop *loop, const struct measure_type
     return budget_ns / weight * type->pass.weight;
 }
 
-static int run_configured_passes(const struct loop *loop, struct error *err)
+/* Counts cannot pass a change, since they do not see waits or the kernel, but they can fail it. */
+static int count_first(const struct loop *loop, bool *has_regressed, struct error *err)
 {
-    int64_t budget_ns = MAX_OF(loop->budget_ns - loop->spent_ns, loop->budget_ns / 2);
+    const struct measure_type *type = measure_type_find("instructions", NULL);
+    AUTO_RESULT result = {0};
+
+    if (!loop->counts_first || is_configured(loop, type))
+        return 0;
+    if (run_pass(loop, type, PASS_CONFIGURED, loop->recording, loop->budget_ns / 4, err) < 0) {
+        if (err->kind == ERROR_INTERRUPTED)
+            return -1;
+        strlist_addf(loop->warnings, "Gave up on counting instructions under Valgrind: %s",
+                     err->message);
+        return recording_drop_folder(loop->recording, type->folder, err);
+    }
+    if (take_look(loop, FINAL_ALARM_SHARE, 0, &result, err) < 0)
+        return -1;
+    *has_regressed = result.verdict == VERDICT_REGRESSION;
+    return 0;
+}
+
+static int run_configured_passes(const struct loop *loop, int64_t spent_ns, struct error *err)
+{
+    int64_t budget_ns = MAX_OF(loop->budget_ns - spent_ns, loop->budget_ns / 2);
 
     if (configured_weight(loop) == 0)
         return error_set(err, "the 'measure' key names nothing to measure");
@@ -341,6 +404,17 @@ static int confirm_suspects(const struct loop *loop, const struct result *result
     return failed ? -1 : 0;
 }
 
+/* Looks again if it has counted. */
+static int count_if_wanted(const struct loop *loop, struct result *result, struct error *err)
+{
+    if (!result->measures[0].evidence.wants_counts)
+        return 0;
+    result_release(result);
+    if (loop->source->count(loop->context, err) < 0)
+        return -1;
+    return take_look(loop, FINAL_ALARM_SHARE, 0, result, err);
+}
+
 static int follow_up(const struct loop *loop, struct error *err)
 {
     const struct measure_type *waiting = measure_type_find("waiting", NULL);
@@ -348,20 +422,39 @@ static int follow_up(const struct loop *loop, struct error *err)
 
     if (take_look(loop, FINAL_ALARM_SHARE, 0, &result, err) < 0)
         return -1;
+
+    bool has_tried_counts = result.measures[0].evidence.wants_counts;
+
+    if (count_if_wanted(loop, &result, err) < 0)
+        return -1;
     if (has_risen(&result.metric_evidence) && !is_configured(loop, waiting)) {
         result_release(&result);
         if (record_waits(loop, waiting, err) < 0 ||
             take_look(loop, FINAL_ALARM_SHARE, 0, &result, err) < 0)
             return -1;
     }
-    return confirm_suspects(loop, &result, err);
+    if (confirm_suspects(loop, &result, err) < 0)
+        return -1;
+    /* The fresh rounds may have raised a doubt of their own. */
+    if (has_tried_counts || !result.measures[0].evidence.has_suspects)
+        return 0;
+    result_release(&result);
+    if (take_look(loop, FINAL_ALARM_SHARE, 0, &result, err) < 0)
+        return -1;
+    return count_if_wanted(loop, &result, err);
 }
 
 int loop_run(const struct loop *loop, struct error *err)
 {
     const struct manifest *manifest = &loop->recording->manifest;
+    int64_t start_ns = now_ns(loop);
+    bool has_regressed = false;
 
-    if (run_configured_passes(loop, err) < 0)
+    if (count_first(loop, &has_regressed, err) < 0)
+        return -1;
+    if (has_regressed)
+        return 0;
+    if (run_configured_passes(loop, loop->spent_ns + now_ns(loop) - start_ns, err) < 0)
         return -1;
     /* The verdict is then inconclusive, whatever more rounds would show. */
     if (manifest->invalid_reason || manifest->round_count < BUDGET_LEAST_ROUNDS)

@@ -1,8 +1,8 @@
 /*
  * Spends a check's budget: a pass of rounds for each measure, with interim looks and an extension,
- * and then whatever they leave open: a soak, the waits behind a slower route, and fresh rounds.
- * It starts no process and reads no clock itself, but asks a source of rounds.
- * stats/test/sequential.h explains why looking again keeps the error rates.
+ * and then whatever they leave open: a soak, counts of instructions, the waits behind a slower
+ * route, and fresh rounds. It starts no process and reads no clock itself, but asks a source of
+ * rounds. stats/test/sequential.h explains why looking again keeps the error rates.
  */
 #pragma once
 
@@ -39,6 +39,8 @@ struct round_source {
     /* Records one long-lived process's snapshots of `type`, whose growth is `growth`. */
     int (*soak)(void *context, const struct measure_type *type, const struct result_measure *growth,
                 struct error *err);
+    /* Records counts of instructions as a second witness, where that can be done. */
+    int (*count)(void *context, struct error *err);
 };
 
 struct loop {
@@ -51,6 +53,7 @@ struct loop {
     int64_t budget_ns;
     int64_t spent_ns;   /* of the budget, before the loop */
     bool gives_verdict; /* unlike a shard or a calibration, which spend their budget and no more */
+    bool counts_first;  /* a regression in instructions ends the run before any timed round */
     struct strlist *warnings;
 };
 

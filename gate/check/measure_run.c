@@ -1,5 +1,6 @@
 #include "gate/check/measure_run.h"
 
+#include "gate/check/counting.h"
 #include "gate/check/identical_builds.h"
 #include "gate/check/round_metrics.h"
 #include "gate/check/soak.h"
@@ -24,6 +25,13 @@ static int start_pass(void *context, struct pass *pass, int64_t budget_ns, struc
         if (experiment->spec.services[side])
             run->responses[side] = response_log_new(experiment->workload.request_list);
     experiment_plan(experiment, pass->type, budget_ns, &run->spec, &pass->budget);
+    if (pass->type->is_exact && experiment->design == DESIGN_ACROSS) {
+        error_set(err, "production has no counts to compare with");
+        return error_hint(err, "leave '%s' out of 'measure' with --no-base-build",
+                          pass->type->pass.key);
+    }
+    if (pass->type->is_exact)
+        counting_plan(experiment, &pass->budget);
     if (!measure_type_growth(pass->type) ||
         (experiment->workload.driver->has_service && experiment->design != DESIGN_ACROSS))
         return 0;
@@ -57,6 +65,8 @@ static void take_window(struct measure_run *run, const struct pass *pass, enum s
         &window->arena, check->sides[side].commit.hex[0] ? check->sides[side].commit.hex : NULL);
     window->origin.source = "replay";
     run->samples[side] += samples;
+    if (pass->type->is_cpu)
+        sampled_code_add(run->experiment->sampled_code, side, window);
     /* Later rounds would only repeat them, with other figures. */
     for (size_t i = 0; i < window->warnings.count && pass->budget.rounds_done == 1; i++)
         strlist_addf_once(&check->warnings, "%s", window->warnings.items[i]);
@@ -117,6 +127,9 @@ static int take_round(struct measure_run *run, struct pass *pass,
     for (enum side side = 0; side < SIDE_COUNT; side++)
         if (run->spec.services[side] && take_side(run, pass, side, &results[side], err) < 0)
             return -1;
+    if (pass->type->is_cpu && sampled_code_save(run->experiment->sampled_code,
+                                                run->experiment->check->recording.folder, err) < 0)
+        return -1;
     pass->requests += results[SIDE_CANDIDATE].requests;
     run->most_requests = MAX_OF(run->most_requests, results[SIDE_CANDIDATE].requests);
     return pass->requests < LEAST_RESPONSES_TO_JUDGE ? 0 : check_work(run, &too_early_to_warn, err);
@@ -141,7 +154,10 @@ static int run_round(void *context, struct pass *pass, struct error *err)
         status = take_round(run, pass, results, err);
     for (int side = 0; side < SIDE_COUNT; side++)
         round_result_release(&results[side]);
-    run->experiment->warmup = pass->budget.warmup;
+    if (pass->type->is_exact)
+        counting_repeat_round(&pass->budget);
+    else
+        run->experiment->warmup = pass->budget.warmup;
     pass->has_work_unplayed = has_work_unplayed(run, pass);
     return status;
 }
@@ -172,7 +188,8 @@ static int write_snapshots(const struct measure_run *run, const struct pass *pas
 static void warn_of_unplayed_traffic(const struct measure_run *run, const struct pass *pass)
 {
     const struct request_list *request_list = run->experiment->workload.request_list;
-    size_t played = run->spec.has_state ? run->most_requests : pass->requests;
+    size_t played =
+        run->spec.has_state || pass->type->is_exact ? run->most_requests : pass->requests;
 
     if (request_list && played < request_list_length(request_list))
         strlist_addf(&run->experiment->check->warnings,
@@ -231,5 +248,10 @@ static int soak(void *context, const struct measure_type *type, const struct res
     return soak_record(((struct measure_run *)context)->experiment, type, growth, err);
 }
 
+static int count(void *context, struct error *err)
+{
+    return counting_record_witness(((struct measure_run *)context)->experiment, err);
+}
+
 const struct round_source live_rounds = {now_ns,      start_pass, run_round, check_rounds,
-                                         finish_pass, end_pass,   soak};
+                                         finish_pass, end_pass,   soak,      count};

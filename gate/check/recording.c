@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "gate/analysis/change_record.h"
+#include "gate/analysis/machine_code.h"
 #include "gate/report/report.h"
 #include "profile/format/format.h"
 #include "profile/load/dataset_load.h"
@@ -15,8 +16,14 @@
 
 static void list_own_paths(const char *folder, struct strlist *paths)
 {
-    static const char *const names[] = {
-        RECORDING_CONFIG, CHANGE_RECORD_FILE, RECORDING_CONFIRMATION, PRODUCTION, SOAK, MANIFEST};
+    static const char *const names[] = {RECORDING_CONFIG,
+                                        CHANGE_RECORD_FILE,
+                                        MACHINE_CODE_FILE,
+                                        RECORDING_COUNTS,
+                                        RECORDING_CONFIRMATION,
+                                        PRODUCTION,
+                                        SOAK,
+                                        MANIFEST};
 
     for (const struct measure_type *type = measure_types; type->name; type++)
         if (type->folder)

@@ -6,15 +6,18 @@
  *     config.yml                  the rules in force
  *     change.json                 the edited functions, and where the trees lay
  *     MEASURE/base/001.pb.gz, MEASURE/candidate/001.pb.gz      one round each: cpu, alloc...
- *     soak/MEASURE/candidate/     snapshots of a long-lived process, where there seemed to be a
- * leak production/TYPE/            the baseline confirm/                    a recording of the
- * fresh rounds on which suspects were tested
+ *     machine-code.json           digests of the sampled native functions
+ *     counts/base/, counts/candidate/      instructions, as a witness for a doubtful rise
+ *     soak/MEASURE/candidate/     snapshots of a long-lived process that seemed to leak
+ *     production/TYPE/            the baseline
+ *     confirm/                    a recording of the fresh rounds on which suspects were tested
  */
 #pragma once
 
 #include "gate/check/manifest.h"
 
 #define RECORDING_CONFIG "config.yml"
+#define RECORDING_COUNTS "counts"
 #define RECORDING_CONFIRMATION "confirm"
 
 struct recording {

@@ -9,10 +9,12 @@
 #include "gate/check/round_metrics.h"
 #include "profile/format/format.h"
 #include "profile/measure_type.h"
+#include "record/sampler/native.h"
 #include "replay/budget.h"
 #include "stats/test/sequential.h"
 #include "util/file.h"
 #include "util/log.h"
+#include "util/text.h"
 
 /* An analysis's input, and what it points to. A zeroed one is ready. */
 struct contents {
@@ -56,6 +58,21 @@ static int list_production(const struct recordings *recordings, const char *type
     return 0;
 }
 
+/* Counts that were taken as a measure serve as a witness too. Shards ran the same builds. */
+static int list_witnesses(const struct recording *recording, struct measurement *measurement,
+                          struct error *err)
+{
+    measurement->machine_code_folder = recording->folder;
+    if (list_sides(recording, RECORDING_COUNTS, measurement->counts, err) < 0)
+        return -1;
+    /* In Go, callgrind loses track of callers. */
+    if (measurement->counts[SIDE_CANDIDATE].count ||
+        !text_equal(recording->manifest.run.runtime, "native"))
+        return 0;
+    return list_sides(recording, measure_type_find("instructions", NULL)->folder,
+                      measurement->counts, err);
+}
+
 /* A soak is one process's life, so the first shard's is used and none are pooled. */
 static int list_measurement(const struct contents *contents, const struct recordings *recordings,
                             const struct measure_type *type, struct measurement *measurement,
@@ -74,6 +91,8 @@ static int list_measurement(const struct contents *contents, const struct record
     if (contents->input.design == DESIGN_ACROSS)
         return list_production(recordings, type->name, &measurement->replicates[SIDE_BASELINE],
                                err);
+    if (type->is_cpu && list_witnesses(recordings->items, measurement, err) < 0)
+        return -1;
     return contents->fresh.folder
                ? list_sides(&contents->fresh, type->folder, measurement->fresh, err)
                : 0;
@@ -216,7 +235,8 @@ static void add_conditions(struct result *result, const struct recordings *recor
             result_add_condition(
                 result, (struct decision){DECISION_UNDERPOWERED, manifest->shortfall, NAN});
     }
-    if (recordings->items->manifest.design != DESIGN_ACROSS && rounds < BUDGET_LEAST_ROUNDS) {
+    if (recordings->items->manifest.design != DESIGN_ACROSS && rounds < BUDGET_LEAST_ROUNDS &&
+        !text_equal(result->run.sampler, callgrind_sampler.name)) {
         AUTO_FREE char *reason = xasprintf("the budget held %.0f pairs of processes, and it takes "
                                            "%d to tell a change from their own differences",
                                            rounds, BUDGET_LEAST_ROUNDS);
@@ -225,6 +245,16 @@ static void add_conditions(struct result *result, const struct recordings *recor
                              (struct decision){DECISION_INVALID, reason,
                                                (BUDGET_LEAST_ROUNDS + 1) / fmax(rounds, 1)});
     }
+}
+
+static void mention_missing_counts(struct result *result)
+{
+    if (result->verdict != VERDICT_PASS && result->measures[0].evidence.wants_counts &&
+        text_equal(result->run.runtime, "native"))
+        strlist_add(&result->warnings,
+                    "Exact counts of instructions would have settled whether this is more work, or "
+                    "the same work at another address. check takes them by itself where Valgrind "
+                    "is installed: sudo apt-get install valgrind");
 }
 
 int recordings_conclude(const struct recordings *recordings, struct change *change,
@@ -247,6 +277,7 @@ int recordings_conclude(const struct recordings *recordings, struct change *chan
         list_contents(&contents, recordings, err) < 0 ? -1 : analyze(&contents.input, result, err);
 
     if (status == 0) {
+        mention_missing_counts(result);
         if (manifest->is_calibration)
             calibration_add(result);
         if (change && annotate_result(result, change, contents.measurements, &annotating) < 0)

@@ -1,6 +1,7 @@
 /* Builds both sides, starts one as a pilot, and runs the loop on live rounds. */
 #include <math.h>
 
+#include "gate/check/counting.h"
 #include "gate/check/measure_run.h"
 #include "util/clock.h"
 
@@ -8,7 +9,6 @@ static void describe_experiment(const struct experiment *experiment, int64_t ela
 {
     struct run_summary *run = &experiment->check->recording.manifest.run;
 
-    run->runtime = experiment->found.runtime->name;
     if (experiment->design != DESIGN_ACROSS)
         run->mode =
             experiment->spec.is_exclusive ? "whole rounds" : experiment->workload.driver->name;
@@ -24,6 +24,7 @@ static int measure(struct experiment *experiment, struct error *err)
     check->recording.manifest.design = experiment->design;
     if (experiment_pilot(experiment, err) < 0)
         return -1;
+    check->recording.manifest.run.runtime = experiment->found.runtime->name;
 
     struct loop loop = {
         .source = &live_rounds,
@@ -38,6 +39,8 @@ static int measure(struct experiment *experiment, struct error *err)
         .warnings = &check->warnings,
     };
 
+    loop.counts_first = check->options->counts_first && loop.gives_verdict &&
+                        counting_is_possible(experiment, loop.budget_ns / 3);
     if (loop_run(&loop, err) < 0)
         return -1;
     describe_experiment(experiment, clock_now_ns() - start_ns);
@@ -47,7 +50,8 @@ static int measure(struct experiment *experiment, struct error *err)
 int check_measure(struct check *check, struct error *err)
 {
     struct experiment experiment;
-    bool failed = experiment_prepare(&experiment, check, err) < 0 || check_build(check, err) < 0 ||
+    bool failed = experiment_prepare(&experiment, check, err) < 0 ||
+                  counting_check_tools(check, err) < 0 || check_build(check, err) < 0 ||
                   measure(&experiment, err) < 0;
 
     experiment_release(&experiment);

@@ -119,7 +119,7 @@ const struct option check_keys[] = {
      FIELD(measures),
      .fallback = "cpu",
      .check = measure_type_check_key,
-     .help = "What to gate: cpu, alloc, heap or waiting",
+     .help = "What to gate: cpu, instructions, alloc, heap or waiting",
      .example = "[cpu, alloc]"},
     {.name = "budget",
      .type = OPTION_DURATION,

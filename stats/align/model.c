@@ -133,8 +133,9 @@ static void measure_for_design(struct model *model)
 
     model->scale = &model->totals;
     if (model->totals.is_paired) {
-        model->least_spread = model->total_spread =
-            most < LEAST_PAIRS ? CROSS_ENVIRONMENT_SPREAD / (double)most : 0;
+        model->least_spread = model->total_spread = most < LEAST_PAIRS && !model->totals.is_exact
+                                                        ? CROSS_ENVIRONMENT_SPREAD / (double)most
+                                                        : 0;
         measure(model);
         return;
     }

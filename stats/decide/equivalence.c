@@ -178,7 +178,7 @@ struct decision equivalence_test(const struct decider *decider)
 
     if (model_shares_few_functions(model))
         return underpowered("the two sides share too few functions to be compared", NAN);
-    if (model->totals.is_paired && pairs < LEAST_PAIRS)
+    if (model->totals.is_paired && !model->totals.is_exact && pairs < LEAST_PAIRS)
         return underpowered(
             arena_printf(
                 &comparison->arena,

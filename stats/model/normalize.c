@@ -144,6 +144,7 @@ int scale_init(struct scale *scale, enum design design, const struct dataset *da
     const size_t *counts = dataset->replicate_count;
 
     *scale = (struct scale){choose_basis(design, dataset, warnings)};
+    scale->is_exact = measure_type_of(dataset)->is_exact;
     scale->is_paired = design == DESIGN_PAIRED && scale->basis != BASIS_SHARE;
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         if (check_side(scale, dataset, side, warnings, err) < 0)

@@ -24,6 +24,7 @@ struct scaled_side {
 
 struct scale {
     enum basis basis;
+    bool is_exact;  /* costs were counted, so one replicate tells all that more would */
     bool is_paired; /* then the sides have the same counts and weights */
     struct scaled_side sides[SIDE_COUNT];
 };

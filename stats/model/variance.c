@@ -178,6 +178,9 @@ void noise_fit(struct noise *noise, const struct scale *scale, struct costs serv
         return;
     }
 
+    if (scale->is_exact)
+        return;
+
     size_t found = collect_points(noise, moments, count, TREND_FEWEST_SAMPLES, points);
 
     if (found < FEWEST_FOR_TREND)

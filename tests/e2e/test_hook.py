@@ -36,7 +36,8 @@ class Clone(Shop):
 
 
 def check_of(candidate, base, budget="10s"):
-    return f"check --candidate {candidate} --base {base} --config .profduel.yml --budget {budget}"
+    flags = f"--config .profduel.yml --budget {budget} --counts-first"
+    return f"check --candidate {candidate} --base {base} {flags}"
 
 
 @pytest.fixture
