@@ -4,6 +4,7 @@
 #include "cli/console.h"
 #include "cli/setup/pipeline.h"
 #include "gate/config/config.h"
+#include "gate/setup/dependency_search.h"
 #include "gate/setup/templates.h"
 #include "util/digest.h"
 
@@ -69,7 +70,8 @@ static void add_config(struct buffer *out, const struct project *project)
                          "# paths: [src]     # a change outside these passes at once\n");
 }
 
-static void add_config_steps(struct setup *setup, const struct project *project)
+static void add_config_steps(struct setup *setup, const struct project *project,
+                             bool has_dependencies)
 {
     if (project->run)
         strlist_addf(&setup->steps_left, "In %s, see that 'run' makes the service listen on $PORT.",
@@ -77,6 +79,10 @@ static void add_config_steps(struct setup *setup, const struct project *project)
     else
         strlist_addf(&setup->steps_left, "In %s, set 'run', and 'build' if the service needs one.",
                      setup->config_path);
+    if (has_dependencies)
+        strlist_add(&setup->steps_left,
+                    "Under 'dependencies', see that the service reads each 'env', and that 'init' "
+                    "makes the schema and enough data. Install their servers in CI too.");
     if (!project->capture)
         strlist_add(&setup->steps_left, "Save a capture as " SUGGESTED_CAPTURE
                                         "; 'profduel traffic capture' records one.");
@@ -91,6 +97,7 @@ static int run(struct invocation *call, struct error *err)
     AUTO_SETUP setup = {0};
     AUTO_PROJECT project = {0};
     AUTO_BUFFER config = {0};
+    AUTO_STRLIST dependencies = {0};
 
     if (!options->url != !options->sha256)
         return error_set(err, "--url and --sha256 go together");
@@ -100,8 +107,14 @@ static int run(struct invocation *call, struct error *err)
     console_say("Project: %s", project.kind ? project.kind : "not recognized");
     console_say("Capture: %s", project.capture ? project.capture : "none found");
     add_config(&config, &project);
+    dependencies_propose(setup.folder, &config, &dependencies);
+
+    AUTO_FREE char *kinds = strlist_join(&dependencies, ", ");
+
+    if (dependencies.count)
+        console_say("Dependencies: %s", kinds);
     if (!setup_has(&setup, setup.config_path))
-        add_config_steps(&setup, &project);
+        add_config_steps(&setup, &project, dependencies.count > 0);
     if (setup_write(&setup, setup.config_path, buffer_text(&config), err) < 0 ||
         pipeline_write(&setup, &project, options, err) < 0)
         return -1;

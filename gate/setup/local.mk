@@ -1,5 +1,7 @@
 libgate_a_SOURCES += \
 	gate/setup/capture_search.c \
+	gate/setup/dependency_search.c \
+	gate/setup/dependency_search.h \
 	gate/setup/diagnose_recording.c \
 	gate/setup/diagnostics.c \
 	gate/setup/diagnostics.h \

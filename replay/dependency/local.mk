@@ -13,3 +13,5 @@ libreplay_a_SOURCES += \
 	replay/dependency/tally.h \
 	replay/dependency/variables.c \
 	replay/dependency/variables.h
+
+check_PROGRAMS += tests/unit/calls_test tests/unit/protocol_test

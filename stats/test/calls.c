@@ -14,6 +14,8 @@
 #define TIME_QUANTILE 0.25
 /* Background work hits requests at random; a route's own repeats are in nearly all of them. */
 #define BACKGROUND_LEAST_SHARE 0.75
+/* Bursts that hit that share of the requests put at most 4/3 of their mean into each. */
+#define BACKGROUND_MARGIN 1.5
 
 const char *const call_change_names[] = {"repeated", "slower",  "unrecorded",
                                          "added",    "removed", NULL};
@@ -83,7 +85,8 @@ static double own_calls(const struct call_counts *counts, const struct served_re
 
     if (idle_calls == 0)
         return calls->count;
-    return fmax(0, calls->count - round(idle_calls * request->period_ns / counts->idle_ns));
+    return fmax(0, calls->count - round(BACKGROUND_MARGIN * idle_calls * request->period_ns /
+                                        counts->idle_ns));
 }
 
 static struct series series_new(struct route *route)

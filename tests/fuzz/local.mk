@@ -7,7 +7,9 @@ check_PROGRAMS += tests/fuzz/accept tests/fuzz/capture tests/fuzz/config tests/f
 	tests/fuzz/function_name tests/fuzz/go_table tests/fuzz/jit_map tests/fuzz/listing \
 	tests/fuzz/function_range tests/fuzz/patch tests/fuzz/profile tests/fuzz/recording \
 	tests/fuzz/result tests/fuzz/store_reply
+check_PROGRAMS += tests/fuzz/calls tests/fuzz/http_protocol tests/fuzz/mysql_protocol \
+	tests/fuzz/postgres_protocol tests/fuzz/redis_protocol tests/fuzz/sql
 tests_fuzz_store_reply_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=http_send,--wrap=clock_wall_ns
 
 # Not the whole folder: the build has one of that name, whose objects would be taken too.
-EXTRA_DIST += tests/fuzz/README.md tests/fuzz/rounds tests/fuzz/seeds
+EXTRA_DIST += tests/fuzz/README.md tests/fuzz/protocol.h tests/fuzz/rounds tests/fuzz/seeds
