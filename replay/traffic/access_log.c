@@ -12,17 +12,39 @@ bool log_has_value(const char *text)
     return text && *text && strcmp(text, "-") != 0;
 }
 
+static bool parse_json(struct log_entry *entry, const char *line, size_t length,
+                       struct arena *arena)
+{
+    struct raw_parser parser = {.at = line, .end = line + length};
+    const struct raw_value *object = raw_take_value(&parser, arena);
+
+    raw_parser_release(&parser);
+    return object && log_parse_named(entry, object, arena);
+}
+
 bool log_parse_line(struct log_entry *entry, const char *line, size_t length, struct arena *arena)
 {
     /* Container runtimes and syslog put a prefix before the line. */
     const char *quote = memchr(line, '"', length);
     const char *brace = quote ? memchr(line, '{', (size_t)(quote - line)) : NULL;
+    int depth = entry->depth;
 
-    *entry = (struct log_entry){.body_size = -1};
-    if (brace && log_parse_json(entry, brace, length - (size_t)(brace - line), arena))
+    *entry = (struct log_entry){.body_size = -1, .depth = depth};
+    if (brace && parse_json(entry, brace, length - (size_t)(brace - line), arena))
         return true;
+    *entry = (struct log_entry){.body_size = -1, .depth = depth};
+    if (log_parse_text(entry, line, length, arena))
+        return true;
+    *entry = (struct log_entry){.body_size = -1, .depth = depth};
+    return log_parse_pairs(entry, line, length, arena);
+}
+
+static bool parse_any(struct log_entry *entry, const struct log_columns *columns, const char *line,
+                      size_t length, struct arena *arena)
+{
     *entry = (struct log_entry){.body_size = -1};
-    return log_parse_text(entry, line, length, arena);
+    return log_parse_columns(entry, columns, line, length, arena) ||
+           log_parse_line(entry, line, length, arena);
 }
 
 /* CRLF then reads as a line and a blank one. */
@@ -37,6 +59,7 @@ static const char *find_line_end(const char *text, size_t size)
 bool access_log_sniff(const char *start, size_t size)
 {
     const char *end = start + size;
+    struct log_columns columns = {0};
     bool found = false;
 
     for (const char *line = start; !found && line < end;) {
@@ -45,10 +68,14 @@ bool access_log_sniff(const char *start, size_t size)
         struct arena arena = {0};
         struct log_entry entry;
 
-        found = log_parse_line(&entry, line, length, &arena);
+        found = !log_take_directive(&columns, line, length) &&
+                parse_any(&entry, &columns, line, length, &arena);
         arena_release(&arena);
         line += length + 1;
     }
+    /* IIS starts each day's file with its directives, before there is any request. */
+    found |= strlist_has(&columns.names, "cs-method");
+    strlist_release(&columns.names);
     return found;
 }
 
@@ -65,7 +92,8 @@ static void mark_lost_body(struct log_entry *entry)
         request->body_is_lost = method_takes_body(request->method);
 }
 
-static int read_line(const char *line, size_t length, struct sink *sink, struct error *err)
+static int read_line(struct log_columns *columns, const char *line, size_t length,
+                     struct sink *sink, struct error *err)
 {
     struct arena arena = {0};
     struct log_entry entry;
@@ -73,9 +101,9 @@ static int read_line(const char *line, size_t length, struct sink *sink, struct 
 
     while (length > 0 && isspace((unsigned char)line[length - 1]))
         length--;
-    if (length == 0)
+    if (length == 0 || log_take_directive(columns, line, length))
         return 0;
-    if (log_parse_line(&entry, line, length, &arena)) {
+    if (parse_any(&entry, columns, line, length, &arena)) {
         mark_lost_body(&entry);
         status = sink_offer(sink, &entry.request, &arena, err);
     } else {
@@ -85,7 +113,8 @@ static int read_line(const char *line, size_t length, struct sink *sink, struct 
     return status;
 }
 
-int access_log_read(struct input *input, struct sink *sink, struct error *err)
+static int read_lines(struct input *input, struct log_columns *columns, struct sink *sink,
+                      struct error *err)
 {
     bool is_in_long_line = false;
 
@@ -108,10 +137,19 @@ int access_log_read(struct input *input, struct sink *sink, struct error *err)
         }
         if (!is_in_long_line && !is_whole)
             sink_skip(sink, SKIP_NOT_A_REQUEST);
-        else if (!is_in_long_line && read_line(bytes, length, sink, err) < 0)
+        else if (!is_in_long_line && read_line(columns, bytes, length, sink, err) < 0)
             return -1;
         is_in_long_line = !is_whole;
         input_skip(input, length + (end != NULL));
         searched = 0;
     }
+}
+
+int access_log_read(struct input *input, struct sink *sink, struct error *err)
+{
+    struct log_columns columns = {0};
+    int status = read_lines(input, &columns, sink, err);
+
+    strlist_release(&columns.names);
+    return status;
 }

@@ -15,8 +15,8 @@ static const struct capture_format {
     {"pcap or pcapng", packets_sniff, packets_read},
     {"HAR", har_sniff, har_read},
     {"GoReplay", gor_sniff, gor_read},
-    {"access logs of nginx, Apache, Caddy, Envoy or an AWS load balancer", access_log_sniff,
-     access_log_read},
+    {"access logs of nginx, Apache, Caddy, Envoy, HAProxy, IIS, CloudFront and others",
+     access_log_sniff, access_log_read},
 };
 
 static int refuse_unknown_format(struct error *err)

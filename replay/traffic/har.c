@@ -1,6 +1,7 @@
 /* HTTP Archives, one entry at a time. */
 #include "replay/traffic/har.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -107,6 +108,17 @@ static const char *with_listed_query(const char *url, const struct raw_value *pa
     return arena_strdup(arena, whole.data);
 }
 
+/* API clients may store "get", which they send in capitals. */
+static const char *read_method(const struct raw_value *source, struct arena *arena)
+{
+    const char *method = raw_member_text(source, "method");
+    char *upper = arena_strdup(arena, method);
+
+    for (char *at = upper; at && *at; at++)
+        *at = (char)toupper((unsigned char)*at);
+    return method_is_standard(upper) ? upper : method;
+}
+
 static void read_target(struct request *request, const struct raw_value *source,
                         struct arena *arena)
 {
@@ -204,7 +216,7 @@ static int read_entry(const struct raw_value *entry, struct sink *sink, struct a
 {
     const struct raw_value *source = raw_member(entry, "request");
     struct request request = {
-        .method = raw_member_text(source, "method"),
+        .method = read_method(source, arena),
         .is_cache_hit = is_cache_hit(entry),
         .status = http_parse_status(raw_member_text(raw_member(entry, "response"), "status")),
         .time_ns = timestamp_parse(raw_member_text(entry, "startedDateTime")),

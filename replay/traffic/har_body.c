@@ -173,9 +173,11 @@ static bool recover(struct buffer *out, struct request *request, const struct ra
     const struct raw_value *params = raw_first(raw_member(data, "params"));
     int64_t declared = request_declared_size(request);
 
-    if (text && text->was_too_long)
+    if (text && (text->was_too_long || text->first))
         return false;
-    if (text && text->size > 0 && text_equal(raw_member_text(data, "encoding"), "base64"))
+    if (text && text->size > 0 &&
+        (text_equal(raw_member_text(data, "encoding"), "base64") ||
+         text_equal(raw_member_text(data, "_encoding"), "base64")))
         return base64_decode(out, text->text, text->size) && fits(out, declared);
     if (text && text->size > 0)
         return recover_text(out, request, text, declared);
@@ -183,21 +185,45 @@ static bool recover(struct buffer *out, struct request *request, const struct ra
         return rebuild(out, request, params, declared);
     if (declared >= 0)
         return declared == 0;
-    return method_only_reads(request->method) ||
-           (http_parse_size(raw_member_text(source, "bodySize")) <= 0 &&
-            !request_header(request, "Transfer-Encoding"));
+    if (method_only_reads(request->method))
+        return true;
+
+    int64_t size = http_parse_size(raw_member_text(source, "bodySize"));
+
+    /* A multipart body is never empty, whatever size the producer gave it. */
+    return size <= 0 && !request_header(request, "Transfer-Encoding") &&
+           !request_has_type(request, "multipart/");
+}
+
+/* An API client lists a form's fields, and chooses the type's details only when it sends them. */
+static void complete_form_type(struct request *request, struct arena *arena)
+{
+    const char *type = request_header(request, "Content-Type");
+
+    if (type && strcasecmp(type, "multipart/form-data") != 0)
+        return;
+    request_remove_header(request, "Content-Type");
+    request_add_header(request, "Content-Type",
+                       type ? "multipart/form-data; boundary=profduel-form-boundary"
+                            : "application/x-www-form-urlencoded",
+                       arena);
 }
 
 void har_read_body(struct request *request, const struct raw_value *source, struct arena *arena)
 {
     AUTO_BUFFER body = {0};
-    const char *type = raw_member_text(raw_member(source, "postData"), "mimeType");
+    const struct raw_value *data = raw_member(source, "postData");
+    const struct raw_value *text = raw_member(data, "text");
+    const char *type = raw_member_text(data, "mimeType");
     bool borrows_type = type && *type && !request_header(request, "Content-Type");
 
     if (!request->method)
         return;
     if (borrows_type)
         request_add_header(request, "Content-Type", type, arena);
+    if (request_declared_size(request) < 0 && (!text || text->size == 0) &&
+        raw_first(raw_member(data, "params")))
+        complete_form_type(request, arena);
     request->body_is_lost = !recover(&body, request, source);
     request->body = arena_strndup(arena, buffer_text(&body), body.length);
     request->body_size = body.length;

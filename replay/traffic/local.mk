@@ -27,8 +27,12 @@ libreplay_a_SOURCES += \
 	replay/traffic/link_source.h \
 	replay/traffic/linker.c \
 	replay/traffic/linker.h \
-	replay/traffic/log_json.c \
+	replay/traffic/log_columns.c \
+	replay/traffic/log_named.c \
+	replay/traffic/log_pairs.c \
 	replay/traffic/log_text.c \
+	replay/traffic/packet_layers.c \
+	replay/traffic/packet_layers.h \
 	replay/traffic/packets.c \
 	replay/traffic/pending.c \
 	replay/traffic/pending.h \

@@ -295,6 +295,15 @@ const char *raw_member_text(const struct raw_value *object, const char *key)
     return raw_text(raw_member(object, key));
 }
 
+void raw_add_member(struct raw_value *object, const char *key, const char *text,
+                    struct arena *arena)
+{
+    struct raw_value member = {
+        .kind = RAW_STRING, .key = key, .text = text, .size = strlen(text), .next = object->first};
+
+    object->first = arena_copy(arena, &member, sizeof(member));
+}
+
 void raw_add_string(struct buffer *out, const char *bytes, size_t size)
 {
     buffer_add_char(out, '"');

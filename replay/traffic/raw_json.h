@@ -59,5 +59,8 @@ const struct raw_value *raw_first(const struct raw_value *container);
 const char *raw_text(const struct raw_value *value);
 const char *raw_member_text(const struct raw_value *object, const char *key);
 
+/* Adds a string to an object, as its first member. Borrows both texts. */
+void raw_add_member(struct raw_value *object, const char *key, const char *text,
+                    struct arena *arena);
 /* Appends a JSON string that reads back as the same bytes. */
 void raw_add_string(struct buffer *out, const char *bytes, size_t size);

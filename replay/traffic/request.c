@@ -201,6 +201,12 @@ const char *header_pairs_find(const struct strlist *pairs, const char *name)
     return NULL;
 }
 
+bool method_is_standard(const char *text)
+{
+    return text && (method_only_reads(text) || method_takes_body(text) ||
+                    strcmp(text, "DELETE") == 0 || strcmp(text, "TRACE") == 0);
+}
+
 bool method_only_reads(const char *method)
 {
     return strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0 ||

@@ -86,6 +86,8 @@ void request_unpack(struct request *request, const char *packed, struct arena *a
 /* In a list of name, value, name, value...: the value of that name, in any case; or NULL. */
 const char *header_pairs_find(const struct strlist *pairs, const char *name);
 
+/* One of the methods of HTTP itself, in capitals. The text may be NULL. */
+bool method_is_standard(const char *text);
 /* GET, HEAD and OPTIONS. */
 bool method_only_reads(const char *method);
 /* Whether such a request, as a rule, carries a body. */

@@ -117,6 +117,7 @@ int64_t timestamp_parse(const char *text)
 
     if (!text)
         return 0;
+    at += *at == '[';
     if (!take_date(&at, &date) || !take_clock(&at, &date))
         return parse_epoch(text);
     if (date.tm_year < FIRST_YEAR || date.tm_year >= LAST_YEAR)
