@@ -22,6 +22,7 @@ static int play_batch(struct turns *turns, size_t requests, struct round_result 
             .count = requests,
             .is_shared = turns->count > 1,
             .response_log = results ? results[i]->response_log : NULL,
+            .other = turns->count > 1 ? &batches[!i] : NULL,
         };
         if (instance_begin_batch(&turns->instances[i], &batches[i], err) < 0)
             return -1;

@@ -16,7 +16,8 @@ enum {
     STAT_SYSTEM = 15,
     STAT_CHILD_USER = 16,
     STAT_CHILD_SYSTEM = 17,
-    STAT_THREADS = 20
+    STAT_THREADS = 20,
+    STAT_PROCESSOR = 39
 };
 enum { KIB = 1024 };
 
@@ -33,7 +34,7 @@ bool procfs_parse_stat(struct procfs_stat *stat, const char *text)
     /* The command's name may hold spaces and parentheses. */
     char *at = strrchr(text, ')');
     int64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
-    int64_t fields[STAT_THREADS + 1];
+    int64_t fields[STAT_PROCESSOR + 1];
 
     if (!at || strlen(at) < strlen(") S"))
         return false;
@@ -46,6 +47,7 @@ bool procfs_parse_stat(struct procfs_stat *stat, const char *text)
     *stat = (struct procfs_stat){
         .state = state,
         .parent = (pid_t)fields[STAT_PARENT],
+        .cpu = (int)fields[STAT_PROCESSOR],
         .threads = fields[STAT_THREADS],
         .system_ns = fields[STAT_SYSTEM] * tick_ns,
         .reaped_user_ns = fields[STAT_CHILD_USER] * tick_ns,

@@ -12,6 +12,7 @@
 struct procfs_stat {
     char state; /* 'R', 'S', 'Z'... */
     pid_t parent;
+    int cpu; /* that it ran on last */
     int64_t threads;
     int64_t system_ns;
     int64_t reaped_user_ns; /* of the children that it has waited for */

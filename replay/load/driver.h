@@ -7,6 +7,7 @@
 #pragma once
 
 #include "replay/load/response_log.h"
+#include "replay/load/same_cpu.h"
 #include "util/process.h"
 
 struct workload;
@@ -27,10 +28,13 @@ struct load_batch {
     int64_t limit_ns;                  /* for the turns of one run of a command */
     struct response_log *response_log; /* may be NULL */
 
+    const struct load_batch *other; /* the same batch of that other build, or NULL */
+
     /* The driver sets these. */
     bool is_done;
-    size_t operations; /* what the cost is divided by */
-    bool is_counted;   /* they are what a generator reported, and not its runs */
+    struct running_threads threads; /* of a plain command, when its last turn ended */
+    size_t operations;              /* what the cost is divided by */
+    bool is_counted;                /* they are what a generator reported, and not its runs */
 };
 
 struct load_driver {

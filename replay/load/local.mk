@@ -28,6 +28,8 @@ libreplay_a_SOURCES += \
 	replay/load/request_selection.h \
 	replay/load/response_log.c \
 	replay/load/response_log.h \
+	replay/load/same_cpu.c \
+	replay/load/same_cpu.h \
 	replay/load/settings.c \
 	replay/load/settings.h \
 	replay/load/tcp_stream.c \

@@ -6,6 +6,7 @@
 struct plain_command {
     struct load_target target;
     int64_t running_ns;
+    struct pid_list tree;
 };
 
 static int open_command(void **client, UNUSED const struct workload *workload,
@@ -49,6 +50,22 @@ static int refuse_overdue(const struct load_target *target, int64_t limit_ns, st
     return process_attach_log(target->process, err);
 }
 
+/* Tells whether the command ended. */
+static bool take_turn(struct plain_command *command, struct load_batch *batch)
+{
+    struct process *process = command->target.process;
+
+    same_cpu_continue(process, &batch->threads,
+                      &(batch->is_shared ? batch->other : batch)->threads);
+    if (process_has_ended(process, TIME_SLICE_NS))
+        return true;
+    if (batch->is_shared) {
+        running_threads_note(&batch->threads, process, &command->tree);
+        time_slice_pause(process);
+    }
+    return false;
+}
+
 static int play(void *client, struct load_batch *batch, struct error *err)
 {
     struct plain_command *command = client;
@@ -58,9 +75,18 @@ static int play(void *client, struct load_batch *batch, struct error *err)
     if (command->running_ns > batch->limit_ns)
         return refuse_overdue(&command->target, batch->limit_ns, err);
     command->running_ns += TIME_SLICE_NS;
-    batch->is_done = time_slice_run(command->target.process, batch->is_shared);
+    batch->is_done = take_turn(command, batch);
     batch->operations = 1;
     return batch->is_done ? check_exit(&command->target, err) : 0;
+}
+
+static void close_command(void *client)
+{
+    struct plain_command *command = client;
+
+    if (command)
+        pid_list_release(&command->tree);
+    free(command);
 }
 
 const struct load_driver plain_command_driver = {
@@ -69,5 +95,5 @@ const struct load_driver plain_command_driver = {
     .open = open_command,
     .begin = begin,
     .play = play,
-    .close = free,
+    .close = close_command,
 };
