@@ -5,6 +5,7 @@
 
 #include "replay/load/request_list.h"
 #include "replay/load/response_log.h"
+#include "replay/traffic/grpc.h"
 #include "util/units.h"
 
 enum {
@@ -76,10 +77,12 @@ static char *describe(struct mismatches *list, const struct request_list *reques
     for (size_t i = 0; i < MIN_OF(list->count, MOST_NAMED); i++) {
         const struct mismatch *item = &list->items[i];
 
-        buffer_printf(&text, "%s%s got %d", i > 0 ? "; " : "",
-                      request_list_route_name(request_list, item->route), item->got);
+        buffer_printf(&text, "%s%s got %s", i > 0 ? "; " : "",
+                      request_list_route_name(request_list, item->route),
+                      status_describe(item->got).text);
         if (item->expected)
-            buffer_printf(&text, " where %s had %d", expected_from, item->expected);
+            buffer_printf(&text, " where %s had %s", expected_from,
+                          status_describe(item->expected).text);
         buffer_printf(&text, " (%s)", units_count(item->count).text);
     }
     if (list->count > MOST_NAMED)
@@ -144,8 +147,9 @@ int response_log_check_against_capture(const struct response_log *log, struct st
         int status = log->responses[i].status;
 
         if (is_worse_than_captured(status, entry->captured_status))
-            note_mismatch(follows_from_repeating(entry, status) ? &repeated : &worse, entry->route,
-                          entry->captured_status, status);
+            note_mismatch(follows_from_repeating(entry, status_as_http(status)) ? &repeated
+                                                                                : &worse,
+                          entry->route, entry->captured_status, status);
     }
 
     bool all_failed = worse.total + repeated.total == log->count;
@@ -160,7 +164,7 @@ int response_log_check_against_capture(const struct response_log *log, struct st
     if (all_failed || 2 * worse.total > log->count - repeated.total) {
         error_set(err, "invalid run: %s of the requests failed where the capture's did not: %s",
                   share.text, routes);
-        return error_hint(err, "%s", advice_for(cause->items[0].got));
+        return error_hint(err, "%s", advice_for(status_as_http(cause->items[0].got)));
     }
     strlist_addf_once(warnings, "%s of the requests failed where the capture's did not%s: %s",
                       share.text, cause == &repeated ? ", as they repeat or follow a write" : "",
@@ -170,9 +174,12 @@ int response_log_check_against_capture(const struct response_log *log, struct st
 
 bool response_log_is_all_refusals(const struct response_log *log)
 {
-    for (size_t i = 0; i < log->count; i++)
-        if (log->responses[i].status != UNAUTHORIZED && log->responses[i].status != FORBIDDEN)
+    for (size_t i = 0; i < log->count; i++) {
+        int status = status_as_http(log->responses[i].status);
+
+        if (status != UNAUTHORIZED && status != FORBIDDEN)
             return false;
+    }
     return true;
 }
 

@@ -3,36 +3,34 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "replay/load/http2_quirks.h"
 #include "replay/load/link_state.h"
+#include "replay/load/transport.h"
 #include "util/clock.h"
 
 enum { LONGEST_WAIT_MS = 100, LONGEST_QUOTED_PATH = 200 };
 
 /* One connection. It takes every nth position, so that both builds see the same on each. */
 struct connection {
-    CURL *handle;
-    CURLSH *pool; /* of its own, or libcurl would hand it whichever connection is idle */
     size_t position;
     bool is_busy;
-    bool was_resent;
-    struct http2_quirks quirks;
+    struct exchange exchange;
     int64_t lateness_ns;
-    uint64_t received;
     struct buffer cookie_line;
     struct curl_slist *headers; /* the client's lines, then `cookie_node`'s place */
     struct curl_slist **after_headers;
     struct curl_slist cookie_node;
-    struct link_transfer link_transfer;
 };
 
 struct http_client {
     const struct request_list *request_list;
     const struct http_client_options *options;
     const char *url;
-    CURLM *multi;
+    const struct transport *transport;
+    void *pool; /* the transport's */
     struct connection *connections;
     size_t connection_count;
+    bool has_started;
+    bool keeps_bodies;
 
     struct session session;
     struct link_state *link_state;
@@ -49,15 +47,6 @@ struct turn {
     int64_t start_ns;
     struct response_log *response_log;
 };
-
-static size_t receive_body(const char *data, UNUSED size_t one, size_t size, void *context)
-{
-    struct connection *connection = context;
-
-    connection->received += size;
-    link_transfer_add_body(&connection->link_transfer, data, size);
-    return size;
-}
 
 static void append_headers(struct http_client *client, struct connection *connection,
                            const struct strlist *pairs)
@@ -80,23 +69,14 @@ static void set_headers(struct http_client *client, struct connection *connectio
     append_headers(client, connection, &client->session.headers);
 }
 
-static int open_connection(struct http_client *client, struct connection *connection,
-                           struct error *err)
+static int open_pool(struct http_client *client, const struct transport *transport,
+                     struct error *err)
 {
-    if (target_open(&connection->handle, client->url, &client->options->target, err) < 0)
-        return -1;
-    connection->pool = curl_share_init();
-    if (!connection->pool ||
-        curl_share_setopt(connection->pool, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT))
-        return error_set(err, "libcurl did not start");
-    curl_easy_setopt(connection->handle, CURLOPT_SHARE, connection->pool);
-    curl_easy_setopt(connection->handle, CURLOPT_PRIVATE, connection);
-    http2_quirks_init(&connection->quirks, connection->handle, client->url,
-                      &client->options->target);
-    curl_easy_setopt(connection->handle, CURLOPT_WRITEFUNCTION, receive_body);
-    curl_easy_setopt(connection->handle, CURLOPT_WRITEDATA, connection);
-    set_headers(client, connection);
-    return 0;
+    if (client->pool)
+        client->transport->close(client->pool);
+    client->transport = transport;
+    return transport->open(&client->pool, client->url, &client->options->target,
+                           client->connection_count, err);
 }
 
 int http_client_new(struct http_client **out, const struct request_list *request_list,
@@ -112,13 +92,12 @@ int http_client_new(struct http_client **out, const struct request_list *request
     client->connections =
         arena_alloc(&client->arena, client->connection_count, sizeof(*client->connections));
 
-    int status = 0;
+    for (size_t i = 0; i < client->connection_count; i++)
+        set_headers(client, &client->connections[i]);
 
-    for (size_t i = 0; status == 0 && i < client->connection_count; i++)
-        status = open_connection(client, &client->connections[i], err);
-    client->multi = curl_multi_init();
-    if (status == 0 && !client->multi)
-        status = error_set(err, "libcurl did not start");
+    bool is_http2 = request_list->has_grpc || options->target.http_version == HTTP_VERSION_2;
+    int status = open_pool(client, is_http2 ? &http2_transport : &http1_transport, err);
+
     if (status < 0)
         http_client_free(client);
     else
@@ -126,25 +105,16 @@ int http_client_new(struct http_client **out, const struct request_list *request
     return status;
 }
 
-static void stop_transfer(struct http_client *client, struct connection *connection)
-{
-    if (connection->is_busy)
-        curl_multi_remove_handle(client->multi, connection->handle);
-    connection->is_busy = false;
-}
-
 void http_client_free(struct http_client *client)
 {
     if (!client)
         return;
+    client->transport->close(client->pool);
     for (size_t i = 0; i < client->connection_count; i++) {
-        curl_easy_cleanup(client->connections[i].handle);
-        curl_share_cleanup(client->connections[i].pool);
         buffer_release(&client->connections[i].cookie_line);
-        link_transfer_release(&client->connections[i].link_transfer);
+        exchange_release(&client->connections[i].exchange);
     }
     link_state_free(client->link_state);
-    curl_multi_cleanup(client->multi);
     session_release(&client->session);
     arena_release(&client->arena);
     free(client);
@@ -213,6 +183,55 @@ static int64_t time_until_due_ns(const struct http_client *client, const struct 
     return turn->start_ns + (int64_t)(offset_ns / client->options->speed) - clock_now_ns();
 }
 
+static int name_failed_request(const struct http_client *client,
+                               const struct connection *connection, struct error *err)
+{
+    const struct request_list_entry *entry = entry_at(client, connection->position);
+
+    /* The query may hold a credential. */
+    return error_wrap(err, "%s %.*s to %s", entry->method,
+                      (int)MIN_OF(strcspn(entry->target, "?"), LONGEST_QUOTED_PATH), entry->target,
+                      client->url);
+}
+
+static void prepare_exchange(struct http_client *client, struct connection *connection)
+{
+    const struct request_list_entry *entry = entry_at(client, connection->position);
+
+    exchange_release(&connection->exchange);
+    connection->exchange = (struct exchange){
+        .method = entry->method,
+        .target = entry->target,
+        .body = entry->body,
+        .body_size = entry->body_size,
+        .is_grpc = entry->is_grpc,
+        .keeps_body = client->keeps_bodies,
+    };
+    if (entry->links)
+        link_state_start(client->link_state, entry, &connection->exchange);
+    else
+        connection->exchange.headers = join_headers(client, connection, entry);
+}
+
+static int start_request(struct http_client *client, struct connection *connection,
+                         struct error *err)
+{
+    size_t number = (size_t)(connection - client->connections);
+
+    prepare_exchange(client, connection);
+
+    int status = client->transport->start(client->pool, number, &connection->exchange, err);
+
+    /* Over TLS the server chooses the version, and only gRPC insists on HTTP/2. */
+    if (status < 0 && err->kind == ERROR_NOT_FOUND && !client->request_list->has_grpc &&
+        !client->has_started && open_pool(client, &http1_transport, err) == 0)
+        status = client->transport->start(client->pool, number, &connection->exchange, err);
+    if (status < 0)
+        return name_failed_request(client, connection, err);
+    client->has_started = connection->is_busy = true;
+    return 0;
+}
+
 /* Starts the requests that are due, and shortens `*pause_ns` to the time until the next is. */
 static int start_requests(struct http_client *client, const struct turn *turn, int64_t *pause_ns,
                           struct error *err)
@@ -224,7 +243,6 @@ static int start_requests(struct http_client *client, const struct turn *turn, i
         if (connection->is_busy || connection->position >= turn->phase_end)
             continue;
 
-        const struct request_list_entry *entry = entry_at(client, connection->position);
         int64_t early_ns = time_until_due_ns(client, turn, connection->position);
 
         if (early_ns > 0) {
@@ -233,108 +251,50 @@ static int start_requests(struct http_client *client, const struct turn *turn, i
         }
         /* Time from the scheduled send, or a stalled server would hide its own delay. */
         connection->lateness_ns = turn->has_free_connection ? -early_ns : 0;
-        connection->received = 0;
-        if (entry->links)
-            link_state_start(client->link_state, &connection->link_transfer, entry,
-                             connection->handle);
-        else
-            target_set_request(connection->handle, entry->method, entry->target,
-                               join_headers(client, connection, entry), entry->body,
-                               entry->body_size);
-
-        CURLMcode code = curl_multi_add_handle(client->multi, connection->handle);
-
-        if (code != CURLM_OK)
-            return error_set(err, "libcurl cannot start a request: %s", curl_multi_strerror(code));
-        connection->is_busy = true;
+        if (start_request(client, connection, err) < 0)
+            return -1;
     }
     return 0;
 }
 
-/*
- * libcurl sends a request again if the server closed the kept-alive connection under it, but only
- * five times in a handle's life.
- */
-static bool met_closed_connection(const struct connection *connection, CURLcode code)
-{
-    long new_connections = 0;
-    long received = 0;
-
-    if (code != CURLE_SEND_ERROR || connection->was_resent)
-        return false;
-    curl_easy_getinfo(connection->handle, CURLINFO_NUM_CONNECTS, &new_connections);
-    curl_easy_getinfo(connection->handle, CURLINFO_HEADER_SIZE, &received);
-    return new_connections == 0 && received == 0;
-}
-
-static int finish_request(struct http_client *client, struct turn *turn,
-                          struct connection *connection, CURLcode code, struct error *err)
+static void finish_request(struct http_client *client, struct turn *turn,
+                           struct connection *connection)
 {
     const struct request_list_entry *entry = entry_at(client, connection->position);
-    curl_off_t duration_us = 0;
-    long status = 0;
+    struct exchange *exchange = &connection->exchange;
 
-    connection->was_resent = met_closed_connection(connection, code);
-    if (http2_quirks_must_restart(&connection->quirks, code) || connection->was_resent) {
-        stop_transfer(client, connection);
-        return 0;
-    }
-    if (code != CURLE_OK) {
-        target_explain(connection->handle, code, &client->options->target, err);
-        /* The query may hold a credential. */
-        return error_wrap(err, "%s %.*s to %s", entry->method,
-                          (int)MIN_OF(strcspn(entry->target, "?"), LONGEST_QUOTED_PATH),
-                          entry->target, client->url);
-    }
-    curl_easy_getinfo(connection->handle, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_getinfo(connection->handle, CURLINFO_TOTAL_TIME_T, &duration_us);
     if (turn->response_log)
         response_log_record(turn->response_log,
                             &(struct response){
                                 .entry = (uint32_t)(entry - client->request_list->entries),
-                                .status = (int)status,
-                                .bytes = connection->received,
-                                .latency_ns = duration_us * NS_PER_US + connection->lateness_ns,
+                                .status = exchange->status,
+                                .bytes = exchange->received_bytes,
+                                .latency_ns = exchange->latency_ns + connection->lateness_ns,
                             });
-    stop_transfer(client, connection);
-    link_state_finish(client->link_state, &connection->link_transfer, entry, connection->handle);
+    link_state_finish(client->link_state, entry, exchange);
+    connection->is_busy = false;
     connection->position += client->connection_count;
+    turn->has_free_connection = true;
     turn->unanswered--;
-    return 0;
 }
 
-static CURLMcode perform_transfers(struct http_client *client)
+static int collect_responses(struct http_client *client, struct turn *turn, int64_t pause_ns,
+                             struct error *err)
 {
-    struct connection *end = client->connections + client->connection_count;
+    const struct exchange *failed = NULL;
+    int wait_ms = (int)((pause_ns + NS_PER_MS - 1) / NS_PER_MS);
+    int status = client->transport->step(client->pool, wait_ms, &failed, err);
 
-    for (struct connection *connection = client->connections; connection < end; connection++)
-        http2_quirks_cork(&connection->quirks,
-                          connection->is_busy && entry_at(client, connection->position)->body);
+    turn->has_free_connection = false;
+    for (size_t i = 0; i < client->connection_count; i++) {
+        struct connection *connection = &client->connections[i];
 
-    CURLMcode code = curl_multi_perform(client->multi, &(int){0});
-
-    for (struct connection *connection = client->connections; connection < end; connection++)
-        http2_quirks_cork(&connection->quirks, false);
-    return code;
-}
-
-static int collect_responses(struct http_client *client, struct turn *turn, struct error *err)
-{
-    int count = 0;
-    CURLMcode code = perform_transfers(client);
-
-    if (code != CURLM_OK)
-        return error_set(err, "libcurl failed: %s", curl_multi_strerror(code));
-    for (CURLMsg *message; (message = curl_multi_info_read(client->multi, &count));) {
-        void *connection = NULL;
-
-        turn->has_free_connection = true;
-
-        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &connection);
-        if (finish_request(client, turn, connection, message->data.result, err) < 0)
-            return -1;
+        if (status < 0 && failed == &connection->exchange)
+            return name_failed_request(client, connection, err);
+        if (connection->is_busy && connection->exchange.is_done)
+            finish_request(client, turn, connection);
     }
-    return 0;
+    return status;
 }
 
 static int play_phase(struct http_client *client, struct turn *turn, struct error *err)
@@ -342,15 +302,9 @@ static int play_phase(struct http_client *client, struct turn *turn, struct erro
     while (turn->unanswered > 0) {
         int64_t pause_ns = LONGEST_WAIT_MS * NS_PER_MS;
 
-        if (start_requests(client, turn, &pause_ns, err) < 0)
+        if (interrupt_check(err) < 0 || start_requests(client, turn, &pause_ns, err) < 0 ||
+            collect_responses(client, turn, pause_ns, err) < 0)
             return -1;
-        turn->has_free_connection = false;
-        if (interrupt_check(err) < 0 || collect_responses(client, turn, err) < 0)
-            return -1;
-
-        if (!turn->has_free_connection)
-            curl_multi_poll(client->multi, NULL, 0, (int)((pause_ns + NS_PER_MS - 1) / NS_PER_MS),
-                            NULL);
     }
     return 0;
 }
@@ -401,8 +355,6 @@ int http_client_send(struct http_client *client, size_t first, size_t count,
 
     while (status == 0 && turn.phase_end < first + count)
         status = play_next_phase(client, &turn, first + count, err);
-    for (size_t i = 0; i < client->connection_count; i++)
-        stop_transfer(client, &client->connections[i]);
     return status;
 }
 
@@ -411,27 +363,32 @@ void http_client_warn_about_links(const struct http_client *client, struct strli
     link_state_warn(client->link_state, warnings);
 }
 
-int http_client_probe(const char *url, const char *path, const struct http_client_options *options,
-                      int *status, struct error *err)
+int http_client_probe(const char *url, const struct request *request,
+                      const struct http_client_options *options, int *status, struct buffer *body,
+                      struct error *err)
 {
     struct http_client_options one_connection = {.target = options->target,
                                                  .headers = options->headers};
     struct request_list *request_list = request_list_new(&(struct request_list_options){0});
-    struct response_log *response_log = response_log_new(request_list);
     struct http_client *client = NULL;
-    AUTO_FREE char *target = xasprintf("%s%s", *path == '/' ? "" : "/", path);
 
-    request_list_add(request_list, &(struct request){.method = "GET", .target = target});
+    request_list_add(request_list, request);
     request_list_close(request_list);
 
     int result = http_client_new(&client, request_list, url, &one_connection, err);
 
-    if (result == 0)
-        result = http_client_send(client, 0, 1, response_log, err);
-    if (result == 0)
-        *status = response_log->responses[0].status;
+    if (result == 0) {
+        client->keeps_bodies = body != NULL;
+        result = http_client_send(client, 0, 1, NULL, err);
+    }
+    if (result == 0) {
+        const struct exchange *exchange = &client->connections->exchange;
+
+        *status = exchange->status;
+        if (body)
+            buffer_add(body, buffer_text(&exchange->response_body), exchange->response_body.length);
+    }
     http_client_free(client);
-    response_log_free(response_log);
     request_list_free(request_list);
     return result;
 }

@@ -36,7 +36,7 @@ int http_client_log_in(struct http_client *client, struct error *err);
  * answered. Any status is an answer; a time-out, a reset or a stop signal is an error. The log
  * may be NULL. A request's position decides its connection. The pace starts afresh with each
  * call. Earlier requests whose responses these need, and which were passed over, are sent first
- * and not logged.
+ * and not logged. After an error the client can only be freed.
  */
 int http_client_send(struct http_client *client, size_t first, size_t count,
                      struct response_log *response_log, struct error *err);
@@ -44,6 +44,7 @@ int http_client_send(struct http_client *client, size_t first, size_t count,
 /* Adds a warning if responses lacked values that later requests were to take from them. */
 void http_client_warn_about_links(const struct http_client *client, struct strlist *warnings);
 
-/* One GET under the same rules, for readiness. No connection is ERROR_UNREACHABLE. */
-int http_client_probe(const char *url, const char *path, const struct http_client_options *options,
-                      int *status, struct error *err);
+/* One request under the same rules. `body` may be NULL. No connection is ERROR_UNREACHABLE. */
+int http_client_probe(const char *url, const struct request *request,
+                      const struct http_client_options *options, int *status, struct buffer *body,
+                      struct error *err);

@@ -1,6 +1,11 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "replay/load/workload.h"
+#include "replay/traffic/grpc.h"
+#include "util/text.h"
+
+#define GRPC_HEALTH_METHOD "/grpc.health.v1.Health/Check"
 
 enum { FIRST_ERROR_STATUS = 400 };
 
@@ -9,12 +14,43 @@ struct http_load {
     struct http_client *http_client;
 };
 
+/* A server without the health service answers UNIMPLEMENTED, and is ready since it answers. */
+static int probe_grpc_health(const struct workload *workload, const char *url, struct error *err)
+{
+    /* Each message follows a flag byte and four bytes of length. Field 1 is the status. */
+    static const char empty_request[] = {0, 0, 0, 0, 0};
+    static const char serving[] = {0, 0, 0, 0, 2, 1 << 3, 1};
+    struct request request = {
+        .method = "POST",
+        .target = GRPC_HEALTH_METHOD,
+        .headers = &(struct header){"content-type", "application/grpc"},
+        .header_count = 1,
+        .body = empty_request,
+        .body_size = sizeof(empty_request),
+    };
+    AUTO_BUFFER body = {0};
+    int status = 0;
+
+    if (http_client_probe(url, &request, &workload->http_client, &status, &body, err) < 0)
+        return -1;
+    if (status == GRPC_STATUS_BASE + GRPC_UNAVAILABLE)
+        return error_set(err, "its health service answers %s", status_describe(status).text);
+    if (status < FIRST_ERROR_STATUS &&
+        (body.length != sizeof(serving) || memcmp(body.data, serving, sizeof(serving)) != 0))
+        return error_set(err, "its health service does not say SERVING");
+    return 0;
+}
+
 static int probe(const struct workload *workload, const char *url, const char *path,
                  struct error *err)
 {
+    struct request request = {.method = "GET", .target = path ? path : "/"};
+    bool has_grpc = workload->request_list && workload->request_list->has_grpc;
     int status = 0;
 
-    if (http_client_probe(url, path ? path : "/", &workload->http_client, &status, err) < 0)
+    if (path ? text_equal(path, GRPC_HEALTH_METHOD) : has_grpc)
+        return probe_grpc_health(workload, url, err);
+    if (http_client_probe(url, &request, &workload->http_client, &status, NULL, err) < 0)
         return -1;
     return path && status >= FIRST_ERROR_STATUS ? error_set(err, "%s answers %d", path, status) : 0;
 }

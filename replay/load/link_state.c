@@ -245,51 +245,21 @@ static struct curl_slist *fill_headers(const struct link_state *state,
     return first;
 }
 
-static size_t keep_header(const char *data, UNUSED size_t one, size_t size, void *context)
+void link_state_start(struct link_state *state, const struct request_list_entry *entry,
+                      struct exchange *exchange)
 {
-    struct link_transfer *transfer = context;
-    char *name = arena_strndup(&transfer->arena, data, size);
-    char *colon = strchr(name, ':');
-
-    if (colon) {
-        *colon = '\0';
-        request_add_header(&transfer->response, name, text_trim(colon + 1), &transfer->arena);
-    }
-    return size;
-}
-
-static bool accepts_compression(const struct curl_slist *line)
-{
-    while (line && strncasecmp(line->data, "Accept-Encoding:", strlen("Accept-Encoding:")) != 0)
-        line = line->next;
-    return line != NULL;
-}
-
-void link_state_start(struct link_state *state, struct link_transfer *transfer,
-                      const struct request_list_entry *entry, CURL *handle)
-{
-    struct arena *arena = &transfer->arena;
+    struct arena *arena = &exchange->arena;
     size_t target_size = strlen(entry->target);
-    size_t body_size = entry->body_size;
 
-    link_transfer_release(transfer);
-
-    const char *target =
+    exchange->target =
         fill_text(state, entry->links, LINK_IN_TARGET, entry->target, &target_size, arena);
-    const char *body = fill_text(state, entry->links, LINK_IN_BODY, entry->body, &body_size, arena);
-    struct curl_slist *headers = fill_headers(state, entry, arena);
-
-    target_set_request(handle, entry->method, target, headers, body, body_size);
-    if (!entry->is_link_source)
-        return;
+    exchange->body =
+        fill_text(state, entry->links, LINK_IN_BODY, entry->body, &exchange->body_size, arena);
+    exchange->headers = fill_headers(state, entry, arena);
+    exchange->keeps_headers = entry->is_link_source;
     for (const struct link_slot *slot = entry->links->slots; slot; slot = slot->next)
-        transfer->keeps_body |=
+        exchange->keeps_body |=
             !text_starts_with(slot->from, "cookie:") && !text_starts_with(slot->from, "header:");
-    curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, keep_header);
-    curl_easy_setopt(handle, CURLOPT_HEADERDATA, transfer);
-    /* This turns decoding on. The request's own header keeps libcurl from adding one. */
-    if (transfer->keeps_body && accepts_compression(headers))
-        curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "");
 }
 
 static void take_values(struct link_state *state, const struct link_slot *slot, long status)
@@ -312,23 +282,15 @@ static void take_values(struct link_state *state, const struct link_slot *slot, 
     }
 }
 
-void link_state_finish(struct link_state *state, struct link_transfer *transfer,
-                       const struct request_list_entry *entry, CURL *handle)
+void link_state_finish(struct link_state *state, const struct request_list_entry *entry,
+                       struct exchange *exchange)
 {
-    long status = 0;
-
     if (!entry->is_link_source)
         return;
-    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, (curl_write_callback)NULL);
-    curl_easy_setopt(handle, CURLOPT_HEADERDATA, (void *)NULL);
-    curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, (char *)NULL);
-    request_remove_header(&transfer->response, "Content-Encoding");
-    transfer->response.body = transfer->body.data;
-    transfer->response.body_size = transfer->body.length;
-    field_list_read(&state->fields, &transfer->response);
-    take_values(state, entry->links->slots, status);
-    transfer->keeps_body = false;
+    exchange->response.body = exchange->response_body.data;
+    exchange->response.body_size = exchange->response_body.length;
+    field_list_read(&state->fields, &exchange->response);
+    take_values(state, entry->links->slots, exchange->status);
 }
 
 void link_state_warn(const struct link_state *state, struct strlist *warnings)
@@ -343,17 +305,4 @@ void link_state_warn(const struct link_state *state, struct strlist *warnings)
                  state->absent_count, text_plural(state->absent_count),
                  request_list_route_name(state->list, state->list->entries[slot->source].route),
                  state->first_absent_status, slot->from);
-}
-
-void link_transfer_add_body(struct link_transfer *transfer, const char *bytes, size_t size)
-{
-    if (transfer->keeps_body && transfer->body.length < LARGEST_BODY)
-        buffer_add(&transfer->body, bytes, size);
-}
-
-void link_transfer_release(struct link_transfer *transfer)
-{
-    buffer_release(&transfer->body);
-    arena_release(&transfer->arena);
-    *transfer = (struct link_transfer){0};
 }

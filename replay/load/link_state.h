@@ -4,18 +4,11 @@
  */
 #pragma once
 
+#include "replay/load/exchange.h"
 #include "replay/load/link_plan.h"
 #include "replay/load/login.h"
 
 struct link_state;
-
-/* What one connection holds for the request that it is sending. A zeroed transfer is ready. */
-struct link_transfer {
-    bool keeps_body;
-    struct request response;
-    struct buffer body;
-    struct arena arena;
-};
 
 /* Borrows all three. `headers` go with every request, and `session` is that of the login. */
 struct link_state *link_state_new(const struct request_list *list, const struct strlist *headers,
@@ -30,14 +23,11 @@ void link_state_schedule(struct link_state *state, size_t index);
  */
 bool link_state_take_missing(struct link_state *state, size_t *index);
 
-/* Sets the handle up for an entry that has `links`. */
-void link_state_start(struct link_state *state, struct link_transfer *transfer,
-                      const struct request_list_entry *entry, CURL *handle);
-/* Takes the values from the response, and leaves the handle as it was before. */
-void link_state_finish(struct link_state *state, struct link_transfer *transfer,
-                       const struct request_list_entry *entry, CURL *handle);
+/* Puts the values into the exchange of an entry that has `links`, and sets its headers. */
+void link_state_start(struct link_state *state, const struct request_list_entry *entry,
+                      struct exchange *exchange);
+/* Takes the values from the response. */
+void link_state_finish(struct link_state *state, const struct request_list_entry *entry,
+                       struct exchange *exchange);
 /* Adds a warning if responses lacked their values. */
 void link_state_warn(const struct link_state *state, struct strlist *warnings);
-
-void link_transfer_add_body(struct link_transfer *transfer, const char *bytes, size_t size);
-void link_transfer_release(struct link_transfer *transfer);

@@ -5,11 +5,15 @@ libreplay_a_SOURCES += \
 	replay/load/credentials.h \
 	replay/load/driver.h \
 	replay/load/equal_work.c \
+	replay/load/exchange.c \
+	replay/load/exchange.h \
 	replay/load/field_values.c \
 	replay/load/field_values.h \
 	replay/load/generator.c \
-	replay/load/http2_quirks.c \
-	replay/load/http2_quirks.h \
+	replay/load/http1_transport.c \
+	replay/load/http2_session.c \
+	replay/load/http2_session.h \
+	replay/load/http2_transport.c \
 	replay/load/http_client.c \
 	replay/load/http_client.h \
 	replay/load/http_driver.c \
@@ -36,6 +40,7 @@ libreplay_a_SOURCES += \
 	replay/load/tcp_stream.h \
 	replay/load/time_slice.c \
 	replay/load/time_slice.h \
+	replay/load/transport.h \
 	replay/load/workload.c \
 	replay/load/workload.h
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "replay/load/link_plan.h"
+#include "replay/traffic/grpc.h"
 #include "replay/traffic/route.h"
 #include "util/clock.h"
 
@@ -120,6 +121,7 @@ void request_list_add(struct request_list *request_list, const struct request *r
         .body_size = request->body_size,
         .captured_status = request->status,
         .time_ns = request->time_ns,
+        .is_grpc = request_is_grpc(request),
         .id = request->id,
         .links = link_plan_locate(request, &request_list->arena),
     };
@@ -129,6 +131,7 @@ void request_list_add(struct request_list *request_list, const struct request *r
         entry.body = arena_strndup(&request_list->arena,
                                    request->body_size > 0 ? request->body : "", request->body_size);
     copy_headers(request_list, request, &entry);
+    request_list->has_grpc |= entry.is_grpc;
     *ARRAY_PUSH(request_list->entries, request_list->count, request_list->capacity) = entry;
 }
 

@@ -41,6 +41,7 @@ struct request_list_entry {
     uint64_t id;               /* by which links name it; may be 0 */
     struct entry_links *links; /* NULL if it neither takes nor gives a value (link_plan.h) */
     bool is_link_source;       /* a later request takes a value from its response */
+    bool is_grpc;
     bool starts_phase;
     bool is_deleted; /* the request list holds a DELETE of this path, or of one above it */
 };
@@ -50,6 +51,7 @@ struct request_list {
     size_t count;
     size_t capacity;
     struct intern_table routes;
+    bool has_grpc;
     size_t identity_count;
     size_t link_slot_count;
     struct request_list_options options;

@@ -1,6 +1,7 @@
 #include "replay/load/request_selection.h"
 
 #include "replay/traffic/capture.h"
+#include "replay/traffic/grpc.h"
 #include "util/clock.h"
 
 #define WRITES_ARE_OFF "a write, with writes off"
@@ -38,7 +39,8 @@ static int select_request(void *context, const struct request *request, struct e
     if (!rules->keeps_responses)
         linked.response = (struct captured_response){0};
     inspect(state, *request);
-    if (!exclusion && rules->only_reads && !method_only_reads(request->method))
+    if (!exclusion && rules->only_reads && !method_only_reads(request->method) &&
+        !request_is_grpc(request))
         exclusion = WRITES_ARE_OFF;
     if (!exclusion && rules->only_replayable && request->is_cache_hit)
         exclusion = "browser cache hit";

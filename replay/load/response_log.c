@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "replay/load/request_list.h"
+#include "replay/traffic/grpc.h"
 
 enum { STATUS_LIMIT = 1000, FEWEST_IN_TAIL = 10 };
 
@@ -113,11 +114,8 @@ json_t *response_log_summarize_statuses(const struct response_log *log)
     for (size_t i = 0; i < log->count; i++)
         counts[CLAMP(log->responses[i].status, 0, STATUS_LIMIT - 1)]++;
     for (int status = 0; status < STATUS_LIMIT; status++) {
-        if (counts[status] > 0) {
-            AUTO_FREE char *key = xasprintf("%d", status);
-
-            json_put_number(statuses, key, (double)counts[status]);
-        }
+        if (counts[status] > 0)
+            json_put_number(statuses, status_describe(status).text, (double)counts[status]);
     }
     return statuses;
 }

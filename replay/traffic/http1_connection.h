@@ -5,6 +5,7 @@
 #pragma once
 
 #include "replay/traffic/http1.h"
+#include "replay/traffic/http2_connection.h"
 #include "replay/traffic/pending.h"
 
 enum { PEER_COUNT = 2 };
@@ -17,6 +18,8 @@ struct http1_connection {
     int response_side;
     bool is_in_response; /* to the oldest request that has a status and is not answered */
     bool has_left_http1; /* for WebSocket, HTTP/2 or a tunnel */
+    bool has_bytes;
+    struct http2_connection *http2; /* reads the rest, if that is HTTP/2 */
 };
 
 /* Bytes that one side sent, in order. It does not matter which side is the client. */

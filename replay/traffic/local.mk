@@ -12,6 +12,8 @@ libreplay_a_SOURCES += \
 	replay/traffic/formats.h \
 	replay/traffic/gor.c \
 	replay/traffic/gor.h \
+	replay/traffic/grpc.c \
+	replay/traffic/grpc.h \
 	replay/traffic/har.c \
 	replay/traffic/har.h \
 	replay/traffic/har_body.c \
@@ -19,6 +21,10 @@ libreplay_a_SOURCES += \
 	replay/traffic/http1.h \
 	replay/traffic/http1_connection.c \
 	replay/traffic/http1_connection.h \
+	replay/traffic/http2_calls.c \
+	replay/traffic/http2_calls.h \
+	replay/traffic/http2_connection.c \
+	replay/traffic/http2_connection.h \
 	replay/traffic/link_headers.c \
 	replay/traffic/link_headers.h \
 	replay/traffic/link_rule.c \
@@ -50,6 +56,8 @@ libreplay_a_SOURCES += \
 	replay/traffic/sample.h \
 	replay/traffic/scrub.c \
 	replay/traffic/scrub.h \
+	replay/traffic/scrub_grpc.c \
+	replay/traffic/scrub_grpc.h \
 	replay/traffic/scrub_text.c \
 	replay/traffic/scrub_text.h \
 	replay/traffic/sensitive.c \

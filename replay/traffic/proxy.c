@@ -316,6 +316,8 @@ static bool is_between_requests(const struct relay *relay)
 
     if (has_unsent(&relay->ends[CLIENT]) || has_unsent(&relay->ends[SERVER]))
         return false;
+    if (connection->http2 && !relay->ends[SERVER].has_ended)
+        return !http2_connection_has_open_streams(connection->http2);
     return connection->has_left_http1 || relay->ends[SERVER].has_ended ||
            (!relay->connecting_to && connection->unanswered.count == 0 &&
             !http1_is_inside_request(&connection->sides[CLIENT]) &&

@@ -1,7 +1,7 @@
 /*
  * A recording reverse proxy for plain HTTP. It relays each connection's bytes as they are, so that
- * it cannot change what either end sees, and reads a copy as HTTP/1. A request is offered when its
- * response has arrived, before the client gets the end of it.
+ * it cannot change what either end sees, and reads a copy as HTTP/1 or 2. A request is offered when
+ * its response has arrived, before the client gets the end of it.
  */
 #pragma once
 

@@ -4,6 +4,8 @@
 
 #include "replay/traffic/encoding.h"
 #include "replay/traffic/field.h"
+#include "replay/traffic/grpc.h"
+#include "replay/traffic/scrub_grpc.h"
 #include "replay/traffic/scrub_text.h"
 #include "replay/traffic/sensitive.h"
 #include "util/compression.h"
@@ -44,6 +46,10 @@ static void clean_header(struct scrubber *scrubber, struct header *header)
 
     if (scrub_is_kept(scrubber, header->name))
         return;
+    if (scrub_grpc_binary_metadata(scrubber, &out, header)) {
+        header->value = keep(scrubber, &out);
+        return;
+    }
     if (strcasecmp(header->name, "Cookie") == 0) {
         clean_cookies(scrubber, &out, value);
     } else if (strcasecmp(header->name, "Set-Cookie") == 0) {
@@ -88,6 +94,13 @@ static void clean_content(struct scrubber *scrubber, struct buffer *out,
     }
 }
 
+static void drop_body(struct scrubber *scrubber, struct request *request, struct buffer *cleaned)
+{
+    scrubber->dropped_body_count++;
+    request->body_is_lost = true;
+    buffer_set_length(cleaned, 0);
+}
+
 static void clean_body(struct scrubber *scrubber, struct request *request)
 {
     const char *encoding = request_header(request, "Content-Encoding");
@@ -95,7 +108,10 @@ static void clean_body(struct scrubber *scrubber, struct request *request)
     AUTO_BUFFER plain = {0};
     AUTO_BUFFER cleaned = {0};
 
-    if (!is_encoded) {
+    if (request_is_grpc(request)) {
+        if (!scrub_grpc_body(scrubber, &cleaned, request))
+            drop_body(scrubber, request, &cleaned);
+    } else if (!is_encoded) {
         clean_content(scrubber, &cleaned, request, request->body, request->body_size);
     } else if (decompress(&plain, request->body, request->body_size, LARGEST_BODY)) {
         AUTO_BUFFER inner = {0};
@@ -107,8 +123,7 @@ static void clean_body(struct scrubber *scrubber, struct request *request)
         compress_as(&cleaned, inner.data, inner.length,
                     http_list_has(encoding, "deflate") ? COMPRESSION_ZLIB : COMPRESSION_GZIP);
     } else {
-        scrubber->dropped_body_count++;
-        request->body_is_lost = true;
+        drop_body(scrubber, request, &cleaned);
     }
     request->body = keep(scrubber, &cleaned);
     request->body_size = cleaned.length;

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "replay/traffic/grpc.h"
 #include "replay/traffic/link_headers.h"
 #include "util/compression.h"
 
@@ -148,7 +149,7 @@ int sink_offer(struct sink *sink, struct request *request, struct arena *arena, 
     if (!sink->keeps_responses)
         request->response = (struct captured_response){0};
     normalize_response(&request->response, arena);
-    if (request->status < SWITCHING_PROTOCOLS || request->status > HIGHEST_STATUS)
+    if (request->status < SWITCHING_PROTOCOLS || status_as_http(request->status) > HIGHEST_STATUS)
         request->status = 0;
     /* A request without a time keeps its place in the file. */
     if (request->time_ns <= 0)

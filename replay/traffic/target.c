@@ -118,23 +118,30 @@ void target_set_request(CURL *handle, const char *method, const char *target,
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
 }
 
-static int explain_timeout(CURL *handle, const struct target_options *options, struct error *err)
+int target_explain_timeout(const struct target_options *options, bool has_response,
+                           uint64_t received_bytes, struct error *err)
 {
     struct short_text limit = units_duration((double)options->timeout_ns);
-    curl_off_t received = 0;
-    long status = 0;
 
-    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_getinfo(handle, CURLINFO_SIZE_DOWNLOAD_T, &received);
-    if (status == 0) {
+    if (!has_response) {
         error_set(err, "timed out: no response within %s", limit.text);
         return error_hint(err, "raise 'request_timeout' if it is that slow; a server that serves "
                                "one connection at a time needs 'connections: 1'");
     }
     error_set(err, "timed out: the response had not ended after %s and %s", limit.text,
-              units_size((double)received).text);
+              units_size((double)received_bytes).text);
     return error_hint(err, "leave streaming routes out with 'exclude_paths', or raise "
                            "'request_timeout'");
+}
+
+static int explain_timeout(CURL *handle, const struct target_options *options, struct error *err)
+{
+    curl_off_t received = 0;
+    long status = 0;
+
+    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(handle, CURLINFO_SIZE_DOWNLOAD_T, &received);
+    return target_explain_timeout(options, status != 0, (uint64_t)received, err);
 }
 
 int target_explain(CURL *handle, CURLcode code, const struct target_options *options,

@@ -40,6 +40,8 @@ int target_open(CURL **handle, const char *url, const struct target_options *opt
 /* Borrows the body and the headers. A NULL body sends no Content-Length either. */
 void target_set_request(CURL *handle, const char *method, const char *target,
                         struct curl_slist *headers, const char *body, size_t body_size);
+int target_explain_timeout(const struct target_options *options, bool has_response,
+                           uint64_t received_bytes, struct error *err);
 /* Turns a failed transfer into an error, ERROR_UNREACHABLE if no connection came about. */
 int target_explain(CURL *handle, CURLcode code, const struct target_options *options,
                    struct error *err);

@@ -1,5 +1,5 @@
 /*
- * Puts TCP segments back in order, connection by connection, and reads them as HTTP/1. It needs no
+ * Puts TCP segments back in order, connection by connection, and reads them as HTTP. It needs no
  * SYN and no particular port. Memory is bounded: the longest-idle connections are closed first.
  */
 #pragma once

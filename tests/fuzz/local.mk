@@ -9,6 +9,7 @@ check_PROGRAMS += tests/fuzz/accept tests/fuzz/capture tests/fuzz/config tests/f
 	tests/fuzz/result tests/fuzz/store_reply
 check_PROGRAMS += tests/fuzz/calls tests/fuzz/http_protocol tests/fuzz/mysql_protocol \
 	tests/fuzz/postgres_protocol tests/fuzz/redis_protocol tests/fuzz/sql
+check_PROGRAMS += tests/fuzz/http2
 tests_fuzz_store_reply_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=http_send,--wrap=clock_wall_ns
 
 # Not the whole folder: the build has one of that name, whose objects would be taken too.

@@ -14,7 +14,9 @@ static void a_request_that_cannot_start_is_an_error(UNUSED void **state)
     struct http_client_options options = {.target.timeout_ns = NS_PER_SECOND};
     int status = 0;
 
-    assert_fails_with(http_client_probe("http://127.0.0.1:1", "/", &options, &status, &err),
+    assert_fails_with(http_client_probe("http://127.0.0.1:1",
+                                        &(struct request){.method = "GET", .target = "/"}, &options,
+                                        &status, NULL, &err),
                       "cannot start a request");
 }
 
