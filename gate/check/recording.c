@@ -9,6 +9,7 @@
 #include "profile/load/dataset_load.h"
 #include "profile/measure_type.h"
 #include "util/file.h"
+#include "gate/analysis/calls_file.h"
 
 #define MANIFEST "run.json"
 #define PRODUCTION "production"
@@ -17,7 +18,7 @@
 static void list_own_paths(const char *folder, struct strlist *paths)
 {
     static const char *const names[] = {RECORDING_CONFIG,
-                                        CHANGE_RECORD_FILE,
+                                        CHANGE_RECORD_FILE, CALLS_FILE,
                                         MACHINE_CODE_FILE,
                                         RECORDING_COUNTS,
                                         RECORDING_CONFIRMATION,

@@ -15,6 +15,8 @@
 #include "util/file.h"
 #include "util/log.h"
 #include "util/text.h"
+#include "gate/check/calls.h"
+#include "gate/analysis/policy.h"
 
 /* An analysis's input, and what it points to. A zeroed one is ready. */
 struct contents {
@@ -257,6 +259,17 @@ static void mention_missing_counts(struct result *result)
                     "is installed: sudo apt-get install valgrind");
 }
 
+/* The counts of calls ended the run. Under other rules they may not fail, but nothing passed. */
+static void conclude_without_rounds(struct result *result, const struct recordings *recordings)
+{
+    result->design = recordings->items->manifest.design;
+    result_add_condition(result, (struct decision){DECISION_UNDERPOWERED,
+                                                   "the run ended at the calls, before any round was timed", NAN});
+    result_add_unmeasured(result, (struct unmeasured){"measure", "cpu", "the calls fail the change already, so no round was timed"});
+    result_conclude(result);
+    policy_set_exit_code(recordings->policy, result);
+}
+
 int recordings_conclude(const struct recordings *recordings, struct change *change,
                         struct result *result, struct error *err)
 {
@@ -269,6 +282,12 @@ int recordings_conclude(const struct recordings *recordings, struct change *chan
         result->skipped = arena_strdup(&result->arena, manifest->skipped);
         result->is_warn_only = recordings->policy->warn_only;
         result_conclude(result);
+        return 0;
+    }
+    if (calls_analyze(recordings, change, result, err) < 0)
+        return -1;
+    if (result->dependency_count > 0 && result->run.rounds == 0) {
+        conclude_without_rounds(result, recordings);
         return 0;
     }
     add_conditions(result, recordings);

@@ -4,24 +4,22 @@
 #include "gate/check/counting.h"
 #include "gate/check/measure_run.h"
 #include "util/clock.h"
+#include "gate/check/calls.h"
 
-static void describe_experiment(const struct experiment *experiment, int64_t elapsed_ns)
+static void describe_experiment(const struct experiment *experiment)
 {
     struct run_summary *run = &experiment->check->recording.manifest.run;
 
     if (experiment->design != DESIGN_ACROSS)
         run->mode =
             experiment->spec.is_exclusive ? "whole rounds" : experiment->workload.driver->name;
-    run->seconds = round(clock_seconds(elapsed_ns));
-    run->traffic = json_incref(experiment->workload.counts);
 }
 
-static int measure(struct experiment *experiment, struct error *err)
+static int run_rounds(struct experiment *experiment, struct error *err)
 {
     struct check *check = experiment->check;
     int64_t start_ns = clock_now_ns();
 
-    check->recording.manifest.design = experiment->design;
     if (experiment_pilot(experiment, err) < 0)
         return -1;
     check->recording.manifest.run.runtime = experiment->found.runtime->name;
@@ -43,17 +41,42 @@ static int measure(struct experiment *experiment, struct error *err)
                         counting_is_possible(experiment, loop.budget_ns / 3);
     if (loop_run(&loop, err) < 0)
         return -1;
-    describe_experiment(experiment, clock_now_ns() - start_ns);
+    describe_experiment(experiment);
+    return 0;
+}
+
+/* Once the calls fail the change, no round could alter the verdict, so none is run. */
+static int measure(struct experiment *experiment, struct error *err)
+{
+    struct manifest *manifest = &experiment->check->recording.manifest;
+    bool has_failed = false;
+
+    manifest->design = experiment->design;
+    if (calls_start_dependencies(experiment, err) < 0)
+        return -1;
+
+    int64_t start_ns = clock_now_ns();
+
+    if (calls_count(experiment, &has_failed, err) < 0 ||
+        (!has_failed && run_rounds(experiment, err) < 0))
+        return -1;
+    if (has_failed) {
+        manifest->run.rounds = 0;
+        manifest->run.stopped_early = true;
+    }
+    manifest->run.seconds = round(clock_seconds(clock_now_ns() - start_ns));
+    manifest->run.traffic = json_incref(experiment->workload.counts);
     return 0;
 }
 
 int check_measure(struct check *check, struct error *err)
 {
     struct experiment experiment;
-    bool failed = experiment_prepare(&experiment, check, err) < 0 ||
+    bool failed = experiment_prepare(&experiment, check, err) < 0 || calls_find_dependencies(&experiment, err) < 0 ||
                   counting_check_tools(check, err) < 0 || check_build(check, err) < 0 ||
                   measure(&experiment, err) < 0;
 
+    calls_release_dependencies(&experiment);
     experiment_release(&experiment);
     return failed ? -1 : 0;
 }
