@@ -5,13 +5,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "replay/dependency/protocol/sql.h"
 #include "util/intern.h"
 #include "util/patterns.h"
 
-enum { MOST_HUNKS = 3, MOST_HUNK_LINES = 24, SHORTEST_WORD = 3, LONGEST_LINE = 400, TAB_WIDTH = 4 };
+enum { MOST_HUNKS = 3, MOST_HUNK_LINES = 24, CONTEXT_LINES = 3 };
+enum { SHORTEST_WORD = 3, LONGEST_LINE = 400, TAB_WIDTH = 4 };
 /* A word counts by where it comes from, and twice as much in a changed line as around one. */
-enum { STATEMENT_WEIGHT = 1, ROUTE_WEIGHT = 2, CAUSE_WEIGHT = 3, CHANGED_FACTOR = 2 };
+enum {
+    STATEMENT_WEIGHT = 1,
+    ROUTE_WEIGHT = 2,
+    CAUSE_WEIGHT = 2,
+    TABLE_WEIGHT = 3,
+    CHANGED_FACTOR = 2
+};
 #define UNLIKELY_FILE_FACTOR 0.1
+#define LEAST_SCORE_SHOWN 0.6 /* of the best one */
 
 static const char *const common_words[] = {"select", "from",  "where", "and", "not", "null", "into",
                                            "value",  "limit", "get",   "api", "the", NULL};
@@ -19,9 +28,9 @@ static const char *const common_words[] = {"select", "from",  "where", "and", "n
 static const char repeat_causes[] = "for each map while loop related prefetch preload include "
                                     "eager lazy join batch pipeline mget";
 static const char slowness_causes[] = "index key unique like sort";
-static const char *const unlikely_files[] = {"*.md",     "*.rst",    "*.txt",    "*.har",
-                                             "*lock*",   "*test*/*", "*_test.*", "*.test.*",
-                                             "*.spec.*", "*/test_*", NULL};
+static const char *const unlikely_files[] = {
+    "*.md",      "*.rst",    "*.txt",    "*.har",    "*.lock",   "*-lock.*", "test*/*",
+    "*/test*/*", "*_test.*", "*.test.*", "*.spec.*", "*/test_*", NULL};
 
 struct vocabulary {
     struct intern_table words;
@@ -29,9 +38,10 @@ struct vocabulary {
     size_t capacity;
 };
 
+/* Git joins edits that are near each other. They are ranked apart, each as a hunk of its own. */
 struct ranked_hunk {
     const struct change_file *file;
-    const struct change_hunk *hunk;
+    struct change_hunk hunk;
     size_t anchor; /* the changed line that scores highest */
     double score;
 };
@@ -69,6 +79,14 @@ static void learn_words(struct vocabulary *vocabulary, const char *text, int wei
     }
 }
 
+static void learn_table(struct vocabulary *vocabulary, const char *statement)
+{
+    AUTO_BUFFER subject = {0};
+
+    sql_add_subject(&subject, statement);
+    learn_words(vocabulary, strchr(buffer_text(&subject), ' '), TABLE_WEIGHT);
+}
+
 /* Raises each word's score in `best` to what it is worth here, and gives the text's own score. */
 static int score_text(const struct vocabulary *vocabulary, const char *text, int factor, int *best)
 {
@@ -91,7 +109,7 @@ static struct ranked_hunk rank_hunk(const struct vocabulary *vocabulary,
                                     const struct change_file *file, const struct change_hunk *hunk)
 {
     AUTO_FREE int *best = xcalloc(vocabulary->words.count + 1, sizeof(*best));
-    struct ranked_hunk ranked = {.file = file, .hunk = hunk, .score = 1};
+    struct ranked_hunk ranked = {.file = file, .hunk = *hunk, .score = 1};
     int anchor_score = -1;
 
     score_text(vocabulary, file->path, 1, best);
@@ -101,7 +119,7 @@ static struct ranked_hunk rank_hunk(const struct vocabulary *vocabulary,
             score_text(vocabulary, hunk->lines[i].text, kind == ' ' ? 1 : CHANGED_FACTOR, best);
 
         /* An added line is a better place to point at than any removed one. */
-        score += kind == '+' ? LONGEST_LINE * CAUSE_WEIGHT : 0;
+        score += kind == '+' ? LONGEST_LINE * TABLE_WEIGHT : 0;
         if (kind != ' ' && score > anchor_score) {
             anchor_score = score;
             ranked.anchor = i;
@@ -127,6 +145,29 @@ static void insert_ranked(struct ranked_hunk best[MOST_HUNKS], struct ranked_hun
     }
 }
 
+static void rank_edits(const struct vocabulary *vocabulary, const struct change_file *file,
+                       const struct change_hunk *hunk, struct ranked_hunk best[MOST_HUNKS])
+{
+    size_t previous_end = 0;
+
+    for (size_t first = 0; first < hunk->line_count; first++) {
+        size_t last = first;
+
+        if (hunk->lines[first].kind == ' ')
+            continue;
+        for (size_t i = first; i < hunk->line_count && i <= last + CONTEXT_LINES + 1; i++)
+            last = hunk->lines[i].kind == ' ' ? last : i;
+
+        size_t start = MAX_OF(previous_end, first - MIN_OF(first, (size_t)CONTEXT_LINES));
+        size_t end = MIN_OF(hunk->line_count, last + 1 + CONTEXT_LINES);
+
+        insert_ranked(best, rank_hunk(vocabulary, file,
+                                      &(struct change_hunk){hunk->lines + start, end - start}));
+        previous_end = last + 1;
+        first = last;
+    }
+}
+
 static const char *expand_tabs(const char *text, struct arena *arena)
 {
     AUTO_BUFFER out = {0};
@@ -139,17 +180,17 @@ static const char *expand_tabs(const char *text, struct arena *arena)
 static struct result_hunk describe_hunk(const struct ranked_hunk *ranked, struct change *change,
                                         struct arena *arena)
 {
-    size_t count = MIN_OF(ranked->hunk->line_count, (size_t)MOST_HUNK_LINES);
-    size_t first = MIN_OF(ranked->anchor - MIN_OF(ranked->anchor, count / 2),
-                          ranked->hunk->line_count - count);
-    uint32_t anchor = ranked->hunk->lines[ranked->anchor].new_line;
+    size_t count = MIN_OF(ranked->hunk.line_count, (size_t)MOST_HUNK_LINES);
+    size_t first =
+        MIN_OF(ranked->anchor - MIN_OF(ranked->anchor, count / 2), ranked->hunk.line_count - count);
+    uint32_t anchor = ranked->hunk.lines[ranked->anchor].new_line;
     struct result_hunk hunk = {.file = arena_strdup(arena, ranked->file->path),
                                .lines = arena_alloc(arena, count, sizeof(*hunk.lines)),
                                .line_count = count};
     struct commit_summary commit;
 
     for (size_t i = 0; i < count; i++) {
-        const struct change_line *line = &ranked->hunk->lines[first + i];
+        const struct change_line *line = &ranked->hunk.lines[first + i];
 
         hunk.lines[i] = (struct result_line){
             line->kind, line->old_line, line->new_line, expand_tabs(line->text, arena), {NAN, NAN}};
@@ -168,9 +209,9 @@ static uint32_t line_near_anchor(const struct ranked_hunk *ranked)
 {
     size_t at = ranked->anchor;
 
-    while (at > 0 && ranked->hunk->lines[at].new_line == 0)
+    while (at > 0 && ranked->hunk.lines[at].new_line == 0)
         at--;
-    return ranked->hunk->lines[at].new_line;
+    return ranked->hunk.lines[at].new_line;
 }
 
 static void annotate_finding(struct result_finding *finding, struct change *change,
@@ -179,6 +220,7 @@ static void annotate_finding(struct result_finding *finding, struct change *chan
     struct vocabulary vocabulary = {0};
     struct ranked_hunk best[MOST_HUNKS] = {0};
 
+    learn_table(&vocabulary, finding->calls->usage.statement);
     if (text_equal(finding->measure, "slower") || text_equal(finding->measure, "repeated"))
         learn_words(&vocabulary,
                     text_equal(finding->measure, "slower") ? slowness_causes : repeat_causes,
@@ -188,14 +230,13 @@ static void annotate_finding(struct result_finding *finding, struct change *chan
     learn_words(&vocabulary, finding->calls->usage.statement, STATEMENT_WEIGHT);
     for (size_t i = 0; i < change->file_count; i++)
         for (size_t k = 0; k < change->files[i].hunk_count; k++)
-            insert_ranked(best,
-                          rank_hunk(&vocabulary, &change->files[i], &change->files[i].hunks[k]));
+            rank_edits(&vocabulary, &change->files[i], &change->files[i].hunks[k], best);
     intern_release(&vocabulary.words);
     free(vocabulary.weights);
-    if (!best[0].hunk)
+    if (!best[0].file)
         return;
     finding->hunks = arena_alloc(arena, MOST_HUNKS, sizeof(*finding->hunks));
-    for (size_t i = 0; i < MOST_HUNKS && best[i].score >= best[0].score / 2; i++)
+    for (size_t i = 0; i < MOST_HUNKS && best[i].score >= LEAST_SCORE_SHOWN * best[0].score; i++)
         finding->hunks[finding->hunk_count++] = describe_hunk(&best[i], change, arena);
     finding->location = (struct code_location){
         .file = finding->hunks[0].file, .line = line_near_anchor(best), .is_in_repository = true};

@@ -1,5 +1,7 @@
 #include "gate/check/calls.h"
 
+#include "gate/analysis/call_analysis.h"
+#include "gate/analysis/call_hunks.h"
 #include "gate/analysis/calls_file.h"
 #include "gate/analysis/policy.h"
 #include "replay/count_pass.h"
@@ -7,8 +9,6 @@
 #include "stats/test/calls.h"
 #include "util/clock.h"
 #include "util/file.h"
-#include "gate/analysis/call_analysis.h"
-#include "gate/analysis/call_hunks.h"
 
 /* The pass ends sooner once every route has its requests, which as a rule takes a few seconds. */
 #define SHORTEST_LIMIT_NS (15 * NS_PER_SECOND)

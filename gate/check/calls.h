@@ -12,6 +12,7 @@ int calls_start_dependencies(struct experiment *experiment, struct error *err);
 /* Counts into the recording. `*has_failed` says that the counts alone fail the change. */
 int calls_count(struct experiment *experiment, bool *has_failed, struct error *err);
 
-/* Adds what the recordings' counts tell, if they have any, to a result that is not concluded yet. */
+/* Adds what the recordings' counts tell, if they have any, to a result that is not concluded yet.
+ */
 int calls_analyze(const struct recordings *recordings, struct change *change, struct result *result,
                   struct error *err);

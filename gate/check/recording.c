@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "gate/analysis/calls_file.h"
 #include "gate/analysis/change_record.h"
 #include "gate/analysis/machine_code.h"
 #include "gate/report/report.h"
@@ -9,7 +10,6 @@
 #include "profile/load/dataset_load.h"
 #include "profile/measure_type.h"
 #include "util/file.h"
-#include "gate/analysis/calls_file.h"
 
 #define MANIFEST "run.json"
 #define PRODUCTION "production"
@@ -17,14 +17,9 @@
 
 static void list_own_paths(const char *folder, struct strlist *paths)
 {
-    static const char *const names[] = {RECORDING_CONFIG,
-                                        CHANGE_RECORD_FILE, CALLS_FILE,
-                                        MACHINE_CODE_FILE,
-                                        RECORDING_COUNTS,
-                                        RECORDING_CONFIRMATION,
-                                        PRODUCTION,
-                                        SOAK,
-                                        MANIFEST};
+    static const char *const names[] = {
+        RECORDING_CONFIG,       CHANGE_RECORD_FILE, CALLS_FILE, MACHINE_CODE_FILE, RECORDING_COUNTS,
+        RECORDING_CONFIRMATION, PRODUCTION,         SOAK,       MANIFEST};
 
     for (const struct measure_type *type = measure_types; type->name; type++)
         if (type->folder)

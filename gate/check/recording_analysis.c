@@ -4,8 +4,10 @@
 #include <stdlib.h>
 
 #include "gate/analysis/annotate.h"
+#include "gate/analysis/policy.h"
 #include "gate/check/alignment_hint.h"
 #include "gate/check/calibration.h"
+#include "gate/check/calls.h"
 #include "gate/check/round_metrics.h"
 #include "profile/format/format.h"
 #include "profile/measure_type.h"
@@ -15,8 +17,6 @@
 #include "util/file.h"
 #include "util/log.h"
 #include "util/text.h"
-#include "gate/check/calls.h"
-#include "gate/analysis/policy.h"
 
 /* An analysis's input, and what it points to. A zeroed one is ready. */
 struct contents {
@@ -263,9 +263,12 @@ static void mention_missing_counts(struct result *result)
 static void conclude_without_rounds(struct result *result, const struct recordings *recordings)
 {
     result->design = recordings->items->manifest.design;
-    result_add_condition(result, (struct decision){DECISION_UNDERPOWERED,
-                                                   "the run ended at the calls, before any round was timed", NAN});
-    result_add_unmeasured(result, (struct unmeasured){"measure", "cpu", "the calls fail the change already, so no round was timed"});
+    result_add_condition(
+        result, (struct decision){DECISION_UNDERPOWERED,
+                                  "the run ended at the calls, before any round was timed", NAN});
+    result_add_unmeasured(
+        result, (struct unmeasured){"measure", "cpu",
+                                    "the calls fail the change already, so no round was timed"});
     result_conclude(result);
     policy_set_exit_code(recordings->policy, result);
 }

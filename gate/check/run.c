@@ -1,10 +1,10 @@
 /* Builds both sides, starts one as a pilot, and runs the loop on live rounds. */
 #include <math.h>
 
+#include "gate/check/calls.h"
 #include "gate/check/counting.h"
 #include "gate/check/measure_run.h"
 #include "util/clock.h"
-#include "gate/check/calls.h"
 
 static void describe_experiment(const struct experiment *experiment)
 {
@@ -72,7 +72,8 @@ static int measure(struct experiment *experiment, struct error *err)
 int check_measure(struct check *check, struct error *err)
 {
     struct experiment experiment;
-    bool failed = experiment_prepare(&experiment, check, err) < 0 || calls_find_dependencies(&experiment, err) < 0 ||
+    bool failed = experiment_prepare(&experiment, check, err) < 0 ||
+                  calls_find_dependencies(&experiment, err) < 0 ||
                   counting_check_tools(check, err) < 0 || check_build(check, err) < 0 ||
                   measure(&experiment, err) < 0;
 

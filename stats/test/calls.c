@@ -77,16 +77,16 @@ static bool is_background(const struct counted_statement *statement)
     return statement->idle_calls[SIDE_BASELINE] + statement->idle_calls[SIDE_CANDIDATE] > 0;
 }
 
-/* Less the calls that the idle service makes in as much time. */
+/* Less `margin` times the calls that the idle service makes in as much time. */
 static double own_calls(const struct call_counts *counts, const struct served_request *request,
-                        const struct statement_calls *calls, enum side side)
+                        const struct statement_calls *calls, enum side side, double margin)
 {
     double idle_calls = counts->statements[calls->statement].idle_calls[side];
 
     if (idle_calls == 0)
         return calls->count;
-    return fmax(0, calls->count - round(BACKGROUND_MARGIN * idle_calls * request->period_ns /
-                                        counts->idle_ns));
+    return fmax(0,
+                calls->count - round(margin * idle_calls * request->period_ns / counts->idle_ns));
 }
 
 static struct series series_new(struct route *route)
@@ -101,7 +101,7 @@ static struct series series_new(struct route *route)
 }
 
 /* Fills in the calls of `statements`, by side, and those of their whole dependency. */
-static void extract(const struct route *route, const uint32_t statements[SIDE_COUNT],
+static void extract(const struct route *route, const uint32_t statements[SIDE_COUNT], double margin,
                     struct series *own, struct series *whole)
 {
     const struct call_counts *counts = route->counts;
@@ -121,10 +121,10 @@ static void extract(const struct route *route, const uint32_t statements[SIDE_CO
 
                 if (statement->dependency != dependency || (!is_own && is_background(statement)))
                     continue;
-                whole->calls[side][i] += own_calls(counts, request, calls, side);
+                whole->calls[side][i] += own_calls(counts, request, calls, side, margin);
                 whole->duration_ns[side][i] += calls->duration_ns;
                 if (is_own) {
-                    own->calls[side][i] = own_calls(counts, request, calls, side);
+                    own->calls[side][i] = own_calls(counts, request, calls, side, margin);
                     own->duration_ns[side][i] = calls->duration_ns;
                 }
             }
@@ -193,7 +193,7 @@ static void describe_route(struct route *route, struct series *own, struct serie
 
         if (!is_used(usage))
             continue;
-        extract(route, (uint32_t[]){i, i}, own, whole);
+        extract(route, (uint32_t[]){i, i}, 1, own, whole);
         finish_usage(route, usage, own);
         route->latency_ns += usage->calls[SIDE_BASELINE] * route->counts->statements[i].latency_ns;
         if (is_used(usage))
@@ -352,7 +352,7 @@ static void test_statements(struct route *route, struct series *own, struct seri
 
         if (!is_used(usage) || (partners[i] != i && is_only_on(usage, SIDE_BASELINE)))
             continue;
-        extract(route, (uint32_t[]){partners[i], i}, own, whole);
+        extract(route, (uint32_t[]){partners[i], i}, BACKGROUND_MARGIN, own, whole);
         if (find_count_change(route, statement, own, whole, &change))
             add_finding(route, change, partners[i], i, comparison);
         else if (!is_background(statement) && statement->least_repeats &&
