@@ -6,7 +6,7 @@
 #include "util/text.h"
 #include "util/units.h"
 
-/* Of the programs that were tried, tight loops slow down least and code full of calls most. */
+/* Tight loops slow down least, and code full of calls most. */
 enum { USUAL_SLOWDOWN = 30, WORST_SLOWDOWN = 400 };
 /* For Valgrind to start the shell and the program, and to read their symbols. */
 #define START_NS NS_PER_SECOND
@@ -15,12 +15,19 @@ enum { USUAL_SLOWDOWN = 30, WORST_SLOWDOWN = 400 };
 #define SHORTEST_WITNESS_LIMIT_NS (60 * NS_PER_SECOND)
 /* There is no JIT to warm: these only get lazy initialisation out of the way. */
 enum { WARMUP_TURNS = 2 };
+enum { FEWEST_REQUESTS = 50 };
 
 int counting_check_tools(const struct check *check, struct error *err)
 {
     return strlist_has(&check->policy->config->check.measures, "instructions")
                ? callgrind_sampler.probe(err)
                : 0;
+}
+
+/* Once through is enough, unless a worker's first request would then weigh too much. */
+static size_t whole_passes(size_t length)
+{
+    return (FEWEST_REQUESTS + length - 1) / length * length;
 }
 
 void counting_plan(struct experiment *experiment, struct budget *budget)
@@ -30,8 +37,8 @@ void counting_plan(struct experiment *experiment, struct budget *budget)
 
     budget->warmup = (struct warmup){
         .is_known = true, .is_flat = true, .requests = WARMUP_TURNS * budget->turn_requests};
-    /* Counts have no noise, so once through the workload is enough. */
-    budget->window_requests = requests ? request_list_length(requests) : budget->turn_requests;
+    budget->window_requests =
+        requests ? whole_passes(request_list_length(requests)) : budget->turn_requests;
     budget->window_limit_ns = MAX_OF(budget->budget_ns, SHORTEST_WINDOW_LIMIT_NS);
     *limit_ns = MAX_OF(*limit_ns, budget->budget_ns + WORST_SLOWDOWN * experiment->found.start_ns);
 }

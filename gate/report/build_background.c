@@ -197,7 +197,8 @@ static void add_run(struct document *document, const json_t *run)
                      json_get_flag(run, "dirty") ? " with uncommitted changes" : "");
     add_parts(document, "Commits:", &parts);
     add_both_sides(&parts, document->result, "replicates");
-    add_both_sides(&parts, document->result, "samples");
+    if (!text_equal(json_get_text(run, "sampler"), "callgrind"))
+        add_both_sides(&parts, document->result, "samples");
     add_count(&parts, run, "requests",
               is_plain_command(document) ? "runs a side" : "requests a side");
     if (seconds > 0)

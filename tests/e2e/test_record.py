@@ -108,12 +108,14 @@ def test_kernel_time_is_charged_to_its_caller_where_that_is_allowed(tmp_path, wo
     assert recording.share(r"^main;system_calls;.*read;\[kernel\]$") > 0.5
 
 
+@pytest.mark.live
 def test_an_untouched_buffer_on_the_stack_cuts_no_stack(tmp_path, workloads, sampler):
     recording = record(tmp_path, sampler, "--rate=4999", "--", workloads, "buffer", 400)
     assert recording.share("use_buffer;(long|short)_caller;with_buffer;leaf", of="leaf") > 0.99
     assert recording.share("long_caller", of="leaf") == pytest.approx(0.75, abs=0.15)
 
 
+@pytest.mark.live
 def test_our_launcher_is_in_no_profile(tmp_path, sampler):
     (tmp_path / "work.c").write_text("int main(void) { for (volatile int i = 0; i < 9e7; i++); }")
     busy_shell = "i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"
@@ -137,6 +139,7 @@ def test_our_launcher_is_in_no_profile(tmp_path, sampler):
     assert b"supervisor_main" not in files
 
 
+@pytest.mark.live
 def test_idle_threads_cost_ptrace_no_samples(tmp_path, workloads):
     def samples(workload):
         flags = ["--sampler=ptrace", "--rate=4999", "--", workloads, workload, 500]

@@ -1,6 +1,7 @@
 #include "record/stack/unwind.h"
 
 #include "record/sampler/cpu_total.h"
+#include "record/stack/splice.h"
 #include "record/stack/stack_counts.h"
 #include "tests/unit/check.h"
 
@@ -115,11 +116,47 @@ static void the_total_follows_the_kernels_charge(UNUSED void **state)
     }
 }
 
+static void a_stack_with_a_gap_gets_callers_in_proportion(UNUSED void **state)
+{
+    enum { CUT, OFTEN, SELDOM, BUFFERED, LEAF, UNSEEN, NAMES, DRAWS = 1000 };
+    static const char *const names[NAMES] = {PROFILE_CUT_FRAME, "often", "seldom",
+                                             "buffered",        "leaf",  "unseen"};
+    struct profile *profile = profile_new();
+    size_t from_often = 0;
+
+    profile_add_type(profile, "samples", "count");
+    for (size_t i = 0; i < NAMES; i++)
+        profile_add_frame(profile, (struct profile_frame){profile_add_function(
+                                       profile, &(struct profile_function){names[i]})});
+    *profile_add_sample(profile, (const uint32_t[]){OFTEN, BUFFERED}, 2, 0) = 30;
+    *profile_add_sample(profile, (const uint32_t[]){SELDOM, BUFFERED}, 2, 0) = 10;
+    *profile_add_sample(profile, (const uint32_t[]){CUT, UNSEEN, BUFFERED}, 3, 0) = 99;
+
+    struct splicer splicer = {profile, profile->sample_count};
+
+    for (int i = 0; i < DRAWS; i++) {
+        struct named_stack stack = splicer_complete(
+            &splicer, (struct named_stack){(const uint32_t[]){CUT, BUFFERED, LEAF}, 3, true});
+
+        assert_false(stack.is_cut);
+        assert_int_equal(stack.depth, 3);
+        assert_int_equal(stack.frames[2], LEAF);
+        from_often += stack.frames[0] == OFTEN;
+    }
+    assert_in_range(from_often, 700, 800);
+    assert_true(
+        splicer_complete(&splicer, (struct named_stack){(const uint32_t[]){CUT, UNSEEN}, 2, true})
+            .is_cut);
+    splicer_release(&splicer);
+    profile_free(profile);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stack_is_followed_as_far_as_it_is_known),
         cmocka_unit_test(stacks_with_equal_names_merge_and_cut_ones_are_counted),
+        cmocka_unit_test(a_stack_with_a_gap_gets_callers_in_proportion),
         cmocka_unit_test(the_total_follows_the_kernels_charge),
     };
 
