@@ -78,7 +78,7 @@ static void name_rows(struct table *table)
         const struct dataset_function *function = table->rows[i].function;
         const char **name = &table->rows[i].name;
 
-        if (uses[intern_find_text(&names, function->name)] == 1)
+        if (uses[intern_find_text(&names, function->name)] == 1 || !*function->file)
             *name = function->name;
         else if (function->start_line)
             *name = arena_printf(&table->arena, "%s (%s:%u)", function->name, function->file,

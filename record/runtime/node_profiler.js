@@ -50,29 +50,41 @@ function startProfiler(require, settings, tracker) {
   }
 
   /**
-   * Picks one item by weight. Sample counts stay whole that way, and keep their noise.
+   * Shares samples among items at random, by weight. Counts stay whole that way, and keep their noise.
    * @template T
+   * @param {number} count
    * @param {T[]} items
    * @param {(item: T) => number} weightOf
-   * @returns {T | undefined}
+   * @returns {[T | undefined, number][]} without an item if there are none
    */
-  function draw(items, weightOf) {
-    let left = Math.random() * items.reduce((sum, item) => sum + weightOf(item), 0);
-    return items.find((item) => (left -= weightOf(item)) < 0);
+  function share(count, items, weightOf) {
+    const total = items.reduce((sum, item) => sum + weightOf(item), 0);
+    /** @type {Map<T | undefined, number>} */
+    const counts = new Map();
+    for (let i = 0; i < count; i++) {
+      let left = Math.random() * total;
+      const drawn = items.find((item) => (left -= weightOf(item)) < 0);
+      counts.set(drawn, (counts.get(drawn) || 0) + 1);
+    }
+    return [...counts];
   }
 
   /**
    * A resumed async function runs from the task queue, and belongs under those that await it.
    * @param {Frame[]} frames
+   * @param {number} count
+   * @returns {Stack[]}
    */
-  function withAsyncCallers(frames) {
+  function withAsyncCallers(frames, count) {
     const first = frames.findIndex(
       ({ name, path }) => path !== 'node:internal/process/task_queues' && name !== 'runMicrotasks',
     );
-    if (first < 0) return frames;
+    if (first < 0) return [{ frames, values: [count] }];
     const seen = tracker ? tracker.callersOf(frames[first]) : [];
-    const callers = draw(seen, ({ values }) => values[1]);
-    return [...(callers ? callers.frames : []), ...frames.slice(first)];
+    return share(count, seen, ({ values }) => values[1]).map(([callers, part]) => ({
+      frames: [...(callers ? callers.frames : []), ...frames.slice(first)],
+      values: [part],
+    }));
   }
 
   /**
@@ -82,19 +94,27 @@ function startProfiler(require, settings, tracker) {
    */
   function cpuStacks({ nodes, samples = [] }) {
     const parents = new Map(nodes.flatMap((node) => (node.children || []).map((id) => [id, node])));
-    const byId = new Map(nodes.map((node) => [node.id, node]));
-    const frameOfNode = new Map(nodes.map((node) => [node, frameOf(node.callFrame)]));
-    return samples.flatMap((id) => {
-      const leaf = byId.get(id);
-      if (!leaf || leaf.callFrame.functionName === '(idle)') return [];
+    const frameOfNode = new Map(nodes.map((node) => [node.id, frameOf(node.callFrame)]));
+    const isIdle = (/** @type {number} */ id) =>
+      ['(idle)', 'profduelWait'].includes(frameOfNode.get(id)?.name ?? '(idle)');
+    /** @type {Map<number, number>} */
+    const counts = new Map();
+    for (const id of withoutBlockedTime(samples.filter((id) => !isIdle(id))))
+      counts.set(id, (counts.get(id) || 0) + 1);
+
+    return nodes.flatMap(({ id, positionTicks = [] }) => {
+      const count = counts.get(id);
+      if (!count || !parents.has(id)) return [];
       const frames = [];
-      for (let node = leaf, parent; (parent = parents.get(node.id)); node = parent)
-        frames.push(/** @type {Frame} */ (frameOfNode.get(node)));
-      const tick = draw(leaf.positionTicks || [], ({ ticks }) => ticks);
-      if (tick && frames.length && tick.line - 1 > frames[0].start[0])
-        frames[0] = { ...frames[0], running: [tick.line - 1, 0] };
-      if (frames[0]?.name === 'profduelWait') return [];
-      return { frames: withAsyncCallers(frames.reverse()), values: [1] };
+      for (let at = id, parent; (parent = parents.get(at)); at = parent.id)
+        frames.push(/** @type {Frame} */ (frameOfNode.get(at)));
+      const [leaf, ...callers] = frames;
+      callers.reverse();
+      return share(count, positionTicks, ({ ticks }) => ticks).flatMap(([tick, part]) => {
+        const line = tick ? tick.line - 1 : 0;
+        const running = line > leaf.start[0] ? { ...leaf, running: [line, 0] } : leaf;
+        return withAsyncCallers([...callers, running], part);
+      });
     });
   }
 
@@ -124,12 +144,12 @@ function startProfiler(require, settings, tracker) {
 
   /**
    * V8 also samples a worker that is blocked, as those of a pool are between tasks.
-   * @param {Stack[]} stacks
+   * @param {number[]} samples
    */
-  function withoutBlockedTime(stacks) {
+  function withoutBlockedTime(samples) {
     const expected = (unblockedMicroseconds() - unblockedAtStart) / settings.intervalMicroseconds;
-    if (isMainThread || !(expected < stacks.length)) return stacks;
-    return stacks.filter(() => Math.random() * stacks.length < expected);
+    if (isMainThread || !(expected < samples.length)) return samples;
+    return samples.filter(() => Math.random() * samples.length < expected);
   }
 
   // Reading the heap profile collects garbage first.
@@ -137,7 +157,7 @@ function startProfiler(require, settings, tracker) {
     if (type === 'waiting') return tracker ? tracker.stacks() : [];
     const { profile } = call(type === 'cpu' ? 'Profiler.stop' : 'HeapProfiler.getSamplingProfile');
     if (!profile) return [];
-    return type === 'cpu' ? withoutBlockedTime(cpuStacks(profile)) : memoryStacks(profile);
+    return type === 'cpu' ? cpuStacks(profile) : memoryStacks(profile);
   }
 
   /**
@@ -145,12 +165,20 @@ function startProfiler(require, settings, tracker) {
    * @param {Stack[]} stacks
    */
   function serialize(stacks) {
-    /** @type {Map<Frame, number>} */
+    /** @type {Frame[]} */
+    const frames = [];
+    /** @type {Map<Frame | string, number>} */
     const numbers = new Map();
-    /** @param {Frame} frame */
-    const numberOf = (frame) => numbers.get(frame) ?? numbers.set(frame, numbers.size).size - 1;
-    const rows = stacks.map(({ frames, values }) => ({ frames: frames.map(numberOf), values }));
-    const frames = [...numbers.keys()];
+    /** @param {Frame} frame of which V8 has a copy for each way to it */
+    function numberOf(frame) {
+      if (!numbers.has(frame)) {
+        const key = JSON.stringify(frame);
+        if (!numbers.has(key)) numbers.set(key, frames.push(frame) - 1);
+        numbers.set(frame, Number(numbers.get(key)));
+      }
+      return numbers.get(frame);
+    }
+    const rows = stacks.map((stack) => ({ ...stack, frames: stack.frames.map(numberOf) }));
     /** @type {Record<string, object | undefined>} */
     const maps = {};
     for (const path of new Set(frames.map((frame) => frame.path)))

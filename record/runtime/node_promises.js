@@ -60,6 +60,18 @@ function trackPromises(require, settings) {
     return url && !/^node:internal\/(process\/task_queues|promise_hooks|async_hooks)/.test(url);
   }
 
+  /**
+   * An error in a promise hook would end the service, and a loader can give a script any URL.
+   * @param {string} url
+   */
+  function pathOf(url) {
+    try {
+      return url.startsWith('file:') ? fileURLToPath(url) : url;
+    } catch {
+      return url;
+    }
+  }
+
   /** @param {NodeJS.CallSite} site */
   function frameOf(site) {
     const url = String(site.getFileName());
@@ -67,7 +79,7 @@ function trackPromises(require, settings) {
     const frame = knownFrames.get(key) || {
       id: knownFrames.size,
       name: site.getFunctionName() || '',
-      path: url.startsWith('file:///') ? fileURLToPath(url) : url,
+      path: pathOf(url),
       start: [site.getEnclosingLineNumber(), site.getEnclosingColumnNumber()].map(fromZero),
       running: [site.getLineNumber(), site.getColumnNumber()].map(fromZero),
     };
