@@ -16,6 +16,9 @@ struct warmup {
     int64_t limit_ns;       /* for the search */
     bool is_known; /* set by the first round, which searches until CPU per request is flat */
     bool is_flat;
+    /* If not 0, the search ends after this time at the latest, and that counts as flat. */
+    int64_t cut_ns;
+    bool is_cut; /* at that time */
     size_t requests;
 };
 

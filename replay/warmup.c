@@ -134,7 +134,7 @@ int warmup_find(struct turns *turns, struct warmup *warmup, struct error *err)
             return -1;
         played += block;
         note_block(&state, costs_ns, turns->count, warmup->least_requests);
-        if (!is_primed && played >= state.needed_requests / PRIMING_DIVISOR) {
+        if (!is_primed && (warmup->cut_ns || played >= state.needed_requests / PRIMING_DIVISOR)) {
             if (prime_profilers(turns, err) < 0)
                 return -1;
             is_primed = true;
@@ -146,7 +146,13 @@ int warmup_find(struct turns *turns, struct warmup *warmup, struct error *err)
             goes_on = elapsed_ns < COLD_LIMIT_FACTOR * MAX_OF(warmup->limit_ns, NS_PER_SECOND);
         else
             goes_on = played == block || (state.falls > 0 && elapsed_ns < warmup->limit_ns);
+        if (goes_on && warmup->cut_ns && elapsed_ns >= warmup->cut_ns) {
+            warmup->is_known = warmup->is_flat = warmup->is_cut = true;
+            warmup->requests = played;
+            return 0;
+        }
     }
+    warmup->is_cut = false;
     warmup->is_known = true;
     warmup->is_flat = !is_cold(&state, played);
     /* A last block that was no cheaper only showed the plateau, so later rounds skip it. */

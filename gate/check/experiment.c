@@ -12,7 +12,7 @@
 
 #define USUAL_BUDGET_NS (60 * NS_PER_SECOND)
 /* Of a pass's budget. With its last block, this leaves room for the least number of rounds. */
-enum { WARMUP_SHARE = 8 };
+enum { WARMUP_SHARE = 8, SHORT_WARMUP_SHARE = 30 };
 
 static bool is_inside_repository(const char *path)
 {
@@ -218,6 +218,23 @@ static void set_environment(struct strlist *environment, int sample_bytes)
         strlist_addf(environment, ALLOC_FILE_PERIOD_VARIABLE "=%d", sample_bytes);
 }
 
+/*
+ * Repeating a long warm-up in every round would leave no time for evidence. Memory needs all of it,
+ * since compiled code looks like growth, and so does a comparison with production.
+ */
+static void limit_warmup(const struct experiment *experiment, const struct measure_type *type,
+                         struct budget *budget)
+{
+    struct warmup *warmup = &budget->warmup;
+    bool may_cut = experiment->found.runtime->warms_up_evenly && type->is_time &&
+                   experiment->design == DESIGN_PAIRED;
+
+    warmup->limit_ns = budget->budget_ns / WARMUP_SHARE;
+    warmup->cut_ns = may_cut ? MAX_OF(budget->budget_ns / SHORT_WARMUP_SHARE, NS_PER_SECOND) : 0;
+    if (warmup->is_cut && !may_cut)
+        warmup->is_known = false;
+}
+
 void experiment_plan(struct experiment *experiment, const struct measure_type *type,
                      int64_t budget_ns, struct round_spec *spec, struct budget *budget)
 {
@@ -248,7 +265,7 @@ void experiment_plan(struct experiment *experiment, const struct measure_type *t
         .turn_requests = experiment->found.turn_requests,
         .warmup = experiment->warmup,
     };
-    budget->warmup.limit_ns = budget_ns / WARMUP_SHARE;
+    limit_warmup(experiment, type, budget);
 }
 
 void experiment_release(struct experiment *experiment)

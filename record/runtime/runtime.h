@@ -13,6 +13,8 @@ struct runtime {
     int64_t least_warmup_requests;
     int64_t default_budget_ns;
     bool varies_by_start; /* each process settles at a cost of its own, by its JIT's luck */
+    /* Two processes warm up so alike that the rest of a long warm-up can be measured. */
+    bool warms_up_evenly;
     bool keeps_frame_pointers;
 };
 
