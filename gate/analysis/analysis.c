@@ -218,6 +218,9 @@ static void add_finding(struct analysis *analysis, const struct compared *compar
     struct result_finding described = describe_finding(
         &compared->input, &compared->comparison, finding, analysis->selection.by_label, result);
 
+    if (analysis->input->change)
+        describe_package(&described, &analysis->input->change->packages, &compared->input, finding,
+                         result);
     if (index == 0)
         described.production = production_impact(&analysis->production, &described);
     if (compared->input.only)

@@ -72,7 +72,8 @@ static void relocate_all(struct change *change, struct result *result)
     for (size_t i = 0; i < result->finding_count; i++) {
         struct result_finding *finding = &result->findings[i];
 
-        relocate(change, &finding->location, arena);
+        relocate(change, finding->package.name ? &finding->package.caller : &finding->location,
+                 arena);
         for (size_t step = 0; step < finding->path_length; step++)
             relocate(change, &finding->path[step], arena);
         relocate_shares(change, finding->callees, finding->callee_count, arena);
@@ -357,7 +358,7 @@ static double scale_of(const struct line_costs *costs, const struct result_measu
 static bool wants_hunks(const struct result_finding *finding, size_t index)
 {
     return finding->kind != FINDING_MOVED && finding->kind != FINDING_IMPROVEMENT &&
-           (finding->location.function || index == 0);
+           !finding->package.name && (finding->location.function || index == 0);
 }
 
 /* Production's line numbers are those of the deployed commit, which may not be the base. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "gate/package/package_rise.h"
 #include "stats/test/sequential.h"
 
 struct code_location describe_function(const struct dataset *dataset, uint32_t function,
@@ -100,6 +101,33 @@ struct result_finding describe_finding(const struct comparison_input *input,
             arena_copy(arena, finding->rounds[side], out.round_count[side] * sizeof(double));
     }
     return out;
+}
+
+void describe_package(struct result_finding *out, const struct package_updates *updates,
+                      const struct comparison_input *input, const struct finding *finding,
+                      struct result *result)
+{
+    /* An edited function may have begun to use the package more, whatever its version. */
+    if (finding->kind == FINDING_IMPROVEMENT || finding->kind == FINDING_MOVED ||
+        out->is_edited == TRISTATE_YES)
+        return;
+
+    struct package_rise rise =
+        package_rise_find(updates, input->dataset, input->facts, finding->subject.function);
+    struct arena *arena = &result->arena;
+
+    if (!rise.update)
+        return;
+    out->package = (struct result_package){
+        .name = arena_strdup(arena, rise.update->name),
+        .ecosystem = rise.update->ecosystem->name,
+        .caller = describe_function(input->dataset, rise.caller, result),
+    };
+    for (int side = 0; side < SIDE_COUNT; side++)
+        out->package.versions[side] = arena_strdup(arena, rise.update->versions[side]);
+    out->location.file = arena_strdup(arena, rise.update->file);
+    out->location.line = rise.update->line;
+    out->location.is_in_repository = true;
 }
 
 struct result_measure describe_measure(const struct dataset *dataset,

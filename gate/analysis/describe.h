@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "gate/package/update.h"
 #include "gate/result/result.h"
 
 /* What the fresh rounds made of a suspect. */
@@ -18,6 +19,10 @@ struct result_finding describe_finding(const struct comparison_input *input,
                                        const struct comparison *comparison,
                                        const struct finding *finding, const char *by_label,
                                        struct result *result);
+/* If the rise lands in an updated package, names that and moves the finding to the manifest. */
+void describe_package(struct result_finding *out, const struct package_updates *updates,
+                      const struct comparison_input *input, const struct finding *finding,
+                      struct result *result);
 struct result_measure describe_measure(const struct dataset *dataset,
                                        const struct comparison *comparison, struct result *result);
 void describe_overview(const struct dataset *dataset, const struct comparison *comparison,

@@ -99,10 +99,24 @@ static const char *edit_in_words(const json_t *finding, bool has_file)
     return json_is_false(touched) && has_file ? "this change does not edit the function" : "";
 }
 
+static const char *update_in_words(struct document *document, const json_t *package)
+{
+    const json_t *caller = json_object_get(package, "caller");
+    const char *function = json_get_text(caller, "function");
+    const char *place = format_location(document, caller);
+
+    if (!function)
+        return "this change updates the package";
+    return document_printf(document, "this change updates the package, which is called from %s%s%s",
+                           format_name(document, function), *place ? " at " : "", place);
+}
+
 static void add_place(struct document *document, const json_t *finding)
 {
     const char *place = format_location(document, finding);
-    const char *edit = edit_in_words(finding, *place);
+    const json_t *package = json_object_get(finding, "package");
+    const char *edit = json_is_object(package) ? update_in_words(document, package)
+                                               : edit_in_words(finding, *place);
 
     if (*place || *edit)
         document_add_row(document, ROW_ITEM, STRONG("Where:") " %s%s%s", place,

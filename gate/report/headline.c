@@ -102,7 +102,7 @@ static bool is_plain_move(const json_t *finding)
            !finding_has_exemption(finding, "placement");
 }
 
-const char *format_summary(struct document *document, const json_t *finding)
+static const char *cost_summary(struct document *document, const json_t *finding)
 {
     const struct cost_words *words = cost_words_of(document, finding);
     double change = json_get_number(finding, "change");
@@ -117,6 +117,19 @@ const char *format_summary(struct document *document, const json_t *finding)
                            words->verb, units_percent(fabs(change)).text,
                            change < 0 ? words->less : words->more,
                            format_per_request(document, finding), scope_suffix(document, finding));
+}
+
+const char *format_summary(struct document *document, const json_t *finding)
+{
+    const json_t *package = json_object_get(finding, "package");
+
+    if (!json_get_text(package, "name"))
+        return cost_summary(document, finding);
+    return document_printf(document, "with %s %s to %s, %s",
+                           format_name(document, json_get_text(package, "name")),
+                           format_name(document, json_get_text(package, "baseline")),
+                           format_name(document, json_get_text(package, "candidate")),
+                           cost_summary(document, finding));
 }
 
 const char *format_service_cost(struct document *document, const json_t *finding)

@@ -55,6 +55,14 @@ struct production_impact {
     double cores;
 };
 
+/* An updated package in which a finding's rise lands. */
+struct result_package {
+    const char *name; /* NULL if there is none */
+    const char *ecosystem;
+    const char *versions[SIDE_COUNT];
+    struct code_location caller; /* the own function that calls it, if any */
+};
+
 struct result_finding {
     enum finding_kind kind;
     const char *type;    /* a measure's name */
@@ -81,6 +89,7 @@ struct result_finding {
     const double *rounds[SIDE_COUNT];
     size_t round_count[SIDE_COUNT];
     struct production_impact production;
+    struct result_package package;
     struct result_hunk *hunks;
     size_t hunk_count;
     const struct call_details *calls; /* for the type "calls" only */

@@ -99,6 +99,16 @@ static void put_hunk(json_t *object, const struct result_hunk *hunk)
     }
 }
 
+static void put_package(json_t *object, const struct result_package *package)
+{
+    json_put_text(object, "name", package->name);
+    json_put_text(object, "ecosystem", package->ecosystem);
+    json_put_text(object, "baseline", package->versions[SIDE_BASELINE]);
+    json_put_text(object, "candidate", package->versions[SIDE_CANDIDATE]);
+    if (package->caller.function)
+        put_location(json_ensure_object(object, "caller"), &package->caller);
+}
+
 static void put_finding_details(json_t *object, const struct result_finding *finding)
 {
     json_t *path = json_ensure_array(object, "path");
@@ -117,6 +127,8 @@ static void put_finding_details(json_t *object, const struct result_finding *fin
         json_object_set_new(json_ensure_object(object, "rounds"),
                             side == SIDE_BASELINE ? "baseline" : "candidate",
                             numbers(finding->rounds[side], finding->round_count[side]));
+    if (finding->package.name)
+        put_package(json_ensure_object(object, "package"), &finding->package);
     if (finding->production.is_known) {
         json_t *production = json_ensure_object(object, "production");
 
