@@ -33,3 +33,5 @@ libgate_a_SOURCES += \
 	gate/check/soak.c \
 	gate/check/soak.h \
 	gate/check/state.h
+
+check_PROGRAMS += tests/unit/loop_test

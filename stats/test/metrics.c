@@ -220,10 +220,15 @@ static void test_one(const struct metrics_input *input, size_t index, struct log
         return;
     result->q = fmin(p_beyond(ratio, ratio.logarithm, tolerance, allowed) / weight, 1);
     result->is_regression = has_rounds && result->q <= FALSE_ALARM_RATE;
-    result->is_suspect = !result->is_regression && result->q <= SUSPECT_RATE;
-    result->is_large_rise = sequential_is_large_rise(result->estimate.change - allowed, tolerance);
-    result->may_be_rising =
-        result->estimate.low > 0 && result->estimate.change > allowed + tolerance;
+
+    double excess = result->estimate.change - allowed;
+
+    /* A tail is so noisy that its estimate alone says nothing. */
+    result->is_large_rise = !is_tail(metric) && sequential_is_large_rise(excess, tolerance);
+    result->is_suspect =
+        !result->is_regression &&
+        (result->q <= SUSPECT_RATE || (result->is_large_rise && result->estimate.low > 0));
+    result->may_be_rising = excess > tolerance && (!is_tail(metric) || result->estimate.low > 0);
 }
 
 struct metrics_outcome metrics_test(const struct metrics_input *input,

@@ -29,7 +29,7 @@ struct metric_result {
     bool is_significant; /* up or down */
     bool is_regression;
     bool is_suspect;
-    bool may_be_rising;  /* its estimate is over the tolerance, and its interval above zero */
+    bool may_be_rising;  /* its estimate is over the tolerance */
     bool is_large_rise;  /* by its estimate alone */
     bool is_reported;    /* it is one of those two, and no other metric's finding covers it */
     size_t other_routes; /* that rose too, and that this finding covers */

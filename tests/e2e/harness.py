@@ -81,18 +81,22 @@ def profduel_json(*arguments, **options):
     return json.loads(profduel(*arguments, "--format", "json", **options).stdout)
 
 
+def cannot_run(reason):
+    """Skips the test. In CI, where the machine has all that the tests need, it fails."""
+    (pytest.fail if IN_CI else pytest.skip)(reason)
+
+
 def require(*programs):
-    """Skips the test without an optional program. In CI, where all are installed, it fails."""
     for program in programs:
         if not shutil.which(program):
-            (pytest.fail if IN_CI else pytest.skip)(f"{program} is not installed")
+            cannot_run(f"{program} is not installed")
 
 
 def require_mount_namespace():
     """A container or a chroot allows none."""
     require("unshare")
     if run("unshare", "-rm", "true", code=None).returncode != 0:
-        (pytest.fail if IN_CI else pytest.skip)("this machine allows no mount namespace")
+        cannot_run("this machine allows no mount namespace")
 
 
 def unprivileged():

@@ -5,8 +5,7 @@ import re
 import subprocess
 from dataclasses import dataclass
 
-import pytest
-from harness import FIXTURES, PROFDUEL, profduel, profduel_json, run
+from harness import FIXTURES, PROFDUEL, cannot_run, profduel, profduel_json, run
 
 PROGRAMS = FIXTURES / "record"
 
@@ -29,7 +28,7 @@ def has_perf():
 
 def require_sampler(sampler):
     if sampler == "perf" and not has_perf():
-        pytest.skip("perf_event_open is forbidden here")
+        cannot_run("perf_event_open is forbidden here")
 
 
 @dataclass

@@ -45,3 +45,11 @@ class Shop(Repository):
 
 def regressions(result):
     return [finding for finding in result["findings"] if finding["kind"] == "regression"]
+
+
+def without_places(value):
+    """A result without what only the repository or the folder's own path can add."""
+    places = {"file", "line", "in_repository", "hunks", "repeat"}
+    if isinstance(value, dict):
+        return {key: without_places(item) for key, item in value.items() if key not in places}
+    return [without_places(item) for item in value] if isinstance(value, list) else value

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from baselines import Project, check_round_trip, instances_in, origin_of, put_at_once
-from harness import AS_NOBODY, FIXTURES, profduel, profduel_json, run
+from harness import AS_NOBODY, FIXTURES, cannot_run, profduel, profduel_json, run
 
 FROZEN_COMMIT = "0123456789abcdef0123456789abcdef01234567"
 
@@ -243,8 +243,9 @@ def test_mistakes_outside_a_repository_name_the_way_out(tmp_path, arguments, wor
     assert words in profduel("baseline", *arguments, cwd=tmp_path, code=2).stderr
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be two users")
 def test_reads_another_owners_repository(open_path):
+    if os.geteuid() != 0:
+        cannot_run("only root can be two users")
     project = Project(open_path / "shop")
     project.commit()
     project.put()

@@ -68,11 +68,6 @@ def regressions(result):
     return [row["function"] for row in result["findings"] if row["kind"] == "regression"]
 
 
-def patiently(seconds):
-    """Longer and longer durations: a busy machine serves too few requests in the first."""
-    return [seconds, 3 * seconds, 9 * seconds]
-
-
 def stored(store):
     return sorted(path for path in store.rglob("*.pb.gz"))
 
@@ -82,12 +77,7 @@ def test_names_the_function_that_got_slower_on_the_canaries(tmp_path, stable_bui
     run("go", "build", "-o", "news", ".", cwd=tmp_path)
     with deployment(stable_build, tmp_path) as sides:
         flags = side_flags(*sides, by_pid)
-        for seconds in patiently(5):
-            result = profduel_json(
-                "canary", *flags, f"--duration={seconds}s", "--rate=4999", code=(1, 3)
-            )
-            if result["verdict"] == "regression":
-                break
+        result = profduel_json("canary", *flags, "--duration=10s", "--rate=4999", code=1)
     assert result["design"] == "independent"
     assert result["replicates"] == {"baseline": 3, "candidate": 3}
     assert regressions(result)[0] == "main.rankArticles"
@@ -100,7 +90,10 @@ def test_unequal_traffic_is_no_regression_and_a_dead_instance_a_warning(tmp_path
         done = profduel("canary", *flags, "--duration=4s", "--format=json", code=(0, 3))
     result = json.loads(done.stdout)
     assert result["per"] == "request"
-    assert abs(result["total"]["change"]) < 0.45, "per instance, the canaries use half the CPU"
+    # A canary uses half the CPU of a stable instance, which is no speed-up for each request.
+    assert not [row for row in result["findings"] if row["kind"] == "improvement"]
+    assert result["total"]["change"] > -0.25
+    assert [text for text in result["warnings"] if "of the baseline's load" in text]
     assert [text for text in result["warnings"] if dead in text and "4 of 4 windows" in text]
     assert "hunter22" not in done.stdout + done.stderr
     again = profduel_json(*shlex.split(result["repeat"])[1:], code=(0, 3))
@@ -235,12 +228,7 @@ def test_the_argo_job_fails_on_a_regression(tmp_path, stable_build, slow_build):
         env = {"PATH": cluster_path(tmp_path, "kubectl", script), "PORT": 1}
         env |= {"STABLE_HASH": "old", "CANARY_HASH": "new"}
         command = job["template"]["spec"]["containers"][0]["command"]
-        for seconds in patiently(6):
-            report = run(
-                *command, env=env | {"DURATION": f"{seconds}s"}, cwd=tmp_path, code=1
-            ).stdout
-            if report.startswith("Regression"):
-                break
+        report = run(*command, env=env | {"DURATION": "12s"}, cwd=tmp_path, code=1).stdout
     assert report.startswith("Regression") and "main.rankArticles" in report
     assert "6 against 6 replicates" in report and "windows stand in" in report
 

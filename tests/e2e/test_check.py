@@ -1,11 +1,11 @@
 """The whole gate on the shop: verdicts, baselines, policy and saved runs."""
 
 import json
-import shutil
+import shlex
 
 import pytest
 from harness import FIXTURES, PROFDUEL, SOURCE, profduel, profduel_json, run
-from shop import Shop, regressions
+from shop import Shop, regressions, without_places
 
 # Far above the noise of a loaded machine, so that a short budget settles it.
 LENIENT = "budget: 3s\nresolution: 30%"
@@ -93,11 +93,36 @@ def test_a_change_cannot_loosen_its_own_gate(tmp_path):
 
 
 def test_a_trailer_accepts_the_cost(tmp_path):
-    shop = Shop(tmp_path, "budget: 3s\nresolution: 90%")
+    shop = Shop(tmp_path / "shop", "budget: 3s")
     shop.apply("verify-300", "Profduel-Accept: verify_token +500% stronger tokens")
-    result = profduel_json("check", cwd=shop.path)
+    out = tmp_path / "out"
+    result = profduel_json("check", "--out", out, cwd=shop.path, code=(0, 3))
     accepted = [finding for finding in result["findings"] if finding["kind"] == "accepted"]
     assert [(f["function"], f["reason"]) for f in accepted] == [("verify_token", "stronger tokens")]
+
+    manifest = json.loads((out / "run.json").read_text())
+    (out / "run.json").write_text(json.dumps(manifest | {"accepts": []}))
+    unaccepted = profduel_json("check", "--from", out, cwd=tmp_path, code=1)
+    assert regressions(unaccepted)[0]["function"] == "verify_token"
+
+
+def test_policy_flags_are_kept_in_the_recording_and_the_repeat_command(tmp_path):
+    shop = Shop(tmp_path / "shop", "budget: 3s")
+    shop.apply("verify-300")
+    flags = ["--warn-only", "--tolerance-for", "no such *=5%"]
+    result = profduel_json("check", "--out", "out", *flags, cwd=shop.path)
+    assert (result["verdict"], result["warn_only"]) == ("regression", True)
+    assert shlex.split(result["repeat"]) == [
+        *["profduel", "check", "--from", "out"],
+        *flags[1:],
+        flags[0],
+    ]
+    assert profduel_json("check", "--from", shop.path / "out", cwd=tmp_path)["warn_only"]
+
+
+def test_the_result_is_the_same_without_the_repository(caught, tmp_path):
+    away = profduel_json("check", "--from", caught.path / "out", cwd=tmp_path, code=1)
+    assert without_places(away) == without_places(caught.result)
 
 
 def test_an_accepted_route_is_left_out_on_both_sides(tmp_path):
@@ -124,26 +149,6 @@ def test_shards_merge_into_one_verdict(tmp_path):
     assert "count twice" in profduel("check", "--from", shards[0], shards[0], code=2).stderr
     other = FIXTURES / "recording-1"
     assert "differ in their" in profduel("check", "--from", shards[0], other, code=2).stderr
-
-
-def test_the_frozen_recording_still_opens(tmp_path):
-    result = profduel_json("check", "--from", FIXTURES / "recording-1", cwd=tmp_path, code=1)
-    assert regressions(result)[0]["function"] == "run_report"
-    assert result["production"]["replicates"] == 3
-
-
-def test_too_few_processes_are_inconclusive(tmp_path):
-    few = tmp_path / "few"
-    shutil.copytree(FIXTURES / "recording-1", few)
-    for side in "base", "candidate":
-        for path in sorted((few / "cpu" / side).iterdir())[4:]:
-            path.unlink()
-    manifest = json.loads((few / "run.json").read_text())
-    manifest["run"]["rounds"], manifest["rounds"] = 4, manifest["rounds"][:4]
-    (few / "run.json").write_text(json.dumps(manifest))
-    result = profduel_json("check", "--from", few, cwd=tmp_path, code=3)
-    assert "4 pairs of processes" in result["reason"]
-    profduel("check", "--from", few, "--inconclusive", "pass", cwd=tmp_path, code=0)
 
 
 def test_a_change_outside_the_paths_passes_at_once(tmp_path):

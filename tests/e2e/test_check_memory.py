@@ -7,12 +7,23 @@ from shop import Shop, regressions
 GO = FIXTURES / "services/go"
 
 
-def blamed(shop, change, code=1):
+def blamed(shop, change):
     """The type of each regression that names a function, with the finding."""
     shop.apply(change)
-    result = profduel_json("check", cwd=shop.path, code=code)
+    result = profduel_json("check", cwd=shop.path, code=1)
     named = [finding for finding in regressions(result) if finding["function"]]
     return {finding["type"]: finding for finding in reversed(named)}
+
+
+def assert_cache_is_no_leak(shop):
+    """Holding more may fail. The growth must be measured, and leave no leak open."""
+    shop.apply("bounded-cache")
+    result = profduel_json("check", cwd=shop.path, code=(0, 1, 3))
+    assert [measure["type"] for measure in result["measures"][:2]] == ["heap", "leak"]
+    assert min(result["replicates"].values()) >= 5
+    assert "leak" not in (result["reason"] or "") and "warming up" not in (result["reason"] or "")
+    grown = [f for f in result["findings"] if f["type"] == "leak" and f["kind"] != "improvement"]
+    assert [f for f in grown if f["kind"] == "regression" or f.get("confirmable")] == []
 
 
 def c_shop(path, measure):
@@ -39,7 +50,7 @@ def test_a_leak_in_c_is_given_in_bytes_per_request(tmp_path):
 
 
 def test_a_bounded_cache_in_c_is_no_leak(tmp_path):
-    assert "leak" not in blamed(c_shop(tmp_path, "heap"), "bounded-cache", code=(0, 1, 3))
+    assert_cache_is_no_leak(c_shop(tmp_path, "heap"))
 
 
 def test_churn_in_go_is_no_leak(tmp_path):
@@ -55,7 +66,7 @@ def test_a_leak_in_go_is_given_in_bytes_per_request(tmp_path):
 
 
 def test_a_bounded_cache_in_go_is_no_leak(tmp_path):
-    assert "leak" not in blamed(go_shop(tmp_path, "heap"), "bounded-cache", code=(0, 1, 3))
+    assert_cache_is_no_leak(go_shop(tmp_path, "heap"))
 
 
 def test_leaked_goroutines_are_named(tmp_path):

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import PROFDUEL, SOURCE, Repository, profduel, require, run
+from harness import PROFDUEL, SOURCE, Repository, cannot_run, profduel, require, run
 from pull_request import QUICK_CHECK
 from servers import mock_forge
 from shop import Shop
@@ -51,7 +51,7 @@ def test_the_workflows_under_act(tarball):
     require("act", "gitea", "ip", "curl")
     as_myself = [] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]
     if run("unshare", "--net", *as_myself, "true", code=None).returncode != 0:
-        pytest.skip("this machine allows no network namespace")
+        cannot_run("this machine allows no network namespace")
     with_loopback = 'ip link set lo up && exec setpriv --ambient-caps=-all "$@"'
     run(
         *("unshare", "--net", *as_myself, "sh", "-c", with_loopback, "sh"),

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from harness import (
     PROFDUEL,
+    cannot_run,
     profduel,
     profduel_json,
     require,
@@ -103,7 +104,7 @@ def test_system_calls_count_in_the_total(tmp_path, workloads, sampler):
 def test_kernel_time_is_charged_to_its_caller_where_that_is_allowed(tmp_path, workloads):
     require_sampler("perf")
     if "not charged" in profduel("doctor", cwd=tmp_path, code=2).stdout:
-        pytest.skip("the kernel cannot be sampled here")
+        cannot_run("the kernel cannot be sampled here")
     recording = record(tmp_path, "--", workloads, "calls", 200)
     assert recording.share(r"^main;system_calls;.*read;\[kernel\]$") > 0.5
 
@@ -195,7 +196,7 @@ def test_two_recorders_work_without_root(open_path, memory_limit):
 def test_only_cpus_that_are_online_get_a_ring(open_path):
     require_sampler("perf")
     if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode:
-        pytest.skip("needs a mount namespace")
+        cannot_run("needs a mount namespace")
     program = compile_c(open_path / "workloads")
     (open_path / "possible").write_text("0-127\n")
     script = 'mount --bind possible /sys/devices/system/cpu/possible && ulimit -l 64 && exec "$@"'
@@ -211,7 +212,7 @@ def test_only_cpus_that_are_online_get_a_ring(open_path):
 def test_without_locked_memory_the_next_sampler_is_used(open_path):
     require_sampler("perf")
     if not unprivileged():
-        pytest.skip("needs a user whose locked memory is this test's alone")
+        cannot_run("needs a user whose locked memory is this test's alone")
     program = compile_c(open_path / "workloads")
     user = 200_000 + os.getpid()
     # Each recorder holds rings while the next one, which is its command, starts.
@@ -350,7 +351,7 @@ def test_a_bad_request_is_explained(tmp_path, arguments, words):
 
 def test_another_users_process_is_refused_with_the_way_out(open_path, workloads, sampler):
     if not unprivileged():
-        pytest.skip("needs two users")
+        cannot_run("needs two users")
     with started(workloads, "spin", 60000) as target:
         recording = record(
             open_path,

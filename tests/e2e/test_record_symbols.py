@@ -7,7 +7,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from harness import free_port, require, run, started, wait_until
+from harness import cannot_run, free_port, require, run, started, wait_until
 from recordings import PROGRAMS, compile_c, line_of, record
 
 INLINED = "^main;spin;heavy;leaf;stir"
@@ -123,7 +123,7 @@ def test_a_container_is_named_from_its_own_files(tmp_path):
     """Its program and its debug file, found by build id, exist in its mount namespace alone."""
     unshare = ["unshare", "--map-root-user", "--mount"]
     if run(*unshare, "true", code=None).returncode or not Path("/usr/lib/debug").is_dir():
-        pytest.skip("needs a mount namespace and /usr/lib/debug")
+        cannot_run("needs a mount namespace and /usr/lib/debug")
     compile_c(tmp_path / "full", "-Wl,--build-id=0x0123456789abcdef")
     (tmp_path / "app").mkdir()
     compile_c(tmp_path / "app" / "server", "-shared", source="plugin.c")

@@ -14,12 +14,9 @@ def test_check_names_the_planted_regression(tmp_path, language):
         config.write(f"warmup: {60 if language in ('ruby', 'php') else 600}\n")
     base = repository.commit()
     news.rank_everything(tmp_path)
-    # On a busy machine a short budget holds too few starts, and the verdict says so.
-    for factor in 1, 3, 9:
-        flags = ["--base", base, "--budget", f"{LEAST_BUDGETS[language] * factor}s"]
-        result = profduel_json("check", *flags, cwd=tmp_path, code=(1, 3), timeout=900)
-        if result["verdict"] != "inconclusive":
-            break
+    # A steep rise gets the rounds that a verdict needs, even beyond the budget.
+    flags = ["--base", base, "--budget", f"{LEAST_BUDGETS[language]}s"]
+    result = profduel_json("check", *flags, cwd=tmp_path, code=1, timeout=900)
     finding = result["findings"][0]
     # Ruby does the work in a block of the method.
     name = finding["function"].split(" in ")[-1]

@@ -8,8 +8,7 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
-import pytest
-from harness import free_port, require, run, started
+from harness import cannot_run, free_port, require, run, started
 
 
 @contextlib.contextmanager
@@ -17,7 +16,7 @@ def serve():
     require("sshd", "ssh", "ssh-keygen")
     user = pwd.getpwuid(os.geteuid())
     if user.pw_shell.endswith(("nologin", "false")):
-        pytest.skip(f"{user.pw_name} has no login shell")
+        cannot_run(f"{user.pw_name} has no login shell")
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)  # Its service would make this.
     port = free_port()
