@@ -10,7 +10,7 @@ enum { FUNCTIONS = 10, REQUESTS = 1000, SAMPLE_NS = 100000 };
 
 /* What the change does, as fractions. The first function is the edited one. */
 struct rises {
-    double edited, total, latency, waiting;
+    double edited, total, latency, waiting, unedited;
 };
 
 /* Zero means the usual for the times, the samples and the measures. */
@@ -87,6 +87,7 @@ static struct profile *draw_profile(struct fake *fake, const struct pass *pass, 
         double factor = pass->type->is_cpu ? (1 + rises.total) * (i == 0 ? 1 + rises.edited : 1)
                                            : (i == 0 ? 1 + rises.waiting : 1) / 10;
 
+        factor *= i == 1 ? 1 + rises.unedited : 1;
         add_function(profile, i, draw_poisson(fake->random, samples * factor));
     }
     return profile;
@@ -145,8 +146,21 @@ static void end_pass(UNUSED void *context)
 {
 }
 
-static const struct round_source fake_rounds = {fake_now_ns,  start_pass,  run_round,
-                                                check_rounds, finish_pass, end_pass};
+/* As where Valgrind is not installed. */
+static int count_nothing(UNUSED void *context, UNUSED struct error *err)
+{
+    return 0;
+}
+
+static const struct round_source fake_rounds = {
+    .now_ns = fake_now_ns,
+    .start_pass = start_pass,
+    .run_round = run_round,
+    .check_rounds = check_rounds,
+    .finish_pass = finish_pass,
+    .end_pass = end_pass,
+    .count = count_nothing,
+};
 
 struct ending {
     struct result result;
@@ -253,6 +267,16 @@ static const struct story {
      ON_TIME,
      "cpu fresh-cpu ",
      "confirmed on fresh rounds"},
+    {"fresh rounds clear a doubt",
+     {{.unedited = 0.15}, .swing = 0.06, .is_strict = true},
+     VERDICT_PASS,
+     ON_TIME,
+     "cpu fresh-cpu "},
+    {"or make it a regression",
+     {{.unedited = 0.15}, {.unedited = 0.15}, .swing = 0.06, .is_strict = true},
+     VERDICT_REGRESSION,
+     ON_TIME,
+     "cpu fresh-cpu "},
     {"a further measure with too few rounds gives no pass",
      {.is_strict = true, .round_ms = 6000, .further_measure = "alloc"},
      VERDICT_INCONCLUSIVE,
