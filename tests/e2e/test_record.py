@@ -142,11 +142,21 @@ def test_our_launcher_is_in_no_profile(tmp_path, sampler):
 
 @pytest.mark.live
 def test_idle_threads_cost_ptrace_no_samples(tmp_path, workloads):
-    def samples(workload):
-        flags = ["--sampler=ptrace", "--rate=4999", "--", workloads, workload, 500]
-        return profduel_json("top", "--type=samples", record(tmp_path, *flags).path)["total"]
+    require_sampler("ptrace")
 
-    assert samples("idle") > samples("spin") / 3
+    def asleep(pid):
+        return sum(
+            status_of(task.name, "State") == "S" for task in Path(f"/proc/{pid}/task").iterdir()
+        )
+
+    def rate(workload, idle_threads):
+        with started(workloads, workload, 60_000) as target:
+            wait_until(lambda: asleep(target.pid) == idle_threads, "the threads to fall asleep")
+            flags = ["--sampler=ptrace", "--rate=4999", "--pid", target.pid, "--duration=1s"]
+            recording = record(tmp_path, *flags)
+        return profduel_json("top", "--type=samples", recording.path)["total"] / recording.total
+
+    assert rate("idle", 500) > rate("spin", 0) / 3
 
 
 def test_a_stack_deeper_than_the_copy_is_marked_and_counted(tmp_path, workloads):
