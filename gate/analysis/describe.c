@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "gate/analysis/debug_info_hint.h"
 #include "gate/package/package_rise.h"
 #include "stats/test/sequential.h"
 
@@ -200,4 +201,6 @@ void describe_overview(const struct dataset *dataset, const struct comparison *c
         }
     }
     describe_flame(dataset, comparison, overview, &result->arena);
+    if (result->has_run)
+        debug_info_hint_add(dataset, &result->warnings);
 }

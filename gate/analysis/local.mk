@@ -13,6 +13,8 @@ libgate_a_SOURCES += \
 	gate/analysis/calls_file.h \
 	gate/analysis/change_record.c \
 	gate/analysis/change_record.h \
+	gate/analysis/debug_info_hint.c \
+	gate/analysis/debug_info_hint.h \
 	gate/analysis/describe.c \
 	gate/analysis/describe.h \
 	gate/analysis/function_facts.c \

@@ -2,7 +2,9 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "gate/report/format.h"
 #include "util/secret.h"
 #include "util/text.h"
 
@@ -86,10 +88,37 @@ static void put_route_first(json_t *findings)
     json_array_remove(findings, first_route + 1);
 }
 
+static void reword_reason(json_t *explained)
+{
+    const char *rest = json_get_text(explained, "reason");
+    AUTO_BUFFER reason = {0};
+
+    /* An accepted cost's reason is the user's own text. */
+    if (!rest || text_equal(json_get_text(explained, "kind"), "accepted"))
+        return;
+    for (const char *at; (at = strstr(rest, "the service")); rest = at + strlen("the service"))
+        buffer_printf(&reason, "%.*sthe command", (int)(at - rest), rest);
+    buffer_add_text(&reason, rest);
+    json_put_text(explained, "reason", buffer_text(&reason));
+}
+
+/* The statistics call any workload a service. */
+static void reword_for_command(json_t *result)
+{
+    json_t *finding = NULL;
+    size_t index = 0;
+
+    reword_reason(result);
+    json_array_foreach (json_object_get(result, "findings"), index, finding)
+        reword_reason(finding);
+}
+
 void document_init(struct document *document, const json_t *result)
 {
     *document = (struct document){.original = result, .result = sanitize_json(result)};
     put_route_first(json_object_get(document->result, "findings"));
+    if (is_plain_command(document))
+        reword_for_command(document->result);
 }
 
 void document_release(struct document *document)

@@ -60,7 +60,7 @@ static const char *move_summary(struct document *document, const json_t *finding
 {
     const char *from = json_get_text(finding, "moved_from");
 
-    if (!from)
+    if (!from || text_equal(from, json_get_text(finding, "function")))
         return document_printf(document, "cost moved to or from %s",
                                format_subject(document, finding));
     return document_printf(document, "cost moved from %s to %s", format_name(document, from),

@@ -2,6 +2,7 @@
 #include "tests/unit/check.h"
 
 #include "gate/analysis/annotate.h"
+#include "gate/analysis/debug_info_hint.h"
 #include "gate/result/result_json.h"
 #include "profile/format/format.h"
 #include "util/process.h"
@@ -237,6 +238,34 @@ static void a_library_function_keeps_its_path(void **state)
     json_decref(finding);
 }
 
+static void only_a_built_program_without_files_is_told_to_use_g(UNUSED void **state)
+{
+    static const struct {
+        const char *label, *module;
+        struct dataset_function other;
+        size_t warnings;
+    } rows[] = {
+        {"libc has files", "/work/app", {"memcpy", "string/memcpy.c", "/usr/lib/libc.so.6"}, 1},
+        {"the program has files", "/work/app", {"run", "src/run.c", "/work/app"}, 0},
+        {"an interpreter", "/opt/node/bin/node", {"handle", "/work/app.js", ""}, 0},
+        {"an installed program", "/usr/sbin/nginx", {"[kernel]", "", ""}, 0},
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
+        struct dataset_function functions[] = {{"main", "", rows[i].module},
+                                               {"parse", "", rows[i].module},
+                                               {"send", "", rows[i].module},
+                                               rows[i].other};
+        AUTO_STRLIST warnings = {0};
+
+        debug_info_hint_add(
+            &(struct dataset){.functions = functions, .function_count = ARRAY_LEN(functions)},
+            &warnings);
+        if (warnings.count != rows[i].warnings)
+            fail_msg("%s: %zu warnings", rows[i].label, warnings.count);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -248,6 +277,7 @@ int main(void)
         cmocka_unit_test(a_comment_gets_no_hunk_and_no_blame),
         cmocka_unit_test(a_route_with_no_function_to_blame_gets_the_edits),
         cmocka_unit_test(a_library_function_keeps_its_path),
+        cmocka_unit_test(only_a_built_program_without_files_is_told_to_use_g),
     };
 
     return cmocka_run_group_tests(tests, set_up, tear_down);

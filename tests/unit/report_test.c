@@ -171,7 +171,7 @@ static void a_plain_command_has_runs_and_no_requests(void **state)
                            "`run`:{`mode`:`command`, `requests`:49}, `findings`:["
                            "{`kind`:`regression`, `function`:`f`, `change`:0.5, `share`:0.1, "
                            "`baseline`:2e6, `candidate`:3e6, `callees`:[{`function`:`g`}]}, "
-                           "{`kind`:`regression`, `change`:0.1}]}");
+                           "{`kind`:`suspect`, `change`:0.1, `reason`:`the service rose`}]}");
     AUTO_FREE char *report = render(result, "text", (struct report_style){0});
 
     (void)state;
