@@ -17,6 +17,7 @@ enum {
     PERIODS_PER_SPIN = 100,
     REST_PER_WORK = 2,
     REST_PER_THREAD_LIST = 10,
+    THREADS_PER_REST = 4,
     REST_PER_MAPS = 20
 };
 
@@ -143,7 +144,12 @@ static void refresh_thread_list(struct poller *poller, int64_t now_ns)
     int64_t before_ns = own_cpu_ns();
 
     thread_list_update(&poller->thread_list);
-    poller->thread_list_rests_until_ns = now_ns + REST_PER_THREAD_LIST * (own_cpu_ns() - before_ns);
+
+    /* Whoever keeps hundreds of threads has a pool, and seldom starts one for a request. */
+    int64_t rest =
+        REST_PER_THREAD_LIST + (int64_t)poller->thread_list.thread_count / THREADS_PER_REST;
+
+    poller->thread_list_rests_until_ns = now_ns + rest * (own_cpu_ns() - before_ns);
 }
 
 static void *poll_until_stopped(void *argument)
