@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import Repository, profduel, profduel_json
+from harness import FIXTURES, Repository, profduel, profduel_json
 
 PROGRAM = """\
 __attribute__((noinline)) static unsigned long spin(unsigned long value)
@@ -68,8 +68,6 @@ def test_each_merged_commit_gets_its_verdict_once(tmp_path):
     assert "Commit 2 of 3" in done.stderr and "Commit 3 of 3" not in done.stderr
     assert "cpu rose in spin" in done.stdout and "1 failed (50%), 1 passed" in done.stdout
 
-    saved = tmp_path / "out" / history.merge[:10] / "backtest.json"
-    assert json.loads(saved.read_text())["profduel_backtest"] == 1
     again = history.backtest("--out", tmp_path / "out", "--floor", "5%", history.merge)
     assert not again["commits"][0]["resumed"]
 
@@ -81,6 +79,25 @@ def test_a_speed_up_run_backwards_fails(tmp_path):
     history.commit("Spin less")
     (commit,) = history.backtest("--last", "1", "--reverse")["commits"]
     assert (commit["verdict"], commit["function"]) == ("regression", "spin")
+
+
+def test_a_frozen_entry_is_resumed(tmp_path):
+    history = History(tmp_path)
+    words = ["--out", tmp_path / "out", history.broken]
+    profduel("backtest", "--config", history.config, *words, cwd=history.path, code=2)
+    saved = tmp_path / "out" / history.broken[:10] / "backtest.json"
+    identity = {
+        key: json.loads(saved.read_text())[key] for key in ("commit", "against", "settings")
+    }
+    frozen = json.loads((FIXTURES / "backtest-1.json").read_text())
+    saved.write_text(json.dumps(frozen | identity))
+    (commit,) = history.backtest(*words)["commits"]
+    assert (commit["resumed"], commit["verdict"], commit["function"]) == (
+        True,
+        "regression",
+        "spin",
+    )
+    assert commit["change"] == frozen["change"]
 
 
 @pytest.mark.parametrize(
