@@ -10,7 +10,7 @@
 /* A larger ratio only means that the baseline was near zero. */
 #define LARGEST_RELATIVE_RISE 100
 
-static const struct scale {
+static const struct unit_scale {
     const char *unit;
     double step;
     const char *symbols[4];
@@ -106,7 +106,7 @@ double candidate_amount(struct document *document, const json_t *measured, doubl
     return fmin(value / candidate_total(document, measured), 1);
 }
 
-static const char *scaled(struct document *document, const struct scale *scale, double value,
+static const char *scaled(struct document *document, const struct unit_scale *scale, double value,
                           double largest)
 {
     size_t power = 0;

@@ -5,7 +5,7 @@
 #include "profile/measure.h"
 #include "util/text.h"
 
-struct conversion {
+struct callgrind_conversion {
     struct callgrind_graph graph;
     uint32_t *frames; /* by position */
     struct stack_builder builder;
@@ -25,7 +25,7 @@ static uint32_t add_function(struct profile *profile, const struct callgrind_fun
                                                            function->file, function->object});
 }
 
-static void add_frames(struct conversion *conversion, struct profile *profile)
+static void add_frames(struct callgrind_conversion *conversion, struct profile *profile)
 {
     const struct callgrind_graph *graph = &conversion->graph;
     AUTO_FREE uint32_t *functions = xcalloc(graph->functions.count, sizeof(*functions));
@@ -42,7 +42,7 @@ static void add_frames(struct conversion *conversion, struct profile *profile)
 
 static int take_stack(void *state, const struct callgrind_stack *stack, struct error *err)
 {
-    struct conversion *conversion = state;
+    struct callgrind_conversion *conversion = state;
     struct stack_builder *builder = &conversion->builder;
     double *values = NULL;
 
@@ -74,7 +74,8 @@ static int add_types(struct profile *profile, const struct strlist *events, stru
     return 0;
 }
 
-static int convert(struct conversion *conversion, struct profile *profile, struct error *err)
+static int convert(struct callgrind_conversion *conversion, struct profile *profile,
+                   struct error *err)
 {
     AUTO_FREE uint32_t *frames = xcalloc(conversion->graph.positions.count, sizeof(*frames));
 
@@ -87,7 +88,7 @@ static int convert(struct conversion *conversion, struct profile *profile, struc
 
 static int read_stream(struct profile *profile, struct input *input, struct error *err)
 {
-    struct conversion conversion = {.builder.profile = profile};
+    struct callgrind_conversion conversion = {.builder.profile = profile};
     int status = callgrind_graph_read(&conversion.graph, input, err);
 
     if (status == 0)

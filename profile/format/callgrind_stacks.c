@@ -12,7 +12,7 @@
 enum visit { UNVISITED, ON_PATH, FINISHED };
 
 /* Each list is threaded through an array of `next` numbers, and ends in NONE. */
-struct node {
+struct callgrind_node {
     uint32_t first_position;
     uint32_t first_outgoing;
     uint32_t first_incoming; /* without calls that close a cycle */
@@ -22,9 +22,9 @@ struct node {
     double own_cost;
 };
 
-struct walk {
+struct callgrind_walk {
     const struct callgrind_graph *graph;
-    struct node *nodes; /* by function */
+    struct callgrind_node *nodes; /* by function */
     uint32_t *next_position, *next_outgoing, *next_incoming;
     int (*take)(void *state, const struct callgrind_stack *stack, struct error *err);
     void *state;
@@ -36,15 +36,15 @@ struct walk {
     struct callgrind_stack stack;
 };
 
-static double link_nodes(struct walk *walk)
+static double link_nodes(struct callgrind_walk *walk)
 {
     const struct callgrind_graph *graph = walk->graph;
     double total = 0;
 
     for (size_t f = 0; f < graph->functions.count; f++)
-        walk->nodes[f] = (struct node){NONE, NONE, NONE, NONE};
+        walk->nodes[f] = (struct callgrind_node){NONE, NONE, NONE, NONE};
     for (uint32_t p = 0; p < graph->positions.count; p++) {
-        struct node *node = &walk->nodes[callgrind_position(graph, p)->function];
+        struct callgrind_node *node = &walk->nodes[callgrind_position(graph, p)->function];
 
         walk->next_position[p] = node->first_position;
         node->first_position = p;
@@ -63,10 +63,10 @@ static double link_nodes(struct walk *walk)
 }
 
 /* A depth-first search, which uses up the lists of outgoing calls and makes those of incoming. */
-static void keep_acyclic_calls(struct walk *walk, uint32_t root)
+static void keep_acyclic_calls(struct callgrind_walk *walk, uint32_t root)
 {
     for (uint32_t at = root; at != NONE && walk->nodes[at].visit != FINISHED;) {
-        struct node *node = &walk->nodes[at];
+        struct callgrind_node *node = &walk->nodes[at];
         uint32_t call = node->first_outgoing;
 
         node->visit = call == NONE ? FINISHED : ON_PATH;
@@ -77,7 +77,7 @@ static void keep_acyclic_calls(struct walk *walk, uint32_t root)
         node->first_outgoing = walk->next_outgoing[call];
 
         uint32_t number = callgrind_call(walk->graph, call)->callee;
-        struct node *callee = &walk->nodes[number];
+        struct callgrind_node *callee = &walk->nodes[number];
 
         if (callee->visit == ON_PATH)
             continue;
@@ -91,7 +91,7 @@ static void keep_acyclic_calls(struct walk *walk, uint32_t root)
 }
 
 /* Rounding the running sum gives whole numbers that add up to each position's cost. */
-static int give_share(struct walk *walk, double share, struct error *err)
+static int give_share(struct callgrind_walk *walk, double share, struct error *err)
 {
     const struct callgrind_graph *graph = walk->graph;
     double before = walk->share_given;
@@ -114,15 +114,15 @@ static int give_share(struct walk *walk, double share, struct error *err)
     return 0;
 }
 
-static double weight_of(const struct walk *walk, uint32_t call)
+static double weight_of(const struct callgrind_walk *walk, uint32_t call)
 {
     return MAX_OF(walk->graph->call_costs[call], 1);
 }
 
-static int climb(struct walk *walk, uint32_t function, size_t depth, double share,
+static int climb(struct callgrind_walk *walk, uint32_t function, size_t depth, double share,
                  struct error *err);
 
-static int climb_through(struct walk *walk, uint32_t call, size_t depth, double share,
+static int climb_through(struct callgrind_walk *walk, uint32_t call, size_t depth, double share,
                          struct error *err)
 {
     uint32_t position = callgrind_call(walk->graph, call)->position;
@@ -131,7 +131,7 @@ static int climb_through(struct walk *walk, uint32_t call, size_t depth, double 
     return climb(walk, callgrind_position(walk->graph, position)->function, depth + 1, share, err);
 }
 
-static int climb(struct walk *walk, uint32_t function, size_t depth, double share,
+static int climb(struct callgrind_walk *walk, uint32_t function, size_t depth, double share,
                  struct error *err)
 {
     uint32_t first = walk->nodes[function].first_incoming;
@@ -168,11 +168,12 @@ int callgrind_each_stack(const struct callgrind_graph *graph,
                          void *state, struct error *err)
 {
     uint32_t count = (uint32_t)graph->functions.count;
-    AUTO_FREE struct node *nodes = xcalloc(count, sizeof(*nodes));
+    AUTO_FREE struct callgrind_node *nodes = xcalloc(count, sizeof(*nodes));
     AUTO_FREE uint32_t *next_position = xcalloc(graph->positions.count, sizeof(uint32_t));
     AUTO_FREE uint32_t *next_outgoing = xcalloc(graph->calls.count, sizeof(uint32_t));
     AUTO_FREE uint32_t *next_incoming = xcalloc(graph->calls.count, sizeof(uint32_t));
-    struct walk walk = {graph, nodes, next_position, next_outgoing, next_incoming, take, state};
+    struct callgrind_walk walk = {graph,         nodes, next_position, next_outgoing,
+                                  next_incoming, take,  state};
     double total = link_nodes(&walk);
 
     for (uint32_t f = 0; f < count; f++)

@@ -10,17 +10,17 @@
 /* perf pads a period to 10 columns and a pid to at most 7, which tells the two apart. */
 enum { MOST_WORDS = 16, PERIOD_WIDTH = 10, LONGEST_NUMBER = 20 };
 
-struct word {
+struct header_word {
     char *start;
     size_t length;
 };
 
 struct header_words {
-    struct word at[MOST_WORDS];
+    struct header_word at[MOST_WORDS];
     size_t count;
 };
 
-static char *word_end(struct word word)
+static char *word_end(struct header_word word)
 {
     return word.start + word.length;
 }
@@ -29,29 +29,29 @@ static void split_words(struct header_words *words, char *line)
 {
     words->count = 0;
     while (*(line += strspn(line, BLANKS)) && words->count < MOST_WORDS) {
-        words->at[words->count] = (struct word){line, strcspn(line, BLANKS)};
+        words->at[words->count] = (struct header_word){line, strcspn(line, BLANKS)};
         line = word_end(words->at[words->count++]);
     }
 }
 
-static bool is_number(struct word word)
+static bool is_number(struct header_word word)
 {
     return strspn(word.start, DIGITS) == word.length && word.length <= LONGEST_NUMBER;
 }
 
-static bool is_pid(struct word word)
+static bool is_pid(struct header_word word)
 {
     return strspn(word.start, DIGITS "/-") == word.length &&
            isdigit((unsigned char)word_end(word)[-1]);
 }
 
-static bool is_cpu(struct word word)
+static bool is_cpu(struct header_word word)
 {
     return word.start[0] == '[' && word_end(word)[-1] == ']' &&
            strspn(word.start + 1, DIGITS "-") == word.length - 2;
 }
 
-static bool is_time(struct word word)
+static bool is_time(struct header_word word)
 {
     size_t whole = strspn(word.start, DIGITS);
 
@@ -60,7 +60,7 @@ static bool is_time(struct word word)
            whole + strspn(word.start + whole + 1, DIGITS) + strlen(".:") == word.length;
 }
 
-static bool is_event(struct word word)
+static bool is_event(struct header_word word)
 {
     return isalpha((unsigned char)word.start[0]) && word_end(word)[-1] == ':';
 }
@@ -70,7 +70,7 @@ static bool is_period(const struct header_words *words, size_t at)
     if (at == 0 || at >= words->count || !is_number(words->at[at]))
         return false;
 
-    struct word before = words->at[at - 1];
+    struct header_word before = words->at[at - 1];
     bool has_event = at + 1 < words->count && is_event(words->at[at + 1]);
     size_t width = (size_t)(word_end(words->at[at]) - word_end(before)) - 1;
 

@@ -18,7 +18,7 @@ bool inlining_is_one_sided(const struct symbol_table *symbols, const struct matc
     size_t known_to_both = 0;
 
     for (size_t s = 0; s < symbols->count; s++) {
-        const struct symbol *symbol = &symbols->items[s];
+        const struct profile_symbol *symbol = &symbols->items[s];
         struct function_uses *function = &functions[matching->function_of_symbol[s]];
 
         has_frames[symbol->side] = true;

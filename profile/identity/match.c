@@ -66,7 +66,7 @@ static bool *split_by_variant(struct grouping *grouping, const struct parsed_nam
     return needs_variant;
 }
 
-static void describe(struct dataset_function *function, const struct symbol *symbol,
+static void describe(struct dataset_function *function, const struct profile_symbol *symbol,
                      const struct parsed_name *name, bool needs_variant, struct arena *arena)
 {
     if (!function->name)

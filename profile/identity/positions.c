@@ -10,7 +10,7 @@
 static const char *const compiled_extensions[] = {".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".hh"};
 
 /* Where one side has a function of a group. */
-struct position {
+struct script_position {
     uint32_t file;
     uint32_t group;
     uint32_t side;
@@ -26,14 +26,14 @@ struct anchor {
     int64_t shift;
 };
 
-struct script {
+struct script_anchors {
     struct anchor *anchors; /* by line */
     size_t anchor_count;
 };
 
 /* One group's positions on both sides, each by line. */
 struct same_name {
-    struct position *on[SIDE_COUNT];
+    struct script_position *on[SIDE_COUNT];
     size_t count[SIDE_COUNT];
 };
 
@@ -47,8 +47,8 @@ static bool has_position(const struct parsed_name *name, uint32_t file)
 
 static int compare_positions(const void *left, const void *right)
 {
-    const struct position *a = left;
-    const struct position *b = right;
+    const struct script_position *a = left;
+    const struct script_position *b = right;
     const uint32_t keys[][2] = {
         {a->file, b->file}, {a->group, b->group}, {a->side, b->side}, {a->line, b->line}};
 
@@ -67,7 +67,8 @@ static int compare_anchors(const void *left, const void *right)
 }
 
 /* Takes the next group off the front of the sorted positions. */
-static struct same_name take_same_name(struct position **next, const struct position *end)
+static struct same_name take_same_name(struct script_position **next,
+                                       const struct script_position *end)
 {
     struct same_name same_name = {0};
     uint32_t group = (*next)->group;
@@ -81,7 +82,7 @@ static struct same_name take_same_name(struct position **next, const struct posi
 }
 
 /* Moving a function up or down leaves its column alone. */
-static void try_to_pair(struct position *baseline, struct position *candidate)
+static void try_to_pair(struct script_position *baseline, struct script_position *candidate)
 {
     if (!candidate || baseline->has_partner || candidate->has_partner ||
         (baseline->column && candidate->column && baseline->column != candidate->column &&
@@ -91,23 +92,23 @@ static void try_to_pair(struct position *baseline, struct position *candidate)
     candidate->number = baseline->number;
 }
 
-static void pair_by_shift(const struct same_name *same_name, struct position *position,
+static void pair_by_shift(const struct same_name *same_name, struct script_position *position,
                           int64_t shift)
 {
-    struct position wanted = {position->file, position->group, SIDE_CANDIDATE,
-                              (uint32_t)(position->line + shift)};
+    struct script_position wanted = {position->file, position->group, SIDE_CANDIDATE,
+                                     (uint32_t)(position->line + shift)};
 
     try_to_pair(position,
                 bsearch(&wanted, same_name->on[SIDE_CANDIDATE], same_name->count[SIDE_CANDIDATE],
                         sizeof(wanted), compare_positions));
 }
 
-static void pair_by_anchors(const struct same_name *same_name, const struct script *script)
+static void pair_by_anchors(const struct same_name *same_name, const struct script_anchors *script)
 {
     size_t below = 0;
 
     for (size_t i = 0; i < same_name->count[SIDE_BASELINE]; i++) {
-        struct position *position = &same_name->on[SIDE_BASELINE][i];
+        struct script_position *position = &same_name->on[SIDE_BASELINE][i];
 
         while (below < script->anchor_count && script->anchors[below].line <= position->line)
             below++;
@@ -127,21 +128,21 @@ static void pair_in_order(const struct same_name *same_name)
         try_to_pair(&same_name->on[SIDE_BASELINE][i], &same_name->on[SIDE_CANDIDATE][i]);
 }
 
-static void pair_within_script(struct position *start, struct position *end)
+static void pair_within_script(struct script_position *start, struct script_position *end)
 {
     AUTO_FREE struct anchor *anchors = xcalloc((size_t)(end - start), sizeof(*anchors));
-    struct script script = {anchors, 0};
+    struct script_anchors script = {anchors, 0};
 
-    for (struct position *next = start; next < end;) {
+    for (struct script_position *next = start; next < end;) {
         struct same_name same_name = take_same_name(&next, end);
-        const struct position *before = same_name.on[SIDE_BASELINE];
+        const struct script_position *before = same_name.on[SIDE_BASELINE];
 
         if (same_name.count[SIDE_BASELINE] == 1 && same_name.count[SIDE_CANDIDATE] == 1)
             anchors[script.anchor_count++] = (struct anchor){
                 before->line, (int64_t)same_name.on[SIDE_CANDIDATE]->line - before->line};
     }
     qsort(anchors, script.anchor_count, sizeof(*anchors), compare_anchors);
-    for (struct position *next = start; next < end;) {
+    for (struct script_position *next = start; next < end;) {
         struct same_name same_name = take_same_name(&next, end);
 
         pair_by_anchors(&same_name, &script);
@@ -151,7 +152,7 @@ static void pair_within_script(struct position *start, struct position *end)
     }
 }
 
-static size_t sort_and_number(struct position *positions, size_t count)
+static size_t sort_and_number(struct script_position *positions, size_t count)
 {
     size_t kept = 0;
 
@@ -170,13 +171,13 @@ uint32_t *positions_number(const struct symbol_table *symbols, const struct pars
                            const uint32_t *groups, const uint32_t *files)
 {
     uint32_t *numbers = xcalloc(symbols->count, sizeof(*numbers));
-    AUTO_FREE struct position *positions = xcalloc(symbols->count, sizeof(*positions));
+    AUTO_FREE struct script_position *positions = xcalloc(symbols->count, sizeof(*positions));
     size_t count = 0;
 
     for (size_t s = 0; s < symbols->count; s++)
         if (has_position(&names[s], files[s]))
-            positions[count++] = (struct position){files[s], groups[s], symbols->items[s].side,
-                                                   names[s].line, names[s].column};
+            positions[count++] = (struct script_position){
+                files[s], groups[s], symbols->items[s].side, names[s].line, names[s].column};
     count = sort_and_number(positions, count);
     for (size_t start = 0, end = 0; start < count; start = end) {
         while (end < count && positions[end].file == positions[start].file)
@@ -184,8 +185,9 @@ uint32_t *positions_number(const struct symbol_table *symbols, const struct pars
         pair_within_script(positions + start, positions + end);
     }
     for (size_t s = 0; s < symbols->count; s++) {
-        struct position wanted = {files[s], groups[s], symbols->items[s].side, names[s].line};
-        const struct position *found =
+        struct script_position wanted = {files[s], groups[s], symbols->items[s].side,
+                                         names[s].line};
+        const struct script_position *found =
             bsearch(&wanted, positions, count, sizeof(wanted), compare_positions);
 
         numbers[s] = found ? found->number : INTERN_ABSENT;

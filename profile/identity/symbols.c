@@ -30,7 +30,7 @@ uint32_t symbol_table_add(struct symbol_table *table, const struct profile_funct
     if (number == table->count) {
         const char *kept = table->keys.keys[number].bytes;
 
-        *ARRAY_PUSH(table->items, table->count, table->capacity) = (struct symbol){
+        *ARRAY_PUSH(table->items, table->count, table->capacity) = (struct profile_symbol){
             .raw = {kept, kept + name_size, kept + name_size + file_size, function->start_line},
             .side = side,
             .is_inlined = is_inlined};

@@ -6,7 +6,7 @@
 #include "util/buffer.h"
 #include "util/intern.h"
 
-struct symbol {
+struct profile_symbol {
     struct profile_function raw;
     enum side side;
     bool is_inlined;
@@ -16,7 +16,7 @@ struct symbol {
 
 /* A zeroed table is ready. */
 struct symbol_table {
-    struct symbol *items;
+    struct profile_symbol *items;
     size_t count;
     size_t capacity;
     size_t profile_count;

@@ -14,7 +14,7 @@
 /* What a function does to the stacks through it, and so the flags of a stack. */
 enum { IS_FOCUSED = 1, IS_DROPPED = 2, HAS_ENDED = 4 };
 
-struct resolver {
+struct dataset_resolver {
     struct dataset *dataset;
     struct raw_dataset *raw;
     uint32_t *function_of_symbol;
@@ -76,7 +76,8 @@ static void mark_store_cuts(const struct raw_dataset *raw, struct parsed_name *n
             names[s].kind = FUNCTION_CUT;
 }
 
-static void hide_one_sided_inlining(struct resolver *resolver, const struct matching *matching)
+static void hide_one_sided_inlining(struct dataset_resolver *resolver,
+                                    const struct matching *matching)
 {
     const struct symbol_table *symbols = &resolver->raw->symbols;
 
@@ -89,7 +90,7 @@ static void hide_one_sided_inlining(struct resolver *resolver, const struct matc
                 "only one side shows inlined functions, so their cost counts as their callers'");
 }
 
-static void follow_renames(struct resolver *resolver, struct matching *matching,
+static void follow_renames(struct dataset_resolver *resolver, struct matching *matching,
                            struct arena *arena)
 {
     const struct raw_dataset *raw = resolver->raw;
@@ -113,7 +114,7 @@ static void follow_renames(struct resolver *resolver, struct matching *matching,
     renames_apply(matching, &raw->symbols, &raw->tree, shares, arena, &resolver->dataset->warnings);
 }
 
-static void identify_functions(struct resolver *resolver, const struct selection *selection,
+static void identify_functions(struct dataset_resolver *resolver, const struct selection *selection,
                                struct arena *arena)
 {
     const struct symbol_table *symbols = &resolver->raw->symbols;
@@ -139,8 +140,8 @@ static void identify_functions(struct resolver *resolver, const struct selection
     arena_release(&scratch);
 }
 
-static void mark_patterns(struct resolver *resolver, const struct strlist *patterns, uint8_t effect,
-                          const char *flag)
+static void mark_patterns(struct dataset_resolver *resolver, const struct strlist *patterns,
+                          uint8_t effect, const char *flag)
 {
     struct dataset *dataset = resolver->dataset;
     AUTO_FREE bool *matches = xcalloc(dataset->function_count, sizeof(bool));
@@ -155,7 +156,7 @@ static void mark_patterns(struct resolver *resolver, const struct strlist *patte
             resolver->effects[f] |= effect;
 }
 
-static void assign_roles(struct resolver *resolver, const struct selection *selection)
+static void assign_roles(struct dataset_resolver *resolver, const struct selection *selection)
 {
     const struct dataset *dataset = resolver->dataset;
 
@@ -173,7 +174,7 @@ static void assign_roles(struct resolver *resolver, const struct selection *sele
 }
 
 /* Folded perf output starts each stack with the process's name, which other profilers lack. */
-static void find_process_names(struct resolver *resolver)
+static void find_process_names(struct dataset_resolver *resolver)
 {
     const struct dataset_node *nodes = resolver->raw->tree.nodes;
 
@@ -193,7 +194,7 @@ static void find_process_names(struct resolver *resolver)
     }
 }
 
-static bool keeps_frame(const struct resolver *resolver, const struct call_tree *tree,
+static bool keeps_frame(const struct dataset_resolver *resolver, const struct call_tree *tree,
                         uint32_t caller, uint32_t function)
 {
     enum frame_role role = resolver->roles[function];
@@ -205,7 +206,7 @@ static bool keeps_frame(const struct resolver *resolver, const struct call_tree 
            tree->nodes[caller].function != function;
 }
 
-static bool is_idle_under(const struct resolver *resolver, const struct call_tree *tree,
+static bool is_idle_under(const struct dataset_resolver *resolver, const struct call_tree *tree,
                           uint32_t caller, uint32_t function)
 {
     if (caller == 0)
@@ -214,7 +215,7 @@ static bool is_idle_under(const struct resolver *resolver, const struct call_tre
            resolver->roles[tree->nodes[caller].function] == ROLE_BLOCKING_CALL;
 }
 
-static void rewrite_tree(struct resolver *resolver)
+static void rewrite_tree(struct dataset_resolver *resolver)
 {
     const struct call_tree *old = &resolver->raw->tree;
     struct call_tree tree;
@@ -240,8 +241,8 @@ static void rewrite_tree(struct resolver *resolver)
     resolver->dataset->stack_count = tree.count;
 }
 
-static void rewrite_costs(const struct resolver *resolver, const struct raw_replicate *source,
-                          bool needs_focus)
+static void rewrite_costs(const struct dataset_resolver *resolver,
+                          const struct raw_replicate *source, bool needs_focus)
 {
     struct replicate *replicate = source->replicate;
     size_t kept = 0;
@@ -265,7 +266,7 @@ static void rewrite_costs(const struct resolver *resolver, const struct raw_repl
 void dataset_resolve(struct dataset *dataset, struct arena *arena, struct raw_dataset *raw,
                      const struct selection *selection)
 {
-    struct resolver resolver = {dataset, raw};
+    struct dataset_resolver resolver = {dataset, raw};
 
     identify_functions(&resolver, selection, arena);
     symbol_table_release(&raw->symbols);
