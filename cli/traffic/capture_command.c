@@ -33,6 +33,7 @@ struct capture_state {
     struct sink sink;
     struct linker *linker;
     struct scrubber scrubber;
+    struct scrub_audit audit;
     struct writer *writer;
     json_t *counts;
     size_t warnings_shown;
@@ -56,8 +57,10 @@ static int record(void *context, const struct request *request, struct error *er
         linker_add(state->linker, &copy);
         if (!state->options->responses)
             copy.response = (struct captured_response){0};
-        if (!state->options->keep_secrets)
+        if (!state->options->keep_secrets) {
             scrubber_clean(&state->scrubber, &copy);
+            scrub_audit_add(&state->audit, &copy);
+        }
         if (writer_add(state->writer, &copy, err) < 0)
             return -1;
     }
@@ -89,7 +92,8 @@ static int serve(struct capture_state *state, struct proxy *proxy, struct error 
         return -1;
     show_new_warnings(state);
     counts_add_sink(state->counts, &state->sink);
-    traffic_note_written(state->counts, writer_count(state->writer), &state->scrubber);
+    traffic_note_written(state->counts, writer_count(state->writer), &state->scrubber,
+                         &state->audit);
     return 0;
 }
 
@@ -168,6 +172,7 @@ static int run(struct invocation *call, struct error *err)
     linker_free(state.linker);
     writer_free(state.writer);
     json_decref(state.counts);
+    scrub_audit_release(&state.audit);
     scrubber_release(&state.scrubber);
     sink_release(&state.sink);
     return status;

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "replay/traffic/scrub.h"
+#include "replay/traffic/scrub_audit.h"
 #include "util/json.h"
 
 extern const struct command traffic_list_command;
@@ -20,5 +21,6 @@ extern const struct option filter_flags[]; /* struct request_filter */
 extern const struct option scrub_flags[];  /* struct scrub_rules */
 extern const struct option route_flags[];  /* struct strlist */
 
-/* Tells what went into a written capture, and what was taken out of it. */
-void traffic_note_written(json_t *counts, size_t written, const struct scrubber *scrubber);
+/* Tells what went into a written capture, what was taken out, and what still looks secret. */
+void traffic_note_written(json_t *counts, size_t written, const struct scrubber *scrubber,
+                          const struct scrub_audit *audit);

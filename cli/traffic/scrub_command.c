@@ -16,7 +16,7 @@ struct scrub_options {
 };
 
 static int write_requests(struct request_selection *selection, struct scrubber *scrubber,
-                          struct writer *writer, struct error *err)
+                          struct scrub_audit *audit, struct writer *writer, struct error *err)
 {
     struct request request;
 
@@ -29,6 +29,7 @@ static int write_requests(struct request_selection *selection, struct scrubber *
         if (sample_get(selection->sample, i, &request, err) < 0)
             return -1;
         scrubber_clean(scrubber, &request);
+        scrub_audit_add(audit, &request);
         if (writer_add(writer, &request, err) < 0)
             return -1;
     }
@@ -43,6 +44,7 @@ static int run(struct invocation *call, struct error *err)
                                                   .most_requests = (size_t)options->limit,
                                                   .keeps_responses = options->responses};
     struct scrubber scrubber = {.rules = options->rules, .keeps_responses = options->responses};
+    struct scrub_audit audit = {0};
     struct writer *writer = NULL;
     struct request_selection selection;
     int status = request_selection_load(&selection, &call->operands.words, &rules, err);
@@ -54,10 +56,11 @@ static int run(struct invocation *call, struct error *err)
     if (status == 0)
         status = writer_open(&writer, options->output, &(struct writer_options){0}, err);
     if (status == 0)
-        status = write_requests(&selection, &scrubber, writer, err);
+        status = write_requests(&selection, &scrubber, &audit, writer, err);
     if (status == 0)
-        traffic_note_written(selection.counts, selection.count, &scrubber);
+        traffic_note_written(selection.counts, selection.count, &scrubber, &audit);
     writer_free(writer);
+    scrub_audit_release(&audit);
     scrubber_release(&scrubber);
     request_selection_release(&selection);
     return status;

@@ -48,6 +48,18 @@ const struct option scrub_flags[] = {
      .placeholder = "NAME",
      .help = "Leave this header, cookie or field as it is",
      .example = "locale"},
+    {.name = "emails",
+     .type = OPTION_FLAG,
+     .offset = offsetof(struct scrub_rules, replaces_emails),
+     .help = "Also replace e-mail addresses, each always by the same one"},
+    {.name = "ip-addresses",
+     .type = OPTION_FLAG,
+     .offset = offsetof(struct scrub_rules, replaces_ip_addresses),
+     .help = "Also replace IP addresses, each always by the same one"},
+    {.name = "keep-files",
+     .type = OPTION_FLAG,
+     .offset = offsetof(struct scrub_rules, keeps_files),
+     .help = "Look into uploaded files, instead of overwriting them"},
     {0},
 };
 
@@ -61,7 +73,22 @@ const struct option route_flags[] = {
     {0},
 };
 
-void traffic_note_written(json_t *counts, size_t written, const struct scrubber *scrubber)
+static void note_remains(const struct scrubber *scrubber, const struct scrub_audit *audit)
+{
+    AUTO_STRLIST lines = {0};
+
+    scrub_audit_describe(audit, &lines);
+    if (scrubber->binary_body_count > 0)
+        strlist_addf(&lines, "binary bodies, in which a secret may have no name to go by: %zu",
+                     scrubber->binary_body_count);
+    if (lines.count > 0)
+        console_note("this is left in the file and may be secret or personal:");
+    for (size_t i = 0; i < lines.count; i++)
+        console_note("  %s", lines.items[i]);
+}
+
+void traffic_note_written(json_t *counts, size_t written, const struct scrubber *scrubber,
+                          const struct scrub_audit *audit)
 {
     json_put_number(counts, "written", (double)written);
 
@@ -76,6 +103,11 @@ void traffic_note_written(json_t *counts, size_t written, const struct scrubber 
     if (scrubber->dropped_body_count > 0)
         console_warn("bodies left out, since their Content-Encoding hides what is in them: %zu",
                      scrubber->dropped_body_count);
+    if (scrubber->blanked_file_count > 0)
+        console_warn("uploaded files overwritten: %zu; pass --keep-files if the service must be "
+                     "able to read them",
+                     scrubber->blanked_file_count);
+    note_remains(scrubber, audit);
 }
 
 const struct command traffic_command = {

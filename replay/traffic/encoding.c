@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/text.h"
+
 static const char base64_digits[] =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
@@ -43,6 +45,19 @@ bool base64_decode(struct buffer *out, const char *text, size_t size)
         }
     }
     return true;
+}
+
+bool bytes_are_binary(const char *bytes, size_t size)
+{
+    for (size_t i = 0; i < size;) {
+        uint32_t code = 0;
+        size_t length = text_decode_utf8(bytes + i, size - i, &code);
+
+        if (length == 0 || (code < ' ' && code != '\t' && code != '\r' && code != '\n'))
+            return true;
+        i += length;
+    }
+    return false;
 }
 
 static void decode_escapes(struct buffer *out, const char *text, size_t size, char plus)

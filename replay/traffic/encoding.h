@@ -10,6 +10,9 @@ void base64_encode(struct buffer *out, const char *bytes, size_t size);
 /* Allows line breaks. False if it is not base64. */
 bool base64_decode(struct buffer *out, const char *text, size_t size);
 
+/* Whether they hold control codes, or are not UTF-8. */
+bool bytes_are_binary(const char *bytes, size_t size);
+
 void percent_decode(struct buffer *out, const char *text, size_t size);
 /* Undoes %XX, and + for a space. */
 void form_decode(struct buffer *out, const char *text, size_t size);

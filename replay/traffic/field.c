@@ -170,6 +170,8 @@ static const char *cut_extension(const char *segment, const char *end)
     enum { LONGEST_EXTENSION = 5 };
     const char *at = end;
 
+    if (find_any(segment, end, "@%") < end)
+        return end;
     while (at > segment && end - at < LONGEST_EXTENSION && islower((unsigned char)at[-1]))
         at--;
     return at < end && at - 1 > segment && at[-1] == '.' ? at - 1 : end;

@@ -42,6 +42,8 @@ libreplay_a_SOURCES += \
 	replay/traffic/packets.c \
 	replay/traffic/pending.c \
 	replay/traffic/pending.h \
+	replay/traffic/personal_data.c \
+	replay/traffic/personal_data.h \
 	replay/traffic/proxy.c \
 	replay/traffic/proxy.h \
 	replay/traffic/raw_json.c \
@@ -58,6 +60,12 @@ libreplay_a_SOURCES += \
 	replay/traffic/scrub.h \
 	replay/traffic/scrub_grpc.c \
 	replay/traffic/scrub_grpc.h \
+	replay/traffic/scrub_audit.c \
+	replay/traffic/scrub_audit.h \
+	replay/traffic/scrub_binary.c \
+	replay/traffic/scrub_binary.h \
+	replay/traffic/scrub_json.c \
+	replay/traffic/scrub_pass.h \
 	replay/traffic/scrub_text.c \
 	replay/traffic/scrub_text.h \
 	replay/traffic/sensitive.c \

@@ -229,10 +229,10 @@ static bool read_haproxy(struct log_entry *entry, const struct log_words *fields
 static const char *labelled_value(const struct log_word *field, const char *labels,
                                   struct arena *arena)
 {
-    size_t length = strcspn(field->text, "=");
+    const char *equals = field->opener ? NULL : memchr(field->text, '=', field->length);
+    size_t length = equals ? (size_t)(equals - field->text) : 0;
 
-    if (field->opener || !field->text[length] ||
-        !http_list_has(labels, arena_strndup(arena, field->text, length)))
+    if (!equals || !http_list_has(labels, arena_strndup(arena, field->text, length)))
         return NULL;
 
     const char *value = field->text + length + 1;

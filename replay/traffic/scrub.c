@@ -5,6 +5,7 @@
 #include "replay/traffic/encoding.h"
 #include "replay/traffic/field.h"
 #include "replay/traffic/grpc.h"
+#include "replay/traffic/scrub_binary.h"
 #include "replay/traffic/scrub_grpc.h"
 #include "replay/traffic/scrub_text.h"
 #include "replay/traffic/sensitive.h"
@@ -61,9 +62,58 @@ static void clean_header(struct scrubber *scrubber, struct header *header)
         buffer_add(&out, value, scheme);
         scrub_replace(scrubber, &out, header->name, value + scheme, size - scheme);
     } else {
+        /* A browser's version looks like an address. */
+        bool replaces_addresses = scrubber->rules.replaces_ip_addresses;
+
+        if (strcasecmp(header->name, "User-Agent") == 0 || strcasestr(header->name, "Sec-CH-"))
+            scrubber->rules.replaces_ip_addresses = false;
         scrub_inside(scrubber, &out, value, size);
+        scrubber->rules.replaces_ip_addresses = replaces_addresses;
     }
     header->value = keep(scrubber, &out);
+}
+
+static bool has_any_type(const struct request *message, const char *const *types)
+{
+    while (*types && !request_has_type(message, *types))
+        types++;
+    return *types != NULL;
+}
+
+/* A document, an archive or a picture that is the whole body. */
+static bool is_file(const struct request *message, const char *bytes, size_t size)
+{
+    static const char *const types[] = {"image/", "audio/",   "video/",   "pdf",    "zip", "x-tar",
+                                        "msword", "ms-excel", "document", "utf-16", NULL};
+
+    return has_any_type(message, types) ||
+           (is_compressed(bytes, size) && bytes_are_binary(bytes, size)) ||
+           (size > 4 && (memcmp(bytes, "PK\3\4", 4) == 0 || memcmp(bytes, "%PDF", 4) == 0));
+}
+
+static bool is_binary(const struct request *message, const char *bytes, size_t size)
+{
+    static const char *const textual[] = {"text/", "json", "xml", "urlencoded", "yaml", NULL};
+
+    return size > 0 && !has_any_type(message, textual) && *bytes != '{' && *bytes != '<' &&
+           bytes_are_binary(bytes, size);
+}
+
+static void clean_bytes(struct scrubber *scrubber, struct buffer *out,
+                        const struct request *message, const char *bytes, size_t size)
+{
+    if (!is_binary(message, bytes, size))
+        scrub_inside(scrubber, out, bytes, size);
+    else if (scrub_is_kept(scrubber, ""))
+        buffer_add(out, bytes, size);
+    else
+        scrub_binary(scrubber, out, bytes, size);
+}
+
+/* Only the pattern "*" keeps what has no name. */
+static bool blanks_files(const struct scrubber *scrubber)
+{
+    return !scrubber->rules.keeps_files && !scrub_is_kept(scrubber, "");
 }
 
 static void clean_part(struct scrubber *scrubber, struct buffer *out,
@@ -71,10 +121,12 @@ static void clean_part(struct scrubber *scrubber, struct buffer *out,
 {
     if (*part->name && scrub_is_kept(scrubber, part->name))
         buffer_add(out, part->content, part->size);
+    else if (part->is_file && blanks_files(scrubber))
+        scrub_blank(scrubber, out, part->content, part->size);
     else if (*part->name && scrub_is_secret(scrubber, part->name, part->content, part->size))
         scrub_replace(scrubber, out, part->name, part->content, part->size);
     else
-        scrub_inside(scrubber, out, part->content, part->size);
+        clean_bytes(scrubber, out, &(struct request){0}, part->content, part->size);
 }
 
 static void clean_content(struct scrubber *scrubber, struct buffer *out,
@@ -85,7 +137,10 @@ static void clean_content(struct scrubber *scrubber, struct buffer *out,
     struct multipart_part part;
 
     if (!boundary) {
-        scrub_inside(scrubber, out, at, size);
+        if (request->target && blanks_files(scrubber) && is_file(request, at, size))
+            scrub_blank(scrubber, out, at, size);
+        else
+            clean_bytes(scrubber, out, request, at, size);
         return;
     }
     for (const char *head = at; multipart_next(&part, boundary, &at, end); head = at) {
@@ -173,6 +228,11 @@ void scrubber_clean(struct scrubber *scrubber, struct request *request)
     remember_linked_secrets(scrubber, request);
     scrub_inside(scrubber, &target, request->target, strlen(request->target));
     request->target = keep(scrubber, &target);
+    if (request->host && scrubber->rules.replaces_ip_addresses) {
+        buffer_set_length(&target, 0);
+        scrub_inside(scrubber, &target, request->host, strlen(request->host));
+        request->host = keep(scrubber, &target);
+    }
     clean_message(scrubber, request);
     if (scrubber->keeps_responses) {
         clean_message(scrubber, &response);
@@ -189,6 +249,8 @@ void scrubber_learn(struct scrubber *scrubber, const struct request *request)
     scrubber_clean(scrubber, &copy);
     scrubber->replaced_count = 0;
     scrubber->dropped_body_count = 0;
+    scrubber->blanked_file_count = 0;
+    scrubber->binary_body_count = 0;
 }
 
 void scrubber_release(struct scrubber *scrubber)

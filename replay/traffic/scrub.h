@@ -1,6 +1,7 @@
 /*
  * Takes credentials out of requests. Each distinct value becomes "scrubbed-N" wherever it occurs,
  * numbered in order of first sight, so that sessions stay apart and nothing can be guessed back.
+ * Card numbers and the like get stand-ins of their own form, and uploaded files are blanked.
  * Everything else keeps its bytes. A zeroed scrubber is ready, and knows the usual credentials.
  */
 #pragma once
@@ -13,6 +14,9 @@
 struct scrub_rules {
     struct strlist chosen; /* replaced as well */
     struct strlist kept;   /* left alone, whatever they look like */
+    bool replaces_emails;
+    bool replaces_ip_addresses;
+    bool keeps_files; /* uploads are looked into, and not blanked */
 };
 
 struct scrubber {
@@ -20,7 +24,9 @@ struct scrubber {
     bool keeps_responses;      /* scrubbed like the requests; else only their statuses stay */
     size_t replaced_count;     /* without what was a placeholder already */
     size_t dropped_body_count; /* in an encoding that cannot be looked into */
-    struct strlist places;     /* the first few names under which something was replaced */
+    size_t blanked_file_count;
+    size_t binary_body_count;
+    struct strlist places; /* the first few names under which something was replaced */
     struct intern_table values;
     struct intern_table remembered; /* long secrets, which go wherever they turn up again */
     struct arena arena;

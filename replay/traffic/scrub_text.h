@@ -6,6 +6,10 @@
 bool scrub_is_kept(const struct scrubber *scrubber, const char *name);
 bool scrub_is_secret(const struct scrubber *scrubber, const char *name, const char *value,
                      size_t size);
+/* The length of the token or personal data that starts here, or 0. `place` names its kind. */
+size_t scrub_match_length(const struct scrubber *scrubber, const char *text, size_t size,
+                          const char **place);
+bool scrub_is_remembered(const struct scrubber *scrubber, const char *start, const char *stop);
 /* From now on a long value is replaced wherever it turns up. */
 void scrub_remember(struct scrubber *scrubber, const char *value, size_t size);
 /* The placeholder for a secret that was found under the name `place`. Empty stays empty. */

@@ -7,7 +7,7 @@
 #include "util/patterns.h"
 #include "util/text.h"
 
-enum { LONGEST_NAME = 128, SHORTEST_RANDOM_VALUE = 20 };
+enum { UUID_LENGTH = 36, LONGEST_NAME = 128, SHORTEST_RANDOM_VALUE = 20 };
 
 static const char *const sensitive_names[] = {
     "*password*",
@@ -48,12 +48,60 @@ static const char *const sensitive_names[] = {
     "*bearer",
     "samlresponse",
     "codeverifier",
+    "*masterkey",
+    "*adminkey",
+    "*signingkey",
+    "*encryptionkey",
+    "*clientkey",
+    "*consumerkey",
+    "*accountkey",
+    "*sharedkey",
+    "*writekey",
+    "*privkey",
+    "*secretid",
+    "*secretvalue",
+    "*tokenvalue",
+    "*connectionstring",
+    "*mnemonic",
+    "*seedphrase",
+    "*seedwords",
+    "*recoveryphrase",
+    "*recoverywords",
+    "*recoverykey",
+    "*recoverycode",
+    "*recoverycodes",
+    "*backupcode",
+    "*backupcodes",
+    "*authcode",
+    "*authorizationcode",
+    "*accesscode",
+    "*verificationcode",
+    "*securitycode",
+    "*resetcode",
+    "*mfacode",
+    "*2facode",
+    "*otpcode",
+    "*smscode",
+    "*pincode",
+    "*devicecode",
+    "*securityanswer",
+    "*secretanswer",
+    "*accountnumber",
+    "*routingnumber",
+    "*socialsecuritynumber",
+    "*passportnumber",
+    "*cvv",
+    "*cvv2",
+    "*cvc",
+    "*cvc2",
+    "oauthverifier",
+    "iban",
+    "pw",
+    "psw",
     "pass",
     "pin",
     "otp",
     "totp",
-    "cvv",
-    "cvc",
     "sid",
     "sig",
     "ssn",
@@ -65,7 +113,11 @@ static const char *const sensitive_names[] = {
 static const char *const harmless_names[] = {"*pagetoken", "*nexttoken", "*continuationtoken",
                                              "*paginationtoken", NULL};
 /* A cache's key or a coupon's code as often as a credential; the value decides. */
-static const char *const ambiguous_names[] = {"key", "code", "ticket", NULL};
+static const char *const ambiguous_names[] = {"*key", "code",     "ticket", "*grant", "access",
+                                              "sas",  "*license", "seed",   NULL};
+static const char *const harmless_keys[] = {
+    "*idempotencykey", "*websocketkey", "*publickey",  "*cachekey",  "*partitionkey", "*sortkey",
+    "*primarykey",     "*foreignkey",   "*routingkey", "*objectkey", "*rowkey",       NULL};
 
 static void simplify(char simple[static LONGEST_NAME], const char *name, const char *also_kept)
 {
@@ -102,6 +154,57 @@ bool value_looks_random(const char *value, size_t size)
     return size >= SHORTEST_RANDOM_VALUE && digits > 1 && letters > 1;
 }
 
+bool value_is_uuid(const char *value)
+{
+    return text_matches("*-*-*-*-*", value) && strlen(value) == UUID_LENGTH;
+}
+
+bool value_looks_generated(const char *value, size_t size)
+{
+    enum { SHORTEST = 12, LONGEST_MEAN_RUN = 4 };
+    size_t changes = 0;
+
+    for (size_t i = 1; i < size; i++) {
+        unsigned char before = (unsigned char)value[i - 1];
+        unsigned char byte = (unsigned char)value[i];
+
+        if (!isgraph(byte))
+            return false;
+        changes += (islower(before) && isupper(byte)) || (isalpha(before) && isdigit(byte)) ||
+                   (isdigit(before) && isalpha(byte));
+    }
+    return size >= SHORTEST && changes * LONGEST_MEAN_RUN >= size;
+}
+
+/* Unlike "color", "SAVE10" or "user:17:cart". */
+static bool may_be_credential(const char *name, const char *value, size_t size)
+{
+    enum { SHORTEST_MIXED = 10, SHORTEST_ONE_TIME_CODE = 6, LONGEST_ONE_TIME_CODE = 8 };
+    size_t digits = 0;
+    size_t letters = 0;
+    bool has_parts = false;
+
+    for (size_t i = 0; i < size; i++) {
+        digits += isdigit((unsigned char)value[i]) != 0;
+        letters += isalpha((unsigned char)value[i]) != 0;
+        has_parts |= strchr(" :/.", value[i]) != NULL;
+    }
+    if (digits == size)
+        return strcmp(name, "code") == 0 && size >= SHORTEST_ONE_TIME_CODE &&
+               size <= LONGEST_ONE_TIME_CODE;
+    return value_looks_random(value, size) || value_looks_generated(value, size) ||
+           (!has_parts && size >= SHORTEST_RANDOM_VALUE) ||
+           (!has_parts && size >= SHORTEST_MIXED && digits > 0 && letters > 0);
+}
+
+bool name_is_ambiguous(const char *name)
+{
+    char last[LONGEST_NAME];
+
+    simplify(last, last_part(name), "");
+    return patterns_match(ambiguous_names, last) && !patterns_match(harmless_keys, last);
+}
+
 bool name_is_sensitive(const char *name, const char *value, size_t value_size)
 {
     char whole[LONGEST_NAME];
@@ -112,7 +215,11 @@ bool name_is_sensitive(const char *name, const char *value, size_t value_size)
     if (patterns_match(sensitive_names, whole) ||
         (last_part(name) != name && patterns_match(sensitive_names, last)))
         return !patterns_match(harmless_names, whole);
-    return patterns_match(ambiguous_names, last) && value_looks_random(value, value_size);
+    if (!name_is_ambiguous(name))
+        return false;
+    /* A vendor's header, such as X-Acme-Key. */
+    return (strrchr(name, '-') && strcasecmp(strrchr(name, '-'), "-key") == 0) ||
+           may_be_credential(last, value, value_size);
 }
 
 bool name_matches_any(const char *name, const struct strlist *patterns)
@@ -168,7 +275,7 @@ static size_t run_length(const char *text, size_t size, const char *punctuation)
 
 static size_t private_key_length(const char *text, size_t size)
 {
-    static const char label[] = "PRIVATE KEY-----";
+    static const char label[] = "PRIVATE KEY";
     enum { LONGEST_FIRST_LINE = 48 };
     const char *first = memmem(text, MIN_OF(size, LONGEST_FIRST_LINE), label, strlen(label));
 
@@ -177,7 +284,34 @@ static size_t private_key_length(const char *text, size_t size)
 
     const char *last = memmem(first + 1, size - (size_t)(first + 1 - text), label, strlen(label));
 
-    return last ? (size_t)(last - text) + strlen(label) : size;
+    const char *dashes = last ? memmem(last, size - (size_t)(last - text), "-----", 5) : NULL;
+
+    return dashes ? (size_t)(dashes - text) + strlen("-----") : size;
+}
+
+size_t recovery_phrase_length(const char *text, size_t size, const char *separators)
+{
+    enum { FEWEST_WORDS = 12, SHORTEST_WORD = 3, LONGEST_WORD = 8 };
+    /* Few sentences go on that long without one of these, and BIP 39's list has none. */
+    static const char prose[] =
+        "the, and, for, with, are, was, not, but, has, our, its, your, from";
+    size_t words = 0;
+    size_t length = 0;
+
+    for (size_t at = 0; at < size; words++) {
+        char word[LONGEST_WORD + 1] = "";
+        size_t count = 0;
+
+        while (at < size && count < LONGEST_WORD && isalpha((unsigned char)text[at]))
+            word[count++] = text[at++];
+        if (count < SHORTEST_WORD || (at < size && isalnum((unsigned char)text[at])) ||
+            http_list_has(prose, word))
+            break;
+        length = at;
+        while (at < size && text[at] && strchr(separators, text[at]))
+            at++;
+    }
+    return words >= FEWEST_WORDS ? length : 0;
 }
 
 size_t token_length(const char *text, size_t size)
@@ -187,12 +321,23 @@ size_t token_length(const char *text, size_t size)
         const char *punctuation;
         size_t shortest;
     } kinds[] = {
-        {"AKIA", "", 20},      {"ASIA", "", 20},         {"AIza", "-_", 39},
-        {"ghp_", "_", 30},     {"gho_", "_", 30},        {"ghs_", "_", 30},
-        {"ghu_", "_", 30},     {"github_pat_", "_", 30}, {"glpat-", "-_", 24},
-        {"sk_live_", "_", 20}, {"sk_test_", "_", 20},    {"rk_live_", "_", 20},
-        {"sk-", "-_", 40},     {"xoxb-", "-", 20},       {"xoxp-", "-", 20},
-        {"ya29.", "-_.", 30},  {"npm_", "_", 40},
+        {"AKIA", "", 20},       {"ASIA", "", 20},
+        {"AIza", "-_", 39},     {"ghp_", "_", 30},
+        {"gho_", "_", 30},      {"ghs_", "_", 30},
+        {"ghu_", "_", 30},      {"github_pat_", "_", 30},
+        {"glpat-", "-_", 24},   {"sk_live_", "_", 20},
+        {"sk_test_", "_", 20},  {"rk_live_", "_", 20},
+        {"sk-", "-_", 40},      {"xoxb-", "-", 20},
+        {"xoxp-", "-", 20},     {"ya29.", "-_.", 30},
+        {"npm_", "_", 40},      {"xoxa-", "-", 20},
+        {"xoxs-", "-", 20},     {"xapp-", "-", 20},
+        {"whsec_", "_+/=", 24}, {"SG.", "-_.", 40},
+        {"shpat_", "_", 30},    {"hf_", "_", 30},
+        {"dop_v1_", "_", 40},   {"pypi-", "-_", 40},
+        {"glrt-", "-_", 24},    {"dckr_pat_", "-_", 24},
+        {"GOCSPX-", "-_", 24},  {"hvs.", "-_.", 24},
+        {"sq0atp-", "-_", 24},  {"AGE-SECRET-KEY-", "-", 40},
+        {"xprv", "", 100},
     };
     enum { SHORTEST_JWT = 24 };
 
@@ -212,5 +357,5 @@ size_t token_length(const char *text, size_t size)
             return length >= kinds[i].shortest ? length : 0;
         }
     }
-    return 0;
+    return recovery_phrase_length(text, size, " ");
 }

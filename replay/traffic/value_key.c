@@ -98,6 +98,15 @@ bool request_is_write(const struct request *request)
            (!strcasestr(request->target, "graphql") || body_has(request, "mutation"));
 }
 
+static bool may_be_short_id(const struct field *field)
+{
+    if (strchr(field->value, ' '))
+        return false;
+    return field->kind == FIELD_PATH ||
+           (field->kind != FIELD_HEADER && strpbrk(field->value, "0123456789")) ||
+           name_is_of_id(field->name);
+}
+
 size_t value_keys_of_use(uint64_t keys[static MOST_KEYS], const struct field *field,
                          const struct request *request)
 {
@@ -107,7 +116,7 @@ size_t value_keys_of_use(uint64_t keys[static MOST_KEYS], const struct field *fi
         keys[count++] = value_key("", field->value);
     } else if (field->kind == FIELD_COOKIE) {
         keys[count++] = value_key(field->place, field->value);
-    } else if (field->kind != FIELD_HEADER || name_is_of_id(field->name)) {
+    } else if (may_be_short_id(field)) {
         keys[count++] = value_key(noun_of(field, request).text, field->value);
         /* A GraphQL variable called "id" belongs to one of the fields that take arguments. */
         for (size_t i = 0; strcmp(field->name, "id") == 0 && count < MOST_KEYS &&

@@ -74,6 +74,55 @@ def test_a_long_secret_goes_wherever_it_occurs(tmp_path):
     assert targets(listed(scrub(capture, capture)))[0] == "/s/scrubbed-1?t=scrubbed-1"
 
 
+def test_addresses_are_replaced_consistently_on_request_and_listed_otherwise(tmp_path):
+    agent = "Chrome/120.0.6099.1 Mobile/10.1.2.3"
+    headers = {"X-Forwarded-For": "203.0.113.7, 2a00:1450::200e", "User-Agent": agent}
+    capture = write_har(
+        tmp_path,
+        entry(url="/users/Ann%40shop.test?ip=203.0.113.7", headers=headers),
+        entry("POST", body='{"to": "Ann <ann@shop.test>", "cc": "bob@shop.test"}'),
+    )
+    left = profduel("traffic", "scrub", capture).stderr
+    assert "--emails replaces: 3" in left and "--ip-addresses replaces: 2" in left
+    done = profduel("traffic", "scrub", capture, "--emails", "--ip-addresses", "-o", capture)
+    assert "left in the file" not in done.stderr
+    _, (first, second) = as_replayed(capture)
+    assert first[1] == "/users/scrubbed-1@example.com?ip=198.18.0.2"
+    assert {("X-Forwarded-For", "198.18.0.2, 2001:db8:5c::0:3"), ("User-Agent", agent)} < {
+        *first[2]
+    }
+    assert json.loads(second[3]) == {
+        "to": "Ann <scrubbed-1@example.com>",
+        "cc": "scrubbed-4@example.com",
+    }
+
+
+def test_what_still_looks_secret_is_listed_by_place_and_not_by_value(tmp_path):
+    value = "k3J9xP2mQ7vL4zR8"
+    headers = {"X-Blob": value, "traceparent": value}
+    capture = write_har(tmp_path, entry(url=f"/reset/{value}?page=2", headers=headers))
+    lines = profduel("traffic", "scrub", capture).stderr.splitlines()
+    assert [line.strip() for line in lines[-2:]] == [
+        "random-looking path segments after 'reset/': 1",
+        "random-looking values of 'x-blob', which --field replaces: 1",
+    ]
+
+
+def test_uploaded_files_keep_their_size_and_nothing_else(tmp_path):
+    head = '--b\r\nContent-Disposition: form-data; name="cv"; filename="a.txt"\r\n\r\n'
+    form = {"Content-Type": "multipart/form-data; boundary=b"}
+    capture = write_har(
+        tmp_path,
+        entry("POST", headers=form, body=head + "PRIVATE\r\n--b--\r\n"),
+        entry("PUT", headers={"Content-Type": "application/pdf"}, body="%PDF PRIVATE"),
+    )
+    done = profduel("traffic", "scrub", capture, "-o", tmp_path / "out.har")
+    assert "uploaded files overwritten: 2" in done.stderr
+    bodies = [request[3].decode() for request in as_replayed(tmp_path / "out.har")[1]]
+    assert bodies == [head + "xxxxxxx\r\n--b--\r\n", "x" * 12]
+    assert profduel("traffic", "scrub", capture, "--keep-files").stdout.count("PRIVATE") == 2
+
+
 def test_a_limit_keeps_the_mix_of_routes_over_the_whole_capture(tmp_path):
     routes = ["items"] * 16 + ["users"] * 3 + ["orders"]
     line = '::1 - - [01/May/2024:10:00:00 +0000] "GET /%s/%d HTTP/1.1" 200 5\n'

@@ -4,6 +4,8 @@
 
 #define JWT "eyJhbGciOiJub25lIn0.eyJzdWIiOiJ0ZXN0In0.c2ln"
 
+#define PHRASE "legal winner thank year wave sausage worth useful legal winner thank yellow"
+
 static struct scrubber scrubber_with_rules(void)
 {
     struct scrubber scrubber = {0};
@@ -58,6 +60,39 @@ static void secrets_in_bodies_are_replaced_once(UNUSED void **state)
         {"mutation { login(password: \"x\") }", "mutation { login(password: \"scrubbed-1\") }"},
         {"<a><w:Password t=\"1\">x y</w:Password></a>",
          "<a><w:Password t=\"1\">scrubbed-1</w:Password></a>"},
+        {"pay with 4111 1111 1111 1111, or 4111-1111-1111-1111.",
+         "pay with 4000009000000011, or 4000009000000011."},
+        {"{\"n\":378282246310005}", "{\"n\":4000009000000011}"},
+        {"to=GB82+WEST+1234+5698+7654+32&x=1", "to=DE09000000000000000001&x=1"},
+        {"key=a1b2c3d4e5f6&code=493817&master_key=x",
+         "key=scrubbed-1&code=scrubbed-2&master_key=scrubbed-3"},
+        {"code=SplxlOBeZQQYbYS6WxSbIA", "code=scrubbed-1"},
+        {"{\"note\":\"Words: " PHRASE ".\"}", "{\"note\":\"Words: scrubbed-1.\"}"},
+        {"[{\"value\":\"x\",\"name\":\"password\"},{\"name\":\"a\",\"value\":\"y\"}]",
+         "[{\"value\":\"scrubbed-1\",\"name\":\"password\"},{\"name\":\"a\",\"value\":\"y\"}]"},
+        {"[[\"token\",\"x\"],[\"a\",\"y\"]]", "[[\"token\",\"scrubbed-1\"],[\"a\",\"y\"]]"},
+        {"f[0][name]=pin&f[0][value]=1&value=2", "f[0][name]=pin&f[0][value]=scrubbed-1&value=2"},
+        {"<p name=\"pwd\" value=\"x\"/><p name=\"pin\">y</p><p name=\"a\">z</p>",
+         "<p name=\"pwd\" value=\"scrubbed-1\"/><p name=\"pin\">scrubbed-2</p><p name=\"a\">z</p>"},
+        {"<name>password</name><value><string>x</string></value>",
+         "<name>password</name><value><string>scrubbed-1</string></value>"},
+        {"<add value=\"x\" key=\"pin\"/>", "<add value=\"scrubbed-1\" key=\"pin\"/>"},
+        {"<auth><p>x</p></auth><p>y</p>", "<auth><p>scrubbed-1</p></auth><p>y</p>"},
+        {"<a>&lt;pin&gt;1&lt;/pin&gt;</a>", "<a>&lt;pin&gt;scrubbed-1&lt;/pin&gt;</a>"},
+        {"<password><![CDATA[a<b]]></password>", "<password><![CDATA[scrubbed-1]]></password>"},
+        {"db:\n  password: a b\n  port: 1\nenv:\n- name: API_KEY\n  value: c\n",
+         "db:\n  password: scrubbed-1\n  port: 1\nenv:\n- name: API_KEY\n  value: scrubbed-2\n"},
+        {"secret: |\n  a\n  b\nbackup_codes:\n- c\nport: 1\n",
+         "secret: |\n  scrubbed-1\n  scrubbed-2\nbackup_codes:\n- scrubbed-3\nport: 1\n"},
+        {"[db]\npassword = a\npwd = 'b'\n", "[db]\npassword = scrubbed-1\npwd = 'scrubbed-2'\n"},
+        {"{\"b\":\"eyJwYXNzd29yZCI6IngifQ==\"}",
+         "{\"b\":\"eyJwYXNzd29yZCI6InNjcnViYmVkLTEifQ==\"}"},
+        {"\x82\xa4user\xa3me1\xa8password\xa7hunter2",
+         "\x82\xa4user\xa3me1\xa8password\xa7xxxxxxx"},
+        {"\n\x05"
+         "alice\x12\x0ek3J9xP2mQ7vL4z2\x01",
+         "\n\x05"
+         "alice\x12\x0escrubbed-1xxxx2\x01"},
         {"k -----BEGIN PRIVATE KEY-----\nAA\n-----END PRIVATE KEY-----\n", "k scrubbed-1\n"},
         {"--b\r\nContent-Disposition: form-data; name=\"secret\"\r\n\r\nx\r\n--b--\r\n",
          "--b\r\nContent-Disposition: form-data; name=\"secret\"\r\n\r\nscrubbed-1\r\n--b--\r\n"},
@@ -75,6 +110,10 @@ static void everything_else_keeps_its_bytes(UNUSED void **state)
         "q=a+b%2Fc&&=&author=me&key=color&code=SAVE10&password=",
         "pageToken=abc&cursor=eyJpZCI6MTIzNDU2Nzg5MDEyMzQ1Njc4OTB9&color_token=red",
         "{\"max_tokens\": 5, \"name\": \"caf\\u00e9\", \"passenger\": [1e3, true]}\n{\"a\":1}",
+        "id=4111111111111112&t=1714557600004&u=41111111-1111-1111-8111-111111111111&n=GB82WEST1",
+        "key=user:17:cart&cache_key=a1b2c3d4e5f6&to=me@shop.test&from=10.0.0.1&code=404",
+        "mutation M($pin: Int) {\n login(pin: $pin) {\n token: t }}",
+        "thanks for the quick reply and for all the help with our new order from last week",
         "<a b='c'>\xff\x01</a> http://shop.test/a@b",
     };
 
@@ -90,6 +129,9 @@ static void headers_keep_schemes_and_cookie_names(UNUSED void **state)
          "s=scrubbed-1; locale=de; t=scrubbed-2; scrubbed-3"},
         {"X-Api-Key", "x=y", "scrubbed-2"},
         {"X-Anything", JWT, "scrubbed-4"},
+        {"X-Parse-Master-Key", "short", "scrubbed-5"},
+        {"X-Acme-Key", "plain", "scrubbed-6"},
+        {"X-Idempotency-Key", "a1b2c3d4e5f6", "a1b2c3d4e5f6"},
         {"Accept", "text/html;q=0.9", "text/html;q=0.9"},
     };
     struct scrubber scrubber = scrubber_with_rules();
