@@ -60,6 +60,8 @@ CASES = [
     planted("go", "main.rankArticles"),
     planted("python", "rank_articles"),
     planted("node", "rankArticles"),
+    planted("ruby", "block in rank_articles"),
+    planted("php", "News::rankArticles"),
     planted("jvm", "News.rankArticles"),
     Case("memory", "all-types-c", "shop", "refactored", 10, 10, config=ALL_TYPES),
     Case("memory", "all-types-go", "services/go", "harmless", 10, 12, config=ALL_TYPES),

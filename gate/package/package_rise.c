@@ -45,7 +45,7 @@ static struct stack_state *describe_stacks(const struct package_updates *updates
         else if (!stack->update)
             stack->update = leaves[leaf].update;
     }
-    for (int side = 0; side < SIDE_COUNT; side++)
+    for (enum side side = 0; side < SIDE_COUNT; side++)
         add_rises(stacks, dataset, side);
     return stacks;
 }

@@ -9,7 +9,7 @@ import subprocess
 import threading
 
 import yaml
-from harness import FIXTURES, free_port, require, run, started
+from harness import FIXTURES, cannot_run, free_port, require, run, started
 
 SERVICES = FIXTURES / "services"
 PROGRAMS = {
@@ -39,8 +39,16 @@ def config(folder):
     return yaml.safe_load((folder / ".profduel.yml").read_text())
 
 
+def require_excimer():
+    require("php")
+    if "excimer" not in run("php", "-m").stdout:
+        cannot_run("PHP has no Excimer extension")
+
+
 def copy(language, folder):
     require(*PROGRAMS[language])
+    if language == "php":
+        require_excimer()
     shutil.copytree(SERVICES / language, folder, dirs_exist_ok=True)
     return folder
 

@@ -107,7 +107,7 @@ def test_ruby_methods_and_blocks_start_where_the_source_says(tmp_path):
 
 @pytest.mark.live
 def test_php_keeps_the_users_own_prepended_file_and_needs_excimer(tmp_path):
-    require("php")
+    news.require_excimer()
     (tmp_path / "mine.php").write_text("<?php $limit = 2e7;")
     (tmp_path / "mine.ini").write_text(f"auto_prepend_file={tmp_path}/mine.php")
     (tmp_path / "busy.php").write_text(

@@ -1,3 +1,4 @@
+#include "gate/analysis/change_record.h"
 #include "gate/package/lock_file.h"
 #include "tests/unit/check.h"
 #include "util/text.h"
@@ -110,11 +111,28 @@ static void functions_belong_to_packages(UNUSED void **state)
     }
 }
 
+static void a_saved_change_keeps_its_packages(UNUSED void **state)
+{
+    AUTO_FREE char *path = source_path("fixtures/packages-1/change.json");
+    struct dataset_function function = {.name = "lt", .file = "/a/node_modules/semver/lt.js"};
+    struct change_record record;
+
+    assert_succeeds(change_record_load(&record, path, &err));
+
+    const struct package_update *update = package_updates_find(&record.packages, &function);
+
+    require(update);
+    assert_string_equal(update->versions[SIDE_BASELINE], "5.7.3");
+    assert_string_equal(update->file, "package-lock.json");
+    change_record_release(&record);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lock_files_are_read),
         cmocka_unit_test(functions_belong_to_packages),
+        cmocka_unit_test(a_saved_change_keeps_its_packages),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
