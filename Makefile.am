@@ -80,6 +80,7 @@ include replay/traffic/local.mk
 include stats/local.mk
 include stats/align/local.mk
 include stats/attribute/local.mk
+include stats/change_point/local.mk
 include stats/decide/local.mk
 include stats/model/local.mk
 include stats/test/local.mk

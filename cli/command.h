@@ -41,6 +41,7 @@ extern const struct command check_command;
 extern const struct command compare_command;
 extern const struct command convert_command;
 extern const struct command doctor_command;
+extern const struct command history_command;
 extern const struct command hook_command;
 extern const struct command init_command;
 extern const struct command post_command;

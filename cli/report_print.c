@@ -65,13 +65,18 @@ static bool wants_color(const struct report_options *options)
     return isatty(STDOUT_FILENO) && !(refusal && *refusal) && !text_equal(getenv("TERM"), "dumb");
 }
 
-int report_print(const json_t *result, const struct report_options *options, struct error *err)
+struct report_style report_style_of(const struct report_options *options)
 {
-    struct report_style style = {
+    return (struct report_style){
         .color = wants_color(options),
         .width = page_width(options),
         .size_limit = (size_t)options->size_limit,
     };
+}
+
+int report_print(const json_t *result, const struct report_options *options, struct error *err)
+{
+    struct report_style style = report_style_of(options);
     AUTO_BUFFER report = {0};
 
     if (report_render(result, options->format ? options->format : "text", &style, &report, err) < 0)

@@ -16,4 +16,6 @@ struct report_options {
 
 extern const struct option report_flags[];
 
+/* What the flags and the terminal ask for. */
+struct report_style report_style_of(const struct report_options *options);
 int report_print(const json_t *result, const struct report_options *options, struct error *err);

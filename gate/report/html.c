@@ -57,7 +57,7 @@ static bool is_evidence(enum row_kind kind)
     return kind == ROW_ITEM || kind == ROW_HUNK || kind == ROW_DIFF;
 }
 
-static void add_rows(struct buffer *out, struct document *document, size_t first, size_t end)
+void html_add_rows(struct buffer *out, struct document *document, size_t first, size_t end)
 {
     bool in_finding = false;
 
@@ -189,22 +189,28 @@ static void add_functions(struct buffer *out, struct document *document)
     buffer_add_text(out, "</tbody></table></div></section>\n");
 }
 
+void html_add_head(const char *title, const char *allowed, const char *styles, struct buffer *out)
+{
+    buffer_printf(out,
+                  "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+                  "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                  "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                  "style-src 'unsafe-inline'; %s\">\n<title>",
+                  allowed);
+    markup_add_plain(out, title);
+    buffer_printf(out, "</title>\n<style>\n%s%s%s</style></head><body><main>\n", asset_shades_css,
+                  asset_page_css, styles);
+}
+
 void html_render(struct document *document, UNUSED const struct report_style *style,
                  struct buffer *out)
 {
     document_build(document, true);
-    buffer_add_text(out,
-                    "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-                    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-                    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-                    "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>");
-    markup_add_plain(out, format_headline(document));
-    buffer_printf(out, "</title>\n<style>\n%s%s</style></head><body><main>\n", asset_shades_css,
-                  asset_page_css);
-    add_rows(out, document, 0, document->background);
+    html_add_head(format_headline(document), "script-src 'unsafe-inline'", "", out);
+    html_add_rows(out, document, 0, document->background);
     add_flame(out, document);
     add_functions(out, document);
-    add_rows(out, document, document->background, document->row_count);
+    html_add_rows(out, document, document->background, document->row_count);
     buffer_printf(out, "</main><script type=\"module\">\n%s</script></body></html>\n",
                   asset_page_js);
 }

@@ -231,12 +231,11 @@ static bool needs_blank_line(enum row_kind previous, enum row_kind next)
     return false;
 }
 
-void terminal_render(struct document *document, const struct report_style *style,
-                     struct buffer *out)
+void terminal_add_rows(const struct document *document, const struct report_style *style,
+                       struct buffer *out)
 {
     struct page page = {.out = out, .style = style};
 
-    document_build(document, false);
     for (size_t i = 0; i < document->row_count;) {
         const struct document_row *row = &document->rows[i];
 
@@ -249,4 +248,11 @@ void terminal_render(struct document *document, const struct report_style *style
             i++;
         }
     }
+}
+
+void terminal_render(struct document *document, const struct report_style *style,
+                     struct buffer *out)
+{
+    document_build(document, false);
+    terminal_add_rows(document, style, out);
 }

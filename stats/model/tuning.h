@@ -210,3 +210,39 @@
 #define LARGE_RISE_LIMITS 3.0
 /* Noise alone exceeds this part of the interval's margin less often than it makes a suspect. */
 #define RETRIED_MARGINS 0.5
+
+/* Change points in a history */
+
+/* Two deploys of the same code never agree better than this: each has its own layout and processes.
+ */
+#define DEPLOY_SPREAD 0.01
+/* Added to a share before its logarithm is taken, so that a function's absence has one. */
+#define LEAST_LOG_OFFSET 5e-5
+/* What the other functions' scatter is worth, and at most that of windows within a deploy. */
+#define USUAL_DISPERSION_DF 4.0
+#define MOST_WINDOW_DF 16.0
+/* Beyond this, the residuals' correlation shows a change that the model still lacks. */
+#define MOST_CORRELATION 0.8
+/* A term is tried from three deviations on, well short of what it needs to stay. */
+#define LEAST_TERM_GAIN 9.0
+/* Over fewer points, a drift cannot be told from a step or two. */
+#define SHORTEST_DRIFT 8
+/* Siegmund's bound for the 95% set of a change's places, as twice a log likelihood ratio. */
+#define PLACE_MARGIN 7.35
+/* A point this far from the median of its neighbours is a spike. */
+#define SPIKE_DEVIATIONS 5.0
+/* A step is undone once less than this part of it is left. */
+#define UNDONE_REMAINDER 0.33
+/* A rise that is undone within so many points, or this part of all, is a spike; a fall, a dip. */
+#define LONGEST_SPIKE 5.0
+#define LONGEST_SPIKE_PART 0.25
+#define LONGEST_DIP 3.0
+/* Load and time of day are allowed for where their F ratio reaches this, about the 5% level. */
+#define LEAST_COVARIATE_F 3.0
+/* A covariate's slope is halved where it varies by only about 3%. */
+#define COVARIATE_RIDGE 0.001
+/* Smaller functions are too noisy to size a window alone, and no function may size it by itself. */
+#define SIZE_LEAST_SHARE 0.001
+#define SIZE_MOST_WEIGHT 0.02
+/* A whole service's cost and traffic move with hosts and users, which no other function cancels. */
+#define WHOLE_TOLERANCE 0.10

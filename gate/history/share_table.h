@@ -1,0 +1,24 @@
+/*
+ * Each function's share of every profile of a timeline. The profiles are read a few at a time, and
+ * only functions that ever reach a share worth following take memory: two bytes a profile.
+ */
+#pragma once
+
+#include "gate/history/timeline.h"
+#include "stats/change_point/change_point.h"
+#include "stats/model/comparison.h"
+
+/* A zeroed table is ready. A function's series is its number times FUNCTION_MEASURES plus a
+ * measure. */
+struct share_table {
+    struct intern_table functions;
+    struct share_series *series;
+    size_t count, capacity;
+};
+
+/* Fills in the timeline's entries too, and drops those without samples. */
+int share_table_read(struct share_table *table, struct timeline *timeline, double floor,
+                     struct error *err);
+/* The function's number, or INTERN_ABSENT. */
+uint32_t share_table_find(const struct share_table *table, const struct dataset_function *function);
+void share_table_release(struct share_table *table);
