@@ -1,7 +1,7 @@
 #include "replay/count_pass.h"
 
-#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "replay/dependency/tally.h"
 #include "replay/load/request_list.h"
@@ -13,6 +13,7 @@
 /* Work that recurs more rarely than this cannot hit enough requests to become a finding. */
 #define IDLE_NS (1500 * NS_PER_MS)
 enum { FEWEST_ROUTE_REQUESTS = 20, MOST_ROUTE_REQUESTS = 100, MOST_REQUESTS = 20000 };
+enum { LATE_FACTOR = 3 };
 
 struct count_pass {
     const struct round_spec *spec;
@@ -32,13 +33,23 @@ struct count_pass {
 /* A request's period is its number in the counts, and the idle period follows the last. */
 static void begin_period(struct count_pass *pass, int side, size_t number)
 {
-    int64_t now_ns = clock_now_ns();
+    struct call_counts *counts = pass->counts;
+    struct served_request *ended = number > 0 ? &counts->requests[number - 1].sides[side] : NULL;
+    double *cpu_ns = arena_alloc(&counts->arena, counts->dependency_count, sizeof(*cpu_ns));
 
+    /* Until a period ends, its `cpu_ns` holds the servers' times at its start. */
+    for (size_t i = 0; i < counts->dependency_count; i++) {
+        cpu_ns[i] = dependency_cpu_ns(
+            dependencies_find(pass->dependencies[side], counts->dependencies[i].name));
+        if (ended)
+            ended->cpu_ns[i] = cpu_ns[i] - ended->cpu_ns[i];
+    }
+    if (number < counts->request_count)
+        counts->requests[number].sides[side].cpu_ns = cpu_ns;
+    if (ended)
+        ended->period_ns = (double)(clock_now_ns() - pass->period_start_ns[side]);
+    pass->period_start_ns[side] = clock_now_ns();
     dependencies_set_period(pass->dependencies[side], (uint32_t)number);
-    if (number > 0)
-        pass->counts->requests[number - 1].sides[side].period_ns =
-            (double)(now_ns - pass->period_start_ns[side]);
-    pass->period_start_ns[side] = now_ns;
 }
 
 /* While one side serves the request, the other can finish what it does after responding. */
@@ -60,46 +71,72 @@ static int send_request(struct count_pass *pass, size_t number, struct error *er
     return 0;
 }
 
-/* Goes through the list in order, as often as its rarest route needs, and skips surplus reads. */
-static void choose_requests(struct count_pass *pass)
+/* How many more requests each route is to get, and their sum. */
+struct quotas {
+    size_t *by_route;
+    size_t *sent;
+    size_t total;
+};
+
+static void set_quotas(struct quotas *quotas, const struct request_list *list, size_t most)
+{
+    quotas->total = 0;
+    memset(quotas->by_route, 0, list->routes.count * sizeof(*quotas->by_route));
+    for (size_t i = 0; i < list->count; i++)
+        quotas->by_route[list->entries[i].route]++;
+    for (size_t i = 0; i < list->routes.count; i++) {
+        size_t wanted =
+            quotas->by_route[i] ? CLAMP(quotas->by_route[i], FEWEST_ROUTE_REQUESTS, most) : 0;
+
+        quotas->by_route[i] = wanted - MIN_OF(wanted, quotas->sent[i]);
+        quotas->total += quotas->by_route[i];
+    }
+}
+
+/*
+ * Goes through the list in order, as often as its rarest route needs, and skips surplus reads. Once
+ * the time is up, it goes on for the routes that have too few requests to show anything.
+ */
+static int choose_and_send_requests(struct count_pass *pass, int64_t limit_ns, struct error *err)
 {
     const struct request_list *list = pass->list;
     struct call_counts *counts = pass->counts;
-    AUTO_FREE size_t *wanted = xcalloc(list->routes.count, sizeof(*wanted));
-    size_t all_wanted = 0;
+    AUTO_FREE size_t *by_route = xcalloc(list->routes.count, sizeof(*by_route));
+    AUTO_FREE size_t *sent = xcalloc(list->routes.count, sizeof(*sent));
+    struct quotas quotas = {by_route, sent, 0};
+    int64_t start_ns = clock_now_ns();
+    bool is_late = false;
 
-    for (size_t i = 0; i < list->count; i++)
-        wanted[list->entries[i].route]++;
-    for (size_t i = 0; i < list->routes.count; i++) {
-        wanted[i] = wanted[i] ? CLAMP(wanted[i], FEWEST_ROUTE_REQUESTS, MOST_ROUTE_REQUESTS) : 0;
-        all_wanted += wanted[i];
-    }
-    for (size_t at = 0; all_wanted > 0 && counts->request_count < MOST_REQUESTS;
-         at = at + 1 < list->count ? at + 1 : 0) {
+    set_quotas(&quotas, list, MOST_ROUTE_REQUESTS);
+    for (size_t at = 0; quotas.total > 0; at = at + 1 < list->count ? at + 1 : 0) {
         const struct request_list_entry *entry = &list->entries[at];
         size_t count = counts->request_count;
 
-        if (wanted[entry->route] == 0 && method_only_reads(entry->method) && !entry->is_link_source)
+        if (!by_route[entry->route] && method_only_reads(entry->method) && !entry->is_link_source)
             continue;
         *ARRAY_PUSH(pass->positions, count, pass->position_capacity) = at;
         *ARRAY_PUSH(counts->requests, counts->request_count, counts->request_capacity) =
             (struct counted_request){.route = entry->route};
-        all_wanted -= wanted[entry->route] > 0;
-        wanted[entry->route] -= wanted[entry->route] > 0;
+        if (send_request(pass, count - 1, err) < 0)
+            return -1;
+        sent[entry->route]++;
+        quotas.total -= by_route[entry->route] > 0;
+        by_route[entry->route] -= by_route[entry->route] > 0;
+        if (count >= MOST_REQUESTS || clock_now_ns() - start_ns > LATE_FACTOR * limit_ns)
+            break;
+        if (!is_late && clock_now_ns() - start_ns > limit_ns) {
+            is_late = true;
+            set_quotas(&quotas, list, FEWEST_ROUTE_REQUESTS);
+        }
     }
+    return 0;
 }
 
-/* The requests that the time does not allow are dropped from the counts. */
-static int send_requests(struct count_pass *pass, int64_t limit_ns, struct error *err)
+static int repeat_requests(struct count_pass *pass, struct error *err)
 {
-    int64_t deadline_ns = clock_now_ns() + limit_ns;
-
-    for (size_t i = 0; i < pass->counts->request_count; i++) {
+    for (size_t i = 0; i < pass->counts->request_count; i++)
         if (send_request(pass, i, err) < 0)
             return -1;
-        if (pass->first_side == 0 && clock_now_ns() > deadline_ns)
-            pass->counts->request_count = i + 1;
-    }
     return 0;
 }
 
@@ -117,21 +154,6 @@ static int watch_idle_services(struct count_pass *pass, struct error *err)
     return 0;
 }
 
-/* Subtracts the servers' CPU time so far from the counts, or adds it. */
-static void add_cpu(struct count_pass *pass, double sign)
-{
-    for (size_t i = 0; i < pass->counts->dependency_count; i++) {
-        struct counted_dependency *counted = &pass->counts->dependencies[i];
-
-        for (int side = pass->first_side; side < pass->end_side; side++) {
-            int64_t cpu_ns =
-                dependency_cpu_ns(dependencies_find(pass->dependencies[side], counted->name));
-
-            counted->cpu_ns[side] += cpu_ns < 0 ? NAN : sign * (double)cpu_ns;
-        }
-    }
-}
-
 static int count_calls(struct count_pass *pass, int64_t limit_ns, struct error *err)
 {
     for (int side = pass->first_side; side < pass->end_side; side++)
@@ -141,10 +163,9 @@ static int count_calls(struct count_pass *pass, int64_t limit_ns, struct error *
     for (int side = pass->first_side; side < pass->end_side; side++)
         if (instance_connect(&pass->instances[side], err) < 0)
             return -1;
-    add_cpu(pass, -1);
-    if (send_requests(pass, limit_ns, err) < 0)
+    if ((pass->first_side == 0 ? choose_and_send_requests(pass, limit_ns, err)
+                               : repeat_requests(pass, err)) < 0)
         return -1;
-    add_cpu(pass, 1);
     return watch_idle_services(pass, err);
 }
 
@@ -179,7 +200,6 @@ int count_pass_run(const struct round_spec *spec, int64_t limit_ns, struct call_
     for (uint32_t i = 0; i < pass.list->routes.count; i++)
         strlist_add(&counts->routes, request_list_route_name(pass.list, i));
     tally_list_dependencies(counts, pass.dependencies, warnings);
-    choose_requests(&pass);
 
     int status = count_sides(&pass, limit_ns, err);
 

@@ -95,6 +95,15 @@ static struct result_finding describe_call_finding(const struct call_counts *cou
     return finding;
 }
 
+static double mean_cpu_ns(const struct call_counts *counts, size_t dependency, int side)
+{
+    double sum = 0;
+
+    for (size_t i = 0; i < counts->request_count; i++)
+        sum += counts->requests[i].sides[side].cpu_ns[dependency];
+    return round(sum / fmax(1, (double)counts->request_count));
+}
+
 static void describe_dependencies(const struct call_counts *counts,
                                   const struct call_comparison *comparison, struct result *result)
 {
@@ -112,8 +121,7 @@ static void describe_dependencies(const struct call_counts *counts,
         dependency->kind = arena_strdup(arena, counted->kind);
         dependency->calls = arena_alloc(arena, most, sizeof(*dependency->calls));
         for (int side = 0; side < SIDE_COUNT; side++)
-            dependency->cpu_ns[side] =
-                round(counted->cpu_ns[side] / fmax(1, (double)counts->request_count));
+            dependency->cpu_ns[side] = mean_cpu_ns(counts, i, side);
         for (size_t k = 0; k < comparison->usage_count && dependency->call_count < most; k++)
             if (counts->statements[comparison->usages[k].statement].dependency == i)
                 dependency->calls[dependency->call_count++] =

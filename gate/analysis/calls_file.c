@@ -1,6 +1,6 @@
 /*
  * A pair is an array of the base's value and the candidate's. A request's calls are rows of
- * [statement, count, rows, bytes, nanoseconds].
+ * [statement, count, rows, bytes, nanoseconds], and its "cpu_ns" goes by dependency.
  */
 #include "gate/analysis/calls_file.h"
 
@@ -29,10 +29,13 @@ static json_t *statement_to_json(const struct counted_statement *statement)
         json_from_strlist(&statement->plans[0]), json_from_strlist(&statement->plans[1]));
 }
 
-static json_t *served_to_json(const struct served_request *request)
+static json_t *served_to_json(const struct served_request *request, size_t dependency_count)
 {
     json_t *rows = json_array();
+    json_t *cpu_ns = json_array();
 
+    for (size_t i = 0; i < dependency_count; i++)
+        json_array_append_new(cpu_ns, json_from_number(request->cpu_ns[i]));
     for (size_t i = 0; i < request->call_count; i++) {
         const struct statement_calls *calls = &request->calls[i];
 
@@ -41,9 +44,9 @@ static json_t *served_to_json(const struct served_request *request)
                             json_from_number(calls->rows), json_from_number(calls->bytes),
                             json_from_number(calls->duration_ns)));
     }
-    return json_pack("{si so so so}", "status", request->status, "latency_ns",
+    return json_pack("{si so so so so}", "status", request->status, "latency_ns",
                      json_from_number(request->latency_ns), "period_ns",
-                     json_from_number(request->period_ns), "calls", rows);
+                     json_from_number(request->period_ns), "calls", rows, "cpu_ns", cpu_ns);
 }
 
 int calls_file_save(const struct call_counts *counts, const char *path, struct error *err)
@@ -55,9 +58,9 @@ int calls_file_save(const struct call_counts *counts, const char *path, struct e
     for (size_t i = 0; i < counts->dependency_count; i++) {
         const struct counted_dependency *dependency = &counts->dependencies[i];
 
-        json_array_append_new(json_ensure_array(document, "dependencies"),
-                              json_pack("{ss ss so}", "name", dependency->name, "kind",
-                                        dependency->kind, "cpu_ns", pair_of(dependency->cpu_ns)));
+        json_array_append_new(
+            json_ensure_array(document, "dependencies"),
+            json_pack("{ss ss}", "name", dependency->name, "kind", dependency->kind));
     }
     for (size_t i = 0; i < counts->statement_count; i++)
         json_array_append_new(json_ensure_array(document, "statements"),
@@ -65,10 +68,11 @@ int calls_file_save(const struct call_counts *counts, const char *path, struct e
     for (size_t i = 0; i < counts->request_count; i++) {
         const struct counted_request *request = &counts->requests[i];
 
-        json_array_append_new(json_ensure_array(document, "requests"),
-                              json_pack("{si s[oo]}", "route", (int)request->route, "sides",
-                                        served_to_json(&request->sides[0]),
-                                        served_to_json(&request->sides[1])));
+        json_array_append_new(
+            json_ensure_array(document, "requests"),
+            json_pack("{si s[oo]}", "route", (int)request->route, "sides",
+                      served_to_json(&request->sides[0], counts->dependency_count),
+                      served_to_json(&request->sides[1], counts->dependency_count)));
     }
 
     AUTO_FREE char *text = json_dumps(document, JSON_COMPACT);
@@ -114,17 +118,10 @@ static const json_t *side_of(const json_t *object, const char *key, int side)
 
 static struct counted_dependency read_dependency(struct reader *reader, const json_t *object)
 {
-    struct counted_dependency dependency = {
+    return (struct counted_dependency){
         .name = take_text(reader, json_object_get(object, "name")),
         .kind = take_text(reader, json_object_get(object, "kind")),
     };
-
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        const json_t *cpu_ns = side_of(object, "cpu_ns", side);
-
-        dependency.cpu_ns[side] = json_is_number(cpu_ns) ? json_number_value(cpu_ns) : NAN;
-    }
-    return dependency;
 }
 
 static struct counted_statement read_statement(struct reader *reader, const json_t *object)
@@ -159,8 +156,16 @@ static struct served_request read_served(struct reader *reader, const json_t *ob
         .calls = arena_alloc(&reader->counts->arena, json_array_size(rows),
                              sizeof(struct statement_calls)),
         .call_count = json_array_size(rows),
+        .cpu_ns =
+            arena_alloc(&reader->counts->arena, reader->counts->dependency_count, sizeof(double)),
     };
 
+    for (size_t i = 0; i < reader->counts->dependency_count; i++) {
+        const json_t *cpu_ns = json_array_get(json_object_get(object, "cpu_ns"), i);
+
+        reader->is_broken |= !cpu_ns;
+        request.cpu_ns[i] = json_is_number(cpu_ns) ? json_number_value(cpu_ns) : NAN;
+    }
     for (size_t i = 0; i < request.call_count; i++) {
         const json_t *row = json_array_get(rows, i);
         double cells[CALL_COLUMNS];

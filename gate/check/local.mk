@@ -3,6 +3,8 @@ libgate_a_SOURCES += \
 	gate/check/alignment_hint.h \
 	gate/check/calibration.c \
 	gate/check/calibration.h \
+	gate/check/calls.c \
+	gate/check/calls.h \
 	gate/check/check.c \
 	gate/check/check.h \
 	gate/check/checkout.c \
@@ -23,13 +25,13 @@ libgate_a_SOURCES += \
 	gate/check/production.c \
 	gate/check/recording.c \
 	gate/check/recording.h \
-	gate/check/sampled_code.c \
-	gate/check/sampled_code.h \
 	gate/check/recording_analysis.c \
 	gate/check/recording_analysis.h \
 	gate/check/round_metrics.c \
 	gate/check/round_metrics.h \
 	gate/check/run.c \
+	gate/check/sampled_code.c \
+	gate/check/sampled_code.h \
 	gate/check/soak.c \
 	gate/check/soak.h \
 	gate/check/state.h

@@ -1,5 +1,6 @@
 #include "replay/dependency/dependencies.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -300,9 +301,10 @@ void dependencies_end_counting(struct dependencies *dependencies)
     }
 }
 
-int64_t dependency_cpu_ns(struct dependency *dependency)
+double dependency_cpu_ns(struct dependency *dependency)
 {
-    return dependency->server.process ? process_tree_cpu_ns(dependency->server.process) : -1;
+    return dependency->server.process ? (double)process_tree_cpu_ns(dependency->server.process)
+                                      : NAN;
 }
 
 void dependency_explain(struct dependency *dependency, const char *statement, struct strlist *plan)

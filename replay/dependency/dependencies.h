@@ -56,7 +56,7 @@ void dependencies_set_period(struct dependencies *dependencies, uint32_t period)
 /* Closes the relays, after which the logs may be read. */
 void dependencies_end_counting(struct dependencies *dependencies);
 
-/* The CPU time of its server since that started, or -1 if it runs elsewhere. */
-int64_t dependency_cpu_ns(struct dependency *dependency);
+/* The CPU time of its server since that started, or NaN if it runs elsewhere. */
+double dependency_cpu_ns(struct dependency *dependency);
 /* Appends the query plan of a statement in its log, or nothing if the server gives none. */
 void dependency_explain(struct dependency *dependency, const char *statement, struct strlist *plan);

@@ -15,5 +15,3 @@ libreplay_a_SOURCES += \
 	replay/dependency/variables.h
 
 check_PROGRAMS += tests/unit/calls_test tests/unit/protocol_test
-
-libgate_a_SOURCES += gate/check/calls.c gate/check/calls.h

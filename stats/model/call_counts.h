@@ -14,7 +14,6 @@
 struct counted_dependency {
     const char *name;
     const char *kind;
-    double cpu_ns[SIDE_COUNT]; /* of its server, over all the requests; NaN if it runs elsewhere */
 };
 
 struct counted_statement {
@@ -43,6 +42,11 @@ struct served_request {
     double period_ns; /* until this side's next request; the calls are those of the period */
     struct statement_calls *calls;
     size_t call_count;
+    /*
+     * By dependency: its server's time in the period, or NaN if that runs elsewhere. The time of a
+     * process that has ended is known only to the clock tick, so a value may be below 0.
+     */
+    double *cpu_ns;
 };
 
 struct counted_request {

@@ -10,8 +10,12 @@
 /* Waking a server takes up to twice as long on one core as on another, but under this much. */
 #define SLOWER_FACTOR 2.0
 #define SLOWER_LEAST_NS 300e3
-/* A busy machine only ever adds time, so the lower quartile is the steadiest measure of it. */
-#define TIME_QUANTILE 0.25
+/* A busy machine only ever adds time, and to most calls, so the fastest tenth is steadiest. */
+#define TIME_QUANTILE 0.1
+/* A server that waits for a core is slow without working more. It never waits this long each time.
+ */
+#define LONGEST_CORE_WAIT_NS 10e6
+#define LEAST_CPU_SHARE_OF_RISE 0.25
 /* Background work hits requests at random; a route's own repeats are in nearly all of them. */
 #define BACKGROUND_LEAST_SHARE 0.75
 /* Bursts that hit that share of the requests put at most 4/3 of their mean into each. */
@@ -186,7 +190,7 @@ static void describe_route(struct route *route, struct series *own, struct serie
     for (size_t i = 0; i < route->request_count; i++)
         own->duration_ns[SIDE_BASELINE][i] = route->requests[i]->sides[SIDE_BASELINE].latency_ns;
     route->latency_ns =
-        quantile_where(own->duration_ns[SIDE_BASELINE], NULL, route->request_count, 0.5);
+        quantile_where(own->duration_ns[SIDE_BASELINE], NULL, route->request_count, TIME_QUANTILE);
     add_up_usages(route);
     for (uint32_t i = 0; i < route->counts->statement_count; i++) {
         struct call_usage *usage = &route->usages[i];
@@ -287,7 +291,26 @@ static bool find_count_change(const struct route *route, const struct counted_st
     return *change != CALLS_REMOVED || passes_sign_test(rises, SIDE_BASELINE);
 }
 
-static bool is_slower(const struct route *route, const struct series *own,
+/* The mean over the requests whose `where` is above 0. NaN for a server that runs elsewhere. */
+static double cpu_rise_ns(const struct route *route, uint32_t dependency, const double *where)
+{
+    double sum = 0;
+    double count = 0;
+
+    for (size_t i = 0; i < route->request_count; i++) {
+        const struct served_request *sides = route->requests[i]->sides;
+
+        if (where[i] > 0) {
+            sum +=
+                sides[SIDE_CANDIDATE].cpu_ns[dependency] - sides[SIDE_BASELINE].cpu_ns[dependency];
+            count++;
+        }
+    }
+    return sum / fmax(count, 1);
+}
+
+/* A pair votes where one side's call took under half the time of the candidate's fastest tenth. */
+static bool is_slower(const struct route *route, uint32_t dependency, const struct series *own,
                       const struct series *whole)
 {
     size_t count = route->request_count;
@@ -301,17 +324,22 @@ static bool is_slower(const struct route *route, const struct series *own,
     for (int side = 0; side < SIDE_COUNT; side++) {
         own_ns[side] = quantile_where(own->duration_ns[side], both, count, TIME_QUANTILE);
         whole_ns[side] = quantile_where(whole->duration_ns[side], both, count, TIME_QUANTILE);
-        for (size_t i = 0; i < count; i++)
-            votes.by_side[side] += both[i] > 0 && own->duration_ns[side][i] >
-                                                      SLOWER_FACTOR * own->duration_ns[1 - side][i];
     }
 
+    double fast_ns = own_ns[SIDE_CANDIDATE] / SLOWER_FACTOR;
     double rise_ns = own_ns[SIDE_CANDIDATE] - own_ns[SIDE_BASELINE];
 
+    for (size_t i = 0; i < count; i++)
+        for (int side = 0; side < SIDE_COUNT; side++)
+            votes.by_side[side] += both[i] > 0 && own->duration_ns[side][i] >= fast_ns &&
+                                   own->duration_ns[1 - side][i] < fast_ns;
+    if (own_ns[SIDE_BASELINE] >= fast_ns || rise_ns < SLOWER_LEAST_NS)
+        return false;
+    if (rise_ns < LONGEST_CORE_WAIT_NS &&
+        cpu_rise_ns(route, dependency, both) < LEAST_CPU_SHARE_OF_RISE * rise_ns)
+        return false;
     /* One join may be slower than any of the queries that it replaces, and still save time. */
-    return own_ns[SIDE_CANDIDATE] >= SLOWER_FACTOR * own_ns[SIDE_BASELINE] &&
-           rise_ns >= SLOWER_LEAST_NS &&
-           whole_ns[SIDE_CANDIDATE] - whole_ns[SIDE_BASELINE] >= rise_ns / 2 &&
+    return whole_ns[SIDE_CANDIDATE] - whole_ns[SIDE_BASELINE] >= rise_ns / 2 &&
            passes_sign_test(votes, SIDE_CANDIDATE);
 }
 
@@ -356,7 +384,7 @@ static void test_statements(struct route *route, struct series *own, struct seri
         if (find_count_change(route, statement, own, whole, &change))
             add_finding(route, change, partners[i], i, comparison);
         else if (!is_background(statement) && statement->least_repeats &&
-                 is_slower(route, own, whole))
+                 is_slower(route, statement->dependency, own, whole))
             add_finding(route, CALLS_SLOWER, partners[i], i, comparison);
     }
 }

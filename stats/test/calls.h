@@ -25,7 +25,7 @@ struct call_usage {
     double calls[SIDE_COUNT];
     double rows[SIDE_COUNT];
     double bytes[SIDE_COUNT];
-    double duration_ns[SIDE_COUNT]; /* the lower quartile where it was called, times that share */
+    double duration_ns[SIDE_COUNT]; /* the fastest tenth where it was called, times that share */
 };
 
 struct call_finding {

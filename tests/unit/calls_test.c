@@ -1,6 +1,8 @@
 /* What counts as a change in a route's calls. */
 #include "stats/test/calls.h"
 
+#include <math.h>
+
 #include "tests/unit/check.h"
 #include "util/random.h"
 
@@ -36,8 +38,9 @@ static struct call_counts make_counts(const double calls[SIDE_COUNT][STATEMENT_C
             for (uint32_t k = 0; k < STATEMENT_COUNT; k++)
                 all[k] =
                     (struct statement_calls){k, calls[side][k], 0, 0, calls[side][k] * CALL_NS};
-            counts.requests[i].sides[side] =
-                (struct served_request){200, ROUTE_NS, PERIOD_NS, all, STATEMENT_COUNT};
+            counts.requests[i].sides[side] = (struct served_request){
+                200, ROUTE_NS,        PERIOD_NS,
+                all, STATEMENT_COUNT, arena_alloc(&counts.arena, 3, sizeof(double))};
         }
     }
     return counts;
@@ -98,17 +101,33 @@ static const double one_query[SIDE_COUNT][STATEMENT_COUNT] = {{[SINGLE] = 1}, {[
 static void a_statement_is_slower_only_by_a_wide_margin(UNUSED void **state)
 {
     static const struct {
+        const char *label;
         double duration_ns;
+        double cpu_ns;
         const char *findings;
-    } rows[] = {{3 * CALL_NS, ""}, {5 * CALL_NS, "slower"}, {12 * CALL_NS, "slower!"}};
+    } rows[] = {
+        {"a little", 3 * CALL_NS, 2 * CALL_NS, ""},
+        {"within the route's tolerance", 5 * CALL_NS, 4 * CALL_NS, "slower"},
+        {"a lost index", 12 * CALL_NS, 11 * CALL_NS, "slower!"},
+        {"the same in a server that runs elsewhere", 12 * CALL_NS, NAN, "slower!"},
+        {"a server that waits for a core", 30 * CALL_NS, 0, ""},
+        {"a statement that sleeps", 200 * CALL_NS, 0, "slower!"},
+    };
+    struct random random = {1};
 
     for (size_t row = 0; row < ARRAY_LEN(rows); row++) {
         struct call_counts counts = make_counts(one_query);
 
-        for (size_t i = 0; i < REQUESTS; i++)
-            counts.requests[i].sides[SIDE_CANDIDATE].calls[SINGLE].duration_ns =
-                rows[row].duration_ns;
-        assert_findings("slower", &counts, rows[row].findings);
+        for (size_t i = 0; i < REQUESTS; i++) {
+            struct served_request *sides = counts.requests[i].sides;
+
+            sides[SIDE_CANDIDATE].calls[SINGLE].duration_ns = rows[row].duration_ns;
+            sides[SIDE_CANDIDATE].cpu_ns[0] = rows[row].cpu_ns;
+            /* A busy machine delays every other call. */
+            for (int side = 0; side < SIDE_COUNT; side++)
+                sides[side].calls[SINGLE].duration_ns += 5e6 * (double)random_below(&random, 2);
+        }
+        assert_findings(rows[row].label, &counts, rows[row].findings);
     }
 }
 
