@@ -56,26 +56,26 @@ static bool uses_cpu(const struct running_threads *threads, int cpu)
 }
 
 /* A thread whose affinity is narrowed while it wakes up. */
-struct move {
+struct affinity_change {
     pid_t id;
     cpu_set_t allowed;
 };
 
-static bool narrow(struct move *move, pid_t id, const cpu_set_t *wanted)
+static bool narrow(struct affinity_change *change, pid_t id, const cpu_set_t *wanted)
 {
     cpu_set_t narrowed;
 
-    move->id = id;
-    if (sched_getaffinity(id, sizeof(move->allowed), &move->allowed) < 0)
+    change->id = id;
+    if (sched_getaffinity(id, sizeof(change->allowed), &change->allowed) < 0)
         return false;
-    CPU_AND(&narrowed, &move->allowed, wanted);
+    CPU_AND(&narrowed, &change->allowed, wanted);
     return sched_setaffinity(id, sizeof(narrowed), &narrowed) == 0;
 }
 
 void same_cpu_continue(const struct process *process, const struct running_threads *own,
                        const struct running_threads *other)
 {
-    struct move moves[MOST_RUNNING_THREADS + 1];
+    struct affinity_change changes[MOST_RUNNING_THREADS + 1];
     size_t count = 0, next = 0;
     cpu_set_t elsewhere;
 
@@ -91,12 +91,12 @@ void same_cpu_continue(const struct process *process, const struct running_threa
         CPU_SET((size_t)other->cpus[next], &target);
         CPU_CLR((size_t)other->cpus[next], &elsewhere);
         next++;
-        count += narrow(&moves[count], own->ids[i], &target);
+        count += narrow(&changes[count], own->ids[i], &target);
     }
     /* A thread that preempted us while it is pinned would pass that on to those it starts. */
     if (count)
-        count += narrow(&moves[count], 0, &elsewhere);
+        count += narrow(&changes[count], 0, &elsewhere);
     kill(-process_pid(process), SIGCONT);
     for (size_t i = 0; i < count; i++)
-        sched_setaffinity(moves[i].id, sizeof(moves[i].allowed), &moves[i].allowed);
+        sched_setaffinity(changes[i].id, sizeof(changes[i].allowed), &changes[i].allowed);
 }

@@ -63,8 +63,8 @@ static enum support is_traffic_mix(const struct rise *rise)
 }
 
 #define NET_COST                                                                                   \
-    .doubt = "cost next to it fell, but the data cannot rule out a net rise", .is_move = true,     \
-    .needs_rounds = true
+    .doubt = "cost next to it fell, and the data cannot tell whether the sum rose",                \
+    .is_move = true, .needs_rounds = true
 
 static const struct exemption exemptions[] = {
     {EXEMPTION_CACHE, levels_off, "its growth levels off, as a cache's does", .takes_total = true,
@@ -76,6 +76,7 @@ static const struct exemption exemptions[] = {
      "it may have been split off its caller", .is_move = true, .needs_rounds = true},
     {"moved_calls", net_of_other_calls, "it makes calls that were made from elsewhere", NET_COST},
     {"trade", net_of_lasting_callers, "its callers cost no more than before", NET_COST},
+    {"trade", net_of_edited_siblings, "an edited function beside it fell by as much", NET_COST},
     {"trade", net_of_edited_callers, "the edited code that calls it costs no more than before",
      NET_COST},
     {"cut_stacks", net_of_cut_stacks, "the baseline's cut stacks hold this cost",

@@ -242,6 +242,33 @@ enum support net_of_lasting_callers(const struct rise *rise)
     return test_beneath(rise, is_caller);
 }
 
+/* A sibling that lost far more than the subject gained has just become faster. */
+enum support net_of_edited_siblings(const struct rise *rise)
+{
+    const struct calltree *tree = &rise->model->tree;
+
+    if (!model_is_edited(rise->model, rise->subject.function))
+        return UNSUPPORTED;
+
+    AUTO_FREE bool *is_caller = new_marks(rise);
+    AUTO_FREE bool *set = new_set(rise);
+
+    mark_callers(rise, is_lasting_with_other_work, is_caller);
+    for (uint32_t node = 1; node < tree->count; node++) {
+        struct dataset_node frame = tree->nodes[node];
+
+        set[node] =
+            set[frame.parent] || (frame.parent && is_caller[tree->nodes[frame.parent].function] &&
+                                  model_is_edited(rise->model, frame.function));
+    }
+
+    struct net net = measure_net(rise, set);
+    struct shift lost = family_shift(rise->family, net.neighbours.mean);
+
+    return lost.from - lost.to <= MOST_NEIGHBOUR_LOSS * rise_size(rise) ? test_net(rise, &net)
+                                                                        : UNSUPPORTED;
+}
+
 enum support net_of_edited_callers(const struct rise *rise)
 {
     if (!rise->model->input->has_edits || model_is_edited(rise->model, rise->subject.function))

@@ -14,6 +14,8 @@ enum support net_of_callers_code(const struct rise *rise);
 enum support net_of_other_calls(const struct rise *rise);
 /* All the work of its nearest callers that both sides have. */
 enum support net_of_lasting_callers(const struct rise *rise);
+/* For an edited function: the other edited ones that those callers call. */
+enum support net_of_edited_siblings(const struct rise *rise);
 /* For a function that is not edited: all the work of its nearest callers that are. */
 enum support net_of_edited_callers(const struct rise *rise);
 /* Stacks that lost their root, and what a store lumped together beneath one of its callers. */
