@@ -51,6 +51,20 @@ static void locate_capture(struct check *check, const char *name, struct strlist
         strlist_addf_once(&check->ignored_settings, "%s", name);
 }
 
+/* The generator runs in the rules' own tree, so an edit of a file that it names has no effect. */
+static void note_edited_scripts(struct check *check, const char *command)
+{
+    AUTO_FREE char *words = xstrdup(command);
+    char *rest = NULL;
+
+    if (check->policy != &check->sides[SIDE_BASELINE])
+        return;
+    for (char *word = strtok_r(words, " \n'\"", &rest); word;
+         word = strtok_r(NULL, " \n'\"", &rest))
+        if (change_has_file(check, word))
+            strlist_addf_once(&check->ignored_settings, "%s", word);
+}
+
 static int load_traffic(struct experiment *experiment, struct error *err)
 {
     struct check *check = experiment->check;
@@ -64,6 +78,9 @@ static int load_traffic(struct experiment *experiment, struct error *err)
     if (workload_load(&experiment->workload, settings, &captures, &omitted, err) < 0)
         return error_wrap(err, "traffic '%s'%s", settings->captures.items[0],
                           captures.count > 1 ? " and the rest" : "");
+    experiment->workload.generator.folder = check->policy->folder;
+    if (settings->load)
+        note_edited_scripts(check, settings->load);
     strlist_add_all(&check->warnings, &experiment->workload.warnings);
     return 0;
 }
@@ -110,7 +127,8 @@ static int specify_service(struct experiment *experiment, enum side side, struct
     };
     if (options->url || options->pids.count) {
         if (!experiment->workload.driver->has_service)
-            return error_set(err, "a service that is already running needs the 'traffic' key");
+            return error_set(err,
+                             "a service that is already running needs the 'traffic' key or 'load'");
         return name_running_service(&experiment->services[side], options, err);
     }
     experiment->spec.is_exclusive |= settings->is_exclusive || settings->url || settings->port;

@@ -23,7 +23,14 @@ int check_url_text(const char *text, struct error *err)
     return error_set(err, "'%s' is not a URL such as http://127.0.0.1:8080", text);
 }
 
-static int check_ready_path(const char *text, struct error *err)
+static int check_ready(const char *text, struct error *err)
+{
+    if (!text[0] || text_starts_with(text, "http://") || text_starts_with(text, "https://"))
+        return error_set(err, "'%s' is not a path such as /health, 'tcp' or a command", text);
+    return 0;
+}
+
+static int check_path(const char *text, struct error *err)
 {
     return text[0] == '/' ? 0 : error_set(err, "'%s' is not a path such as /health", text);
 }
@@ -51,15 +58,15 @@ const struct option check_keys[] = {
      FIELD(run),
      .per_commit = true,
      .help = "Starts the service: run by sh, with PORT, PROFDUEL_SIDE and an empty STATE_DIR. "
-             "Without `traffic`, the command is the workload",
+             "Without `traffic` or `load`, the command is the workload",
      .example = "./shop $PORT"},
     {.name = "ready",
      .type = OPTION_TEXT,
      FIELD(ready),
      .per_commit = true,
-     .check = check_ready_path,
-     .help = "A path that answers 2xx or 3xx once the service is ready; without it, any answer to "
-             "/ will do",
+     .check = check_ready,
+     .help = "How to tell that the service is ready: a path that answers 2xx or 3xx, `tcp` for a "
+             "port that accepts, or a command that exits 0. Without it, any answer will do",
      .example = "/health"},
     {.name = "ready_timeout",
      .type = OPTION_DURATION,
@@ -148,7 +155,7 @@ const struct option check_keys[] = {
     {.name = "pprof_path",
      .type = OPTION_TEXT,
      FIELD(pprof_path),
-     .check = check_ready_path,
+     .check = check_path,
      .help = "Where a Go service has its profiling endpoints, if not at /debug/pprof",
      .example = "/internal/pprof"},
     {.name = "rate",

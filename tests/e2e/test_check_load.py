@@ -46,7 +46,7 @@ def test_both_commands_get_the_round_and_environments_of_one_size(tmp_path):
 @pytest.mark.live
 def test_a_costly_redis_setting_fails_under_redis_benchmark(tmp_path):
     load = "redis-benchmark -p $PORT -n 4000 -P 16 -c 2 -r 2000 -q hset h __rand_int__ v"
-    config = f"load: {load}\nbudget: 6s\n"
+    config = f"load: {load}\nready: tcp\nbudget: 6s\n"
     redis = redis_repository(tmp_path, config, "hash-max-listpack-entries 100000")
     result = profduel_json("check", cwd=redis.path, code=1)
     assert result["run"]["mode"] == "load"
@@ -59,6 +59,8 @@ def test_a_costly_redis_setting_fails_under_redis_benchmark(tmp_path):
         ("load: echo no such script; exit 3", ["exited with code 3", "no such script"]),
         ("load: echo done\nload_count: ([0-9]+) jobs", ["matches nothing", "done"]),
         ("load: echo 0 jobs\nload_count: ([0-9]+) jobs", ["completed no operation"]),
+        ("load: 'true'\nready: health", ["'health' was not found", "a path such as /health"]),
+        ("load: 'true'\ntraffic: redis.conf", ["keep one of the two keys"]),
         ("load: sleep 99\nbudget: 1s", ["had not ended after"]),
     ],
 )
@@ -85,3 +87,21 @@ def test_operations_that_fail_on_one_side_are_unequal_work(tmp_path):
     redis.git("rebase", "-q", "main", "change")
     error = profduel("check", cwd=redis.path, code=2).stderr
     assert "unequal work" in error and "25" in error
+
+
+def test_the_generator_is_the_bases_and_waits_for_a_ready_command(tmp_path):
+    """The worker has no port, and is ready once it has made its queue."""
+    repository = Repository(tmp_path)
+    repository.write(
+        ".profduel.yml",
+        'run: sleep 0.1; mkfifo "$STATE_DIR/q"; exec cat <> "$STATE_DIR/q" > /dev/null\n'
+        'ready: test -p "$STATE_DIR/q"\nload: sh load.sh\nbudget: 1s\n',
+    )
+    repository.write("load.sh", 'test -p "$STATE_DIR/q" && head -c 50M /dev/zero > "$STATE_DIR/q"')
+    repository.commit()
+    repository.git("switch", "-q", "-c", "change")
+    repository.write("load.sh", "exit 1")
+    repository.commit()
+    result = profduel_json("check", cwd=tmp_path, code=(0, 1, 3))
+    assert result["run"]["mode"] == "load"
+    assert result["run"]["ignored_settings"] == ["load.sh"]
