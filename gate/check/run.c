@@ -10,6 +10,7 @@ static void describe_experiment(const struct experiment *experiment)
 {
     struct run_summary *run = &experiment->check->recording.manifest.run;
 
+    run->unit = experiment->found.unit;
     if (experiment->design != DESIGN_ACROSS)
         run->mode =
             experiment->spec.is_exclusive ? "whole rounds" : experiment->workload.driver->name;

@@ -200,7 +200,7 @@ static void add_run(struct document *document, const json_t *run)
     if (!text_equal(json_get_text(run, "sampler"), "callgrind"))
         add_both_sides(&parts, document->result, "samples");
     add_count(&parts, run, "requests",
-              is_plain_command(document) ? "runs a side" : "requests a side");
+              document_printf(document, "%ss a side", format_work_unit(document)));
     if (seconds > 0)
         strlist_addf(&parts, "in %s", units_duration(seconds * NS_PER_SECOND).text);
     if (json_get_flag(run, "stopped_early"))

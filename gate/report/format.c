@@ -57,6 +57,15 @@ const char *format_workload(const struct document *document)
     return is_plain_command(document) ? "command" : "service";
 }
 
+const char *format_work_unit(const struct document *document)
+{
+    const char *unit = json_get_text(json_object_get(document->result, "run"), "unit");
+
+    if (is_plain_command(document) || text_equal(unit, "run"))
+        return "run";
+    return text_equal(unit, "operation") ? "operation" : "request";
+}
+
 unsigned finding_line_number(const json_t *object, const char *key)
 {
     double line = json_get_number(object, key);

@@ -40,6 +40,8 @@ bool is_library_code(const json_t *located);
 bool is_plain_command(const struct document *document);
 /* "service", or "command" for a plain command. */
 const char *format_workload(const struct document *document);
+/* "request", or the "run" or "operation" of a command or a load generator. */
+const char *format_work_unit(const struct document *document);
 /* 0 if the member is no line number. */
 unsigned finding_line_number(const json_t *object, const char *key);
 unsigned hunk_first_changed_line(const json_t *hunk);

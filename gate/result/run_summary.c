@@ -27,6 +27,7 @@ static const struct member run_members[] = {
     {"extended", FLAG, RUN(was_extended)},
     {"runtime", OPTIONAL_TEXT, RUN(runtime)},
     {"mode", OPTIONAL_TEXT, RUN(mode)},
+    {"unit", OPTIONAL_TEXT, RUN(unit)},
     {"seconds", NUMBER, RUN(seconds)},
     {0},
 };

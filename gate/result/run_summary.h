@@ -13,6 +13,7 @@ struct run_summary {
     const char *sampler;
     const char *runtime;
     const char *mode;
+    const char *unit; /* of work, which a cost "per request" is for */
     double rate_hz;
     double turn_requests;
     double rounds;

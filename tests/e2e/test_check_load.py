@@ -49,7 +49,7 @@ def test_a_costly_redis_setting_fails_under_redis_benchmark(tmp_path):
     config = f"load: {load}\nready: tcp\nbudget: 6s\n"
     redis = redis_repository(tmp_path, config, "hash-max-listpack-entries 100000")
     result = profduel_json("check", cwd=redis.path, code=1)
-    assert result["run"]["mode"] == "load"
+    assert (result["run"]["mode"], result["run"]["unit"]) == ("load", "run")
     assert any(finding["function"] for finding in regressions(result))
 
 

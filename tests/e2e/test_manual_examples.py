@@ -80,7 +80,8 @@ def use_to_check(stage, project):
 def test_configs_work(stage, example):
     project = stage.project_for(example.text)
     project.configure(stage.make_real(example.text))
-    if "run:" in example.text and "$PORT" not in example.text and project is stage.shop:
+    is_plain_command = "run:" in example.text and "$PORT" not in example.text
+    if "load:" in example.text or (is_plain_command and project is stage.shop):
         project.configure("traffic:")
     project.commit()
     uses = {"traffic.md": use_to_replay, "baselines.md": use_to_reach_a_store}
