@@ -86,3 +86,15 @@ def test_a_route_that_the_builds_answer_differently_is_named(service):
     service.replace("service.py", "ORDERS_STATUS = 200", "ORDERS_STATUS = 500")
     message = profduel(*CHECK, cwd=service.path, code=2).stderr
     assert "GET /orders/{id} got 500 where the base had 200" in message
+
+
+@pytest.mark.live
+def test_rounds_that_start_within_a_session_get_its_token_first(service, tmp_path):
+    require("py-spy")
+    first = entry(url="/health")
+    first["response"]["headers"] = [{"name": "X-Token", "value": "captured-1234"}]
+    reads = [entry(url="/me", headers={"Authorization": "Bearer captured-1234"})] * 20000
+    write_har(tmp_path, first, *reads)
+    configure(service, CONFIG)
+    result = profduel_json(*CHECK, cwd=service.path, code=(0, 1, 3))
+    assert result["run"]["rounds"] > 1 and "401" not in "\n".join(result["warnings"])

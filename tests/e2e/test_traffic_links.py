@@ -11,6 +11,7 @@ import uuid
 import pytest
 from harness import profduel, profduel_json
 from traffic import (
+    CAPTURES,
     capturing,
     entry,
     gor_record,
@@ -187,6 +188,15 @@ def with_response(request, body, **headers):
 
 def links_in(capture):
     return [request.get("links") for request in listed(capture)["requests"]]
+
+
+def test_the_first_layout_of_links_still_reads():
+    assert links_in(CAPTURES / "linked-v1.har")[7] == {
+        "path:4": "header:location>path:4",
+        "cookie:csrftoken": "cookie:csrftoken",
+        "cookie:sessionid": "cookie:sessionid",
+        "form:csrfmiddlewaretoken": "html:csrfmiddlewaretoken",
+    }
 
 
 def test_one_key_for_all_is_cut_between_what_belongs_together(tmp_path):
