@@ -4,12 +4,14 @@
 
 #include "cli/console.h"
 #include "cli/traffic/commands.h"
+#include "replay/dependency/forwarder.h"
 #include "replay/load/counts.h"
 #include "replay/traffic/filter.h"
 #include "replay/traffic/linker.h"
 #include "replay/traffic/proxy.h"
 #include "replay/traffic/writer.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 #define FLAG(field) .offset = offsetof(struct capture_options, field)
 #define DRAIN_NS (5 * NS_PER_SECOND)
@@ -24,6 +26,7 @@ struct capture_options {
     int64_t duration_ns;
     bool keep_secrets;
     bool responses;
+    bool downstream;
     struct scrub_rules rules;
     struct request_filter filter;
 };
@@ -31,6 +34,8 @@ struct capture_options {
 struct capture_state {
     const struct capture_options *options;
     struct sink sink;
+    struct proxy *proxy;
+    struct forwarder *forwarder; /* in place of the proxy */
     struct linker *linker;
     struct scrubber scrubber;
     struct scrub_audit audit;
@@ -55,7 +60,7 @@ static int record(void *context, const struct request *request, struct error *er
 
     if (!exclusion && !is_complete(state)) {
         linker_add(state->linker, &copy);
-        if (!state->options->responses)
+        if (!state->scrubber.keeps_responses)
             copy.response = (struct captured_response){0};
         if (!state->options->keep_secrets) {
             scrubber_clean(&state->scrubber, &copy);
@@ -77,18 +82,21 @@ static void show_new_warnings(struct capture_state *state)
         console_warn("%s", warnings->items[state->warnings_shown++]);
 }
 
-static int serve(struct capture_state *state, struct proxy *proxy, struct error *err)
+static int serve(struct capture_state *state, struct error *err)
 {
     int64_t duration_ns = state->options->duration_ns;
     int64_t start_ns = clock_now_ns();
 
     while (!is_complete(state) && !interrupt_take() &&
            (duration_ns == 0 || clock_now_ns() - start_ns < duration_ns)) {
-        if (proxy_step(proxy, err) < 0)
+        if ((state->proxy ? proxy_step(state->proxy, err) : forwarder_step(state->forwarder, err)) <
+            0)
             return -1;
         show_new_warnings(state);
     }
-    if (proxy_drain(proxy, DRAIN_NS, err) < 0 || writer_finish(state->writer, err) < 0)
+    if ((state->proxy ? proxy_drain(state->proxy, DRAIN_NS, err)
+                      : forwarder_drain(state->forwarder, err)) < 0 ||
+        writer_finish(state->writer, err) < 0)
         return -1;
     show_new_warnings(state);
     counts_add_sink(state->counts, &state->sink);
@@ -125,9 +133,12 @@ static int check_options(const struct capture_options *options, struct endpoint 
     if (parse_listen(listen, options->listen, err) < 0 ||
         endpoint_parse(upstream, options->url, err) < 0)
         return -1;
-    if (upstream->is_tls) {
+    if (options->downstream && !text_equal(listen->host, "127.0.0.1"))
+        return error_set(err, "--downstream listens only on 127.0.0.1, beside the service");
+    if (upstream->is_tls && !options->downstream) {
         error_set(err, "the proxy speaks only plain HTTP");
-        return error_hint(err, "put it between whatever ends TLS and the service");
+        return error_hint(err, "put it between whatever ends TLS and the service; for the calls "
+                               "that a service makes, pass --downstream");
     }
     if (strcmp(listen->port, upstream->port) == 0 &&
         (endpoint_is_loopback(upstream) || strcmp(listen->host, upstream->host) == 0) &&
@@ -147,15 +158,16 @@ static int run(struct invocation *call, struct error *err)
                                            .is_private = options->keep_secrets,
                                            .size_limit = (uint64_t)options->max_size};
     struct capture_state state = {.options = options, .scrubber.rules = options->rules};
-    struct proxy *proxy = NULL;
     struct endpoint listen;
     struct endpoint upstream;
 
     state.sink = (struct sink){.take = record, .context = &state, .keeps_responses = true};
-    state.scrubber.keeps_responses = options->responses;
+    state.scrubber.keeps_responses = options->responses || options->downstream;
     interrupt_catch();
     if (check_options(options, &listen, &upstream, err) < 0 ||
-        proxy_new(&proxy, &listen, &upstream, &state.sink, err) < 0)
+        (options->downstream ? forwarder_new(&state.forwarder, (int)http_parse_size(listen.port),
+                                             options->url, &state.sink, err)
+                             : proxy_new(&state.proxy, &listen, &upstream, &state.sink, err)) < 0)
         return -1;
     state.counts = counts_new();
     state.linker = linker_new(NULL, 0);
@@ -165,10 +177,13 @@ static int run(struct invocation *call, struct error *err)
     if (status == 0) {
         console_note(strchr(listen.host, ':') ? "listening on http://[%s]:%d for %s; Ctrl-C stops"
                                               : "listening on http://%s:%d for %s; Ctrl-C stops",
-                     listen.host, proxy_port(proxy), options->url);
-        status = serve(&state, proxy, err);
+                     listen.host,
+                     state.proxy ? proxy_port(state.proxy) : forwarder_port(state.forwarder),
+                     options->url);
+        status = serve(&state, err);
     }
-    proxy_free(proxy);
+    proxy_free(state.proxy);
+    forwarder_free(state.forwarder);
     linker_free(state.linker);
     writer_free(state.writer);
     json_decref(state.counts);
@@ -225,6 +240,11 @@ static const struct option flags[] = {
      FLAG(keep_secrets),
      .help = "Scrub nothing, and make the file readable by you alone"},
     {FLAG(responses), RESPONSES_OPTION},
+    {.name = "downstream",
+     .type = OPTION_FLAG,
+     FLAG(downstream),
+     .help = "Record a service's calls to the API at --url, which may be https: each is sent "
+             "there under that host's name, and its response is kept"},
     {.type = OPTION_GROUP, FLAG(rules), .children = scrub_flags},
     {.type = OPTION_GROUP, FLAG(filter), .children = filter_flags},
     {0},

@@ -104,19 +104,20 @@ static int start_thread(struct listener *listener)
     return status;
 }
 
-int listener_new(struct listener **out, void (*serve)(void *context, int socket_fd), void *context,
-                 struct error *err)
+int listener_new(struct listener **out, int port, void (*serve)(void *context, int socket_fd),
+                 void *context, struct error *err)
 {
     struct listener *listener = xcalloc(1, sizeof(*listener));
 
     listener->serve = serve;
     listener->context = context;
+    listener->port = port;
     listener->fd = socket_bind_loopback(&listener->port);
     if (listener->fd >= 0 && listen(listener->fd, SOMAXCONN) == 0 && start_thread(listener) == 0) {
         *out = listener;
         return 0;
     }
-    error_errno(err, "cannot listen on 127.0.0.1");
+    error_errno(err, "cannot listen on 127.0.0.1:%d", port);
     if (listener->fd >= 0)
         close(listener->fd);
     free(listener);

@@ -9,10 +9,10 @@ enum { LISTENER_MOST_CONNECTIONS = 1024 };
 struct listener;
 
 /*
- * The kernel chooses the port. `serve` must return once its socket is shut down, and must not
- * close it.
+ * A port of 0 lets the kernel choose. `serve` must return once its socket is shut down, and must
+ * not close it.
  */
-int listener_new(struct listener **listener, void (*serve)(void *context, int socket_fd),
+int listener_new(struct listener **listener, int port, void (*serve)(void *context, int socket_fd),
                  void *context, struct error *err);
 /* Shuts every connection down, and waits for its thread. */
 void listener_free(struct listener *listener);

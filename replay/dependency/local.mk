@@ -1,6 +1,10 @@
 libreplay_a_SOURCES += \
 	replay/dependency/dependencies.c \
 	replay/dependency/dependencies.h \
+	replay/dependency/forwarder.c \
+	replay/dependency/forwarder.h \
+	replay/dependency/http_server.c \
+	replay/dependency/http_server.h \
 	replay/dependency/listener.c \
 	replay/dependency/listener.h \
 	replay/dependency/relay.c \

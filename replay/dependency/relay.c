@@ -121,7 +121,7 @@ int relay_new(struct relay **out, const struct address *server, const struct pro
     struct relay *relay = xmalloc(sizeof(*relay));
 
     *relay = (struct relay){.server = server, .protocol = protocol, .log = log};
-    if (listener_new(&relay->listener, serve, relay, err) < 0) {
+    if (listener_new(&relay->listener, 0, serve, relay, err) < 0) {
         free(relay);
         return -1;
     }

@@ -5,19 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/socket.h>
 
+#include "replay/dependency/http_server.h"
 #include "replay/dependency/listener.h"
 #include "replay/traffic/capture.h"
-#include "replay/traffic/http1.h"
 #include "replay/traffic/route.h"
 #include "util/file.h"
 #include "util/text.h"
-#include "util/url.h"
 
 /* These bound the search for a call that was not recorded exactly. */
 enum { MOST_COMPARED_CALLS = 64, MOST_COMPARED_WORDS = 128 };
-enum { CHUNK_SIZE = 16384, NO_CONTENT = 204, NOT_MODIFIED = 304 };
 
 #define UNRECORDED_ANSWER                                                                          \
     "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nX-Profduel: not recorded\r\n"            \
@@ -34,7 +31,6 @@ struct recorded_call {
     struct words words;
     const char *answer; /* as it is sent */
     size_t answer_size;
-    size_t head_size;
     int64_t latency_ns;
 };
 
@@ -98,45 +94,33 @@ static double similarity(const struct words *a, const struct words *b)
     return 2 * (double)shared / (double)MAX_OF(a->count + b->count, 1);
 }
 
-static const char *path_of(const char *target)
-{
-    return *target == '/' ? target : target + url_split(target).path;
-}
-
 static void add_key(struct buffer *key, const struct request *request)
 {
-    buffer_printf(key, "%s %s\n", request->method, path_of(request->target));
+    buffer_printf(key, "%s %s\n", request->method, http_target_path(request->target));
     if (request->body_size > 0)
         buffer_add(key, request->body, request->body_size);
 }
 
-static bool is_replayable(const struct header *header)
-{
-    static const char *const framing[] = {"Connection",        "Keep-Alive",       "Content-Length",
-                                          "Transfer-Encoding", "Content-Encoding", "Alt-Svc"};
-
-    for (size_t i = 0; i < ARRAY_LEN(framing); i++)
-        if (strcasecmp(header->name, framing[i]) == 0)
-            return false;
-    return http_is_token(header->name) && !strpbrk(header->value, "\r\n");
-}
-
 /* A redirect must lead back to the stub, and not to the real host. */
-static void add_head(struct buffer *out, const struct request *request)
+static void add_answer(struct buffer *out, const struct request *request)
 {
-    const struct captured_response *response = &request->response;
+    struct captured_response response = request->response;
+    AUTO_FREE struct header *headers = xcalloc(response.header_count + 1, sizeof(*headers));
 
-    buffer_printf(out, "HTTP/1.1 %d Recorded\r\n", request->status);
-    for (size_t i = 0; i < response->header_count; i++) {
-        const struct header *header = &response->headers[i];
-        const char *value = header->value;
+    for (size_t i = 0; i < response.header_count; i++) {
+        const char *value = response.headers[i].value;
 
-        if (strcasecmp(header->name, "Location") == 0 && strstr(value, "://"))
-            value = *path_of(value) ? path_of(value) : "/";
-        if (is_replayable(header))
-            buffer_printf(out, "%s: %s\r\n", header->name, value);
+        if (strcasecmp(response.headers[i].name, "Location") == 0) {
+            if (text_starts_with(value, "//"))
+                value += strlen("//") + strcspn(value + strlen("//"), "/");
+            else if (strstr(value, "://"))
+                value = http_target_path(value);
+            value = *value ? value : "/";
+        }
+        headers[i] = (struct header){response.headers[i].name, value};
     }
-    buffer_printf(out, "Content-Length: %zu\r\n\r\n", response->body_size);
+    response.headers = headers;
+    http_add_response(out, request->status, &response);
 }
 
 static int take_call(void *context, const struct request *request, struct error *err)
@@ -144,7 +128,7 @@ static int take_call(void *context, const struct request *request, struct error 
     struct stub *stub = context;
     const struct captured_response *response = &request->response;
     AUTO_BUFFER key = {0};
-    AUTO_BUFFER answer = {0};
+    AUTO_BUFFER bytes = {0};
 
     add_key(&key, request);
     if (request->status < 200 || response->body_is_lost ||
@@ -156,18 +140,15 @@ static int take_call(void *context, const struct request *request, struct error 
                   STUB_LARGEST_RECORDING >> 20);
         return error_hint(err, "cut it down with 'profduel traffic scrub --responses --limit N'");
     }
-    add_head(&answer, request);
+    add_answer(&bytes, request);
 
     struct recorded_call *call = ARRAY_PUSH(stub->calls, stub->call_count, stub->call_capacity);
 
     *call = (struct recorded_call){.method = arena_strdup(&stub->arena, request->method),
                                    .target = arena_strdup(&stub->arena, request->target),
-                                   .head_size = answer.length,
                                    .latency_ns = response->latency_ns};
-    if (response->body_size > 0 && request->status != NO_CONTENT && request->status != NOT_MODIFIED)
-        buffer_add(&answer, response->body, response->body_size);
-    call->answer = arena_copy(&stub->arena, answer.data, answer.length);
-    call->answer_size = answer.length;
+    call->answer = arena_copy(&stub->arena, bytes.data, bytes.length);
+    call->answer_size = bytes.length;
     find_words(&call->words, &key);
     stub->has_responses |= response->header_count > 0 || response->body_size > 0;
     return 0;
@@ -252,7 +233,7 @@ static const struct route_calls *find_route(struct stub *stub, const char *metho
     AUTO_BUFFER name = {0};
 
     pthread_mutex_lock(&stub->router_lock);
-    router_learn(&stub->router, method, path_of(target), &name);
+    router_learn(&stub->router, method, http_target_path(target), &name);
     pthread_mutex_unlock(&stub->router_lock);
 
     uint32_t number = intern_find_text(&stub->route_names, buffer_text(&name));
@@ -289,55 +270,19 @@ static const struct recorded_call *find_call(struct stub *stub, const struct req
     return best;
 }
 
-static bool send_all(int fd, const char *bytes, size_t size)
+static void answer(void *context, const struct request *request, struct buffer *out)
 {
-    return send(fd, bytes, size, MSG_NOSIGNAL) == (ssize_t)size;
-}
+    const struct recorded_call *call = find_call(context, request);
 
-/* False if the connection is to end. */
-static bool answer(struct stub *stub, int fd, const struct request *request)
-{
-    static const struct recorded_call unrecorded = {
-        .answer = UNRECORDED_ANSWER,
-        .answer_size = sizeof(UNRECORDED_ANSWER) - 1,
-        .head_size = sizeof(UNRECORDED_ANSWER) - sizeof("{}"),
-    };
-    const struct recorded_call *call = find_call(stub, request);
-
-    call = call ? call : &unrecorded;
-    return send_all(fd, call->answer,
-                    text_equal(request->method, "HEAD") ? call->head_size : call->answer_size) &&
-           !http_list_has(request_header(request, "Connection"), "close");
-}
-
-static bool feed(struct stub *stub, int fd, struct http1_stream *stream, const char *at,
-                 const char *end)
-{
-    static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
-    bool was_in_body = stream->state > HTTP1_IN_HEAD;
-
-    while (at < end) {
-        enum http1_event event = http1_feed(stream, &at, end, 0);
-
-        if (stream->state == HTTP1_SEEKING || stream->status ||
-            (event == HTTP1_REQUEST && !answer(stub, fd, &stream->request)))
-            return false;
-    }
-    if (!was_in_body && stream->state > HTTP1_IN_HEAD && request_header(&stream->request, "Expect"))
-        return send_all(fd, go_on, strlen(go_on));
-    return true;
+    if (call)
+        buffer_add(out, call->answer, call->answer_size);
+    else
+        buffer_add_text(out, UNRECORDED_ANSWER);
 }
 
 static void serve(void *context, int fd)
 {
-    struct http1_stream stream = {0};
-    char bytes[CHUNK_SIZE];
-    ssize_t size = 0;
-
-    do
-        size = recv(fd, bytes, sizeof(bytes), 0);
-    while (size > 0 && feed(context, fd, &stream, bytes, bytes + size));
-    http1_release(&stream);
+    http_serve(fd, answer, context);
 }
 
 static int read_recording(struct stub *stub, const char *path, struct error *err)
@@ -353,7 +298,7 @@ static int read_recording(struct stub *stub, const char *path, struct error *err
     if (status == 0 && !stub->has_responses)
         status = error_set(err, "it holds no responses");
     if (status < 0 && !*err->hint)
-        error_hint(err, "record the calls with 'profduel traffic capture --responses'");
+        error_hint(err, "record the calls with 'profduel traffic capture --downstream'");
     return status;
 }
 
@@ -369,7 +314,7 @@ int stub_new(struct stub **out, const char *recording_path, const struct strlist
     }
     find_patterns(stub, routes);
     group_by_route(stub);
-    if (listener_new(&stub->listener, serve, stub, err) < 0) {
+    if (listener_new(&stub->listener, 0, serve, stub, err) < 0) {
         stub_free(stub);
         return -1;
     }

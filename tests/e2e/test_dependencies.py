@@ -2,10 +2,15 @@
 
 import contextlib
 import glob
+import gzip
+import http.client
+import http.server
 import json
 import shutil
 import signal
+import ssl
 import subprocess
+import threading
 from pathlib import Path
 
 import jsonschema
@@ -209,14 +214,36 @@ echo "init $PROFDUEL_SIDE" >> "$LOG"
 """
 
 
-def stateful_project(path, db="", cache=""):
+SPOILS_MARIADB = """
+my() { MYSQL_PWD=$MY_PASSWORD mariadb --no-defaults -N -h 127.0.0.1 $MY_FLAGS -e "$1"; }
+test "$(my 'INSERT INTO t (n) VALUES (1); SELECT max(id), sum(n) FROM v' | xargs)" = '2 12'
+"""
+FILLS_MARIADB = """
+CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, n int);
+CREATE VIEW v AS SELECT * FROM t;
+CREATE TRIGGER more BEFORE INSERT ON t FOR EACH ROW SET new.n = new.n + 5;
+INSERT INTO t (n) VALUES (1);
+"""
+MARIADB_CONFIG = """
+  my:
+    kind: mysql
+    init: mariadb --defaults-file="$MYSQL_HOME/my.cnf" < my.sql
+    variables: {MY_FLAGS: -P $PORT -u $USER $DATABASE, MY_PASSWORD: $PASSWORD}
+"""
+
+
+def stateful_project(path, db="", cache="", with_mariadb=False):
     config = f"""
 run: sh run.sh
 dependencies:
   db: {{kind: postgres, init: sh init.sh, {db}}}
   cache: {{kind: redis, {cache}}}
 """
-    return project(path, config, **{"run.sh": SPOILS_STATE, "init.sh": FILLS_STATE})
+    files = {"run.sh": SPOILS_STATE, "init.sh": FILLS_STATE, "my.sql": FILLS_MARIADB}
+    if with_mariadb:
+        config += MARIADB_CONFIG
+        files["run.sh"] = SPOILS_STATE.replace("echo", SPOILS_MARIADB + "echo")
+    return project(path, config, **files)
 
 
 def descendants(pid):
@@ -236,8 +263,8 @@ def is_running(pid):
 
 def test_every_start_gets_the_state_back_and_sigkill_leaves_nothing(tmp_path, open_path):
     postgres_program("initdb")
-    require("redis-server", "redis-cli")
-    service = stateful_project(tmp_path / "service")
+    require("redis-server", "redis-cli", "mariadbd")
+    service = stateful_project(tmp_path / "service", with_mariadb=True)
     log, temporary = tmp_path / "log", open_path / "tmp"
     log.touch()
     temporary.mkdir()
@@ -382,3 +409,39 @@ def test_init_proposes_dependencies(tmp_path, files, lines):
     config = (tmp_path / ".profduel.yml").read_text()
     assert [line for line in lines if line not in config] == []
     assert ("kind: redis" in config) == ("kind: redis" in lines)
+
+
+def test_calls_to_an_https_api_are_recorded_without_credentials(tmp_path):
+    require("openssl")
+    key = tmp_path / "key.pem"
+    certify = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"]
+    run(*certify, "-keyout", key, "-out", key)
+    seen = []
+
+    class Api(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            seen.append((self.headers["Host"], self.headers["Authorization"], self.path, body))
+            self.send_response(201)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Encoding", "gzip")
+            self.end_headers()
+            self.wfile.write(gzip.compress(b'{"cents": 499, "access_token": "theirs-0123456789"}'))
+
+    api = http.server.HTTPServer(("127.0.0.1", 0), Api)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(key)
+    api.socket = context.wrap_socket(api.socket, server_side=True)
+    threading.Thread(target=api.handle_request, daemon=True).start()
+    port, har, host = free_port(), tmp_path / "api.har", f"127.0.0.1:{api.server_port}"
+    flags = ["--downstream", "--listen", port, "--url", f"https://{host}", "-n", 1, "-o", har]
+    with api, started(PROFDUEL, "traffic", "capture", *flags, port=port) as capture:
+        client = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+        client.request("POST", "/quote?n=2", b"{}", {"Authorization": "Bearer ours-0123456789"})
+        response = client.getresponse()
+        assert (response.status, json.load(response)["access_token"]) == (201, "theirs-0123456789")
+        assert capture.wait(60) == 0
+    assert seen == [(host, "Bearer ours-0123456789", "/quote?n=2", b"{}")]
+    [entry] = json.loads(har.read_text())["log"]["entries"]
+    assert json.loads(entry["response"]["content"]["text"])["cents"] == 499 and entry["time"] > 0
+    assert "0123456789" not in har.read_text()

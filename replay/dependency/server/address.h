@@ -27,7 +27,7 @@ bool address_is_loopback(const struct address *address);
 
 /* A connected socket, or -1 with errno set. */
 int address_connect(const struct address *address);
-/* A socket on 127.0.0.1 at a port that the kernel chooses, or -1 with errno set. */
+/* A socket on 127.0.0.1 at that port, which the kernel chooses if it is 0; or -1 with errno set. */
 int socket_bind_loopback(int *port);
 /* Turns Nagle's algorithm off. */
 void socket_send_at_once(int fd);

@@ -121,6 +121,7 @@ int server_choose_port(struct server *server, struct error *err)
         return 0;
     if (!server->has_url)
         server->address = address_on_loopback(server->address.scheme, 0);
+    server->address.port = 0;
 
     int fd = socket_bind_loopback(&server->address.port);
 
