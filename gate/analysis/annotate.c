@@ -47,43 +47,6 @@ struct scored_hunk {
     uint32_t function_end; /* the last line of the finding's function in this file, or 0 */
 };
 
-static void relocate(struct change *change, struct code_location *location, struct arena *arena)
-{
-    const char *tracked = location->file ? change_resolve_path(change, location->file) : NULL;
-
-    if (tracked) {
-        location->file = arena_strdup(arena, tracked);
-        location->is_in_repository = true;
-    }
-}
-
-static void relocate_shares(struct change *change, struct function_share *shares, size_t count,
-                            struct arena *arena)
-{
-    for (size_t i = 0; i < count; i++)
-        relocate(change, &shares[i].location, arena);
-}
-
-static void relocate_all(struct change *change, struct result *result)
-{
-    const struct result_production *production = result->production;
-    struct arena *arena = &result->arena;
-
-    for (size_t i = 0; i < result->finding_count; i++) {
-        struct result_finding *finding = &result->findings[i];
-
-        relocate(change, finding->package.name ? &finding->package.caller : &finding->location,
-                 arena);
-        for (size_t step = 0; step < finding->path_length; step++)
-            relocate(change, &finding->path[step], arena);
-        relocate_shares(change, finding->callees, finding->callee_count, arena);
-    }
-    for (size_t i = 0; i < result->overview.function_count; i++)
-        relocate(change, &result->overview.functions[i].location, arena);
-    if (production)
-        relocate_shares(change, production->missed, production->missed_count, arena);
-}
-
 static struct line_cost cost_of(const struct annotation *annotation, enum side side,
                                 const struct change_file *file, const struct change_line *line)
 {
@@ -434,7 +397,6 @@ static void add_edits_without_costs(struct result *result, struct change *change
 int annotate_result(struct result *result, struct change *change,
                     const struct measurement *measurements, struct error *err)
 {
-    relocate_all(change, result);
     for (size_t i = 0; i < result->measure_count; i++)
         if (annotate_measure(result, change, &result->measures[i], &measurements[i], err) < 0)
             return error_wrap(err, "cannot put costs on the changed lines");

@@ -5,7 +5,7 @@
 #include "gate/git/change.h"
 
 /*
- * Makes findings' paths relative to the repository, and gives each finding the changed hunks on
+ * Gives each finding, whose paths are relative already, the changed hunks on
  * its call path, with every line's cost before and after, and the commit that last touched them.
  * A finding whose function the change edits moves to the costliest line that it added there.
  * `measurements` are those that the result was reached from, in the same order.

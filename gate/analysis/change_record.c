@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "util/json.h"
+#include "util/text.h"
 
 /* A file without the key is of the first format. */
 #define FORMAT_KEY "profduel_change"
@@ -144,6 +145,19 @@ int change_record_load(struct change_record *record, const char *path, struct er
 
     json_decref(document);
     return status < 0 ? error_wrap(err, "cannot read '%s'", path) : 0;
+}
+
+const char *change_record_below_root(const struct change_record *record, const char *path)
+{
+    const char *best = NULL;
+
+    for (size_t i = 0; i < record->roots.count; i++) {
+        const char *rest = text_after(path, record->roots.items[i]);
+
+        if (rest && *rest == '/' && (!best || rest >= best))
+            best = rest + 1;
+    }
+    return best;
 }
 
 void change_record_release(struct change_record *record)

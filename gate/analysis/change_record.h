@@ -36,3 +36,6 @@ int change_record_save(const struct change_record *record, const char *path, str
 /* Release the record whether or not this fails. */
 int change_record_load(struct change_record *record, const char *path, struct error *err);
 void change_record_release(struct change_record *record);
+
+/* What follows the innermost root that holds the path, or NULL. */
+const char *change_record_below_root(const struct change_record *record, const char *path);

@@ -27,20 +27,6 @@ struct classifier {
     struct source *sources; /* by the number of a file */
 };
 
-/* What follows the innermost root that holds the path, or NULL. */
-static const char *below_root(const struct change_record *record, const char *path)
-{
-    const char *best = NULL;
-
-    for (size_t i = 0; i < record->roots.count; i++) {
-        const char *rest = text_after(path, record->roots.items[i]);
-
-        if (rest && *rest == '/' && (!best || rest >= best))
-            best = rest + 1;
-    }
-    return best;
-}
-
 static const struct edited_file *find_edit(const struct change_record *record, const char *path)
 {
     for (size_t i = 0; path && i < record->edit_count; i++)
@@ -52,7 +38,7 @@ static const struct edited_file *find_edit(const struct change_record *record, c
 static struct source locate(const struct classifier *classifier, const char *file)
 {
     AUTO_FREE char *normal = path_normalize(file);
-    const char *inside = below_root(classifier->record, normal);
+    const char *inside = change_record_below_root(classifier->record, normal);
     /* A container or a compiler's flag gives the tree another place, or none. */
     const char *path = inside ? inside : source_path_match(&classifier->known_paths, normal);
 
@@ -135,7 +121,7 @@ static enum edit_scope edit_of(const struct change_record *record, const struct 
 static enum function_origin origin_by_module(const struct change_record *record,
                                              const struct dataset_function *function)
 {
-    const char *inside = below_root(record, function->module);
+    const char *inside = change_record_below_root(record, function->module);
 
     if (function_looks_like_library(function) && !(inside && !*function->file))
         return ORIGIN_LIBRARY;

@@ -25,6 +25,8 @@ libgate_a_SOURCES += \
 	gate/analysis/machine_code.h \
 	gate/analysis/metric_analysis.c \
 	gate/analysis/metric_analysis.h \
+	gate/analysis/locations.c \
+	gate/analysis/locations.h \
 	gate/analysis/policy.c \
 	gate/analysis/policy.h \
 	gate/analysis/production.c \

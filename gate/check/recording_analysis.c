@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "gate/analysis/annotate.h"
+#include "gate/analysis/locations.h"
 #include "gate/analysis/policy.h"
 #include "gate/check/alignment_hint.h"
 #include "gate/check/calibration.h"
@@ -302,6 +303,7 @@ int recordings_conclude(const struct recordings *recordings, struct change *chan
         mention_missing_counts(result);
         if (manifest->is_calibration)
             calibration_add(result);
+        locations_make_relative(result, contents.input.change, change);
         if (change && annotate_result(result, change, contents.measurements, &annotating) < 0)
             log_warn("the report lacks the annotated diff: %s", annotating.message);
         alignment_hint_add(result);

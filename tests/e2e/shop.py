@@ -49,7 +49,7 @@ def regressions(result):
 
 def without_places(value):
     """A result without what only the repository or the folder's own path can add."""
-    places = {"file", "line", "in_repository", "hunks", "repeat"}
+    places = {"line", "hunks", "repeat"}
     if isinstance(value, dict):
         return {key: without_places(item) for key, item in value.items() if key not in places}
     return [without_places(item) for item in value] if isinstance(value, list) else value

@@ -3,6 +3,7 @@
 
 #include "gate/analysis/annotate.h"
 #include "gate/analysis/debug_info_hint.h"
+#include "gate/analysis/locations.h"
 #include "gate/result/result_json.h"
 #include "profile/format/format.h"
 #include "util/process.h"
@@ -124,6 +125,7 @@ static json_t *annotated_as(struct world *world, struct result_finding finding)
     result_add_finding(&result, finding);
     *ARRAY_PUSH(result.measures, result.measure_count, result.measure_capacity) =
         (struct result_measure){"cpu", "nanoseconds", "request"};
+    locations_make_relative(&result, &(struct change_record){0}, world->change);
     assert_succeeds(annotate_result(&result, world->change, &world->measurement, &err));
 
     json_auto_t *document = result_to_json(&result);
