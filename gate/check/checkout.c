@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "gate/check/stale_build.h"
 #include "gate/check/state.h"
 #include "util/clock.h"
 #include "util/digest.h"
@@ -141,8 +142,23 @@ static struct digest digest_recipe(const struct check *check, enum side side)
     return digest_sha256(recipe.data, recipe.length);
 }
 
-/* A new commit keeps the old build's files, so that it builds incrementally; a new recipe does not.
- */
+/* A build that failed or was killed names no commit, and may have left half a file. */
+static enum rebuild choose_rebuild(const struct check *check, enum side side)
+{
+    AUTO_FREE char *path = checkout_path(check, side, ".built");
+    AUTO_BUFFER stamp = {0};
+    struct commit_id built;
+    struct error ignored;
+
+    if (!check_config(check, side)->check.build)
+        return REBUILD_EDITED;
+    if (file_read(path, &stamp, &ignored) < 0 ||
+        !commit_id_parse(&built, buffer_text(&stamp), stamp.length))
+        return REBUILD_ALL;
+    return rebuild_between(check->repo, &built, &check->sides[side].commit);
+}
+
+/* A new commit keeps the old build's files where that is safe; a new recipe never does. */
 static int update_checkout(struct check *check, enum side side, bool afresh, struct error *err)
 {
     const struct commit_id *commit = &check->sides[side].commit;
@@ -153,8 +169,12 @@ static int update_checkout(struct check *check, enum side side, bool afresh, str
 
     if (keeps_files && stamp_says(check, side, ".built", commit->hex))
         return 0;
+
+    enum rebuild rebuild = keeps_files ? choose_rebuild(check, side) : REBUILD_ALL;
+
+    check->sides[side].has_stale_output = rebuild == REBUILD_TRACKED;
     if (write_stamp(check, side, ".built", "", err) < 0 ||
-        (!keeps_files && folder_remove(tree, err) < 0))
+        (rebuild == REBUILD_ALL && folder_remove(tree, err) < 0))
         return -1;
     if (repo_checkout(check->repo, commit, tree, err) < 0)
         return error_wrap(err, "cannot check out the %s commit", side_names[side]);
@@ -219,9 +239,57 @@ static int run_build(const struct check *check, enum side side, struct error *er
     return process_run(&spec, 0, NULL, err);
 }
 
+/* Builds as if every tracked file under `top` had just been edited. */
+static int run_full_build(struct check *check, enum side side, const char *top, struct error *err)
+{
+    struct touched_files touched = {0};
+    struct error touching;
+
+    if (tracked_files_touch(top, &touched, &touching) < 0)
+        strlist_addf(&check->warnings, "the %s may keep stale output of an earlier build: %s",
+                     side_names[side], touching.message);
+
+    int status = run_build(check, side, err);
+
+    tracked_files_restore(&touched);
+    return status;
+}
+
+/* The recipe and the state of the working tree; NULL if git cannot tell. The caller frees it. */
+static char *describe_working_tree(const struct check *check, enum side side)
+{
+    struct digest tree;
+    struct error ignored;
+
+    if (tree_digest(check->repo, &tree, &ignored) < 0)
+        return NULL;
+    return xasprintf("%s %s %s", digest_recipe(check, side).hex, tree.hex, repo_top(check->repo));
+}
+
+/* Its output is the user's own, so none is removed. `worktree` says how the last build left it. */
+static int build_working_tree(struct check *check, enum side side, struct error *err)
+{
+    log_note("Building the %s, from the working tree", side_names[side]);
+    if (!check->repo)
+        return run_build(check, side, err);
+
+    AUTO_FREE char *before = describe_working_tree(check, side);
+    bool is_current = before && stamp_says(check, side, ".worktree", before);
+
+    if (write_stamp(check, side, ".worktree", "", err) < 0 ||
+        (is_current ? run_build(check, side, err)
+                    : run_full_build(check, side, repo_top(check->repo), err)) < 0)
+        return -1;
+
+    AUTO_FREE char *after = describe_working_tree(check, side);
+
+    return after ? write_stamp(check, side, ".worktree", after, err) : 0;
+}
+
 static int build_private(struct check *check, enum side side, struct error *err)
 {
     const char *commit = check->sides[side].commit.hex;
+    AUTO_FREE char *tree = checkout_path(check, side, "");
     bool is_incremental = stamp_says(check, side, ".used", "yes");
 
     if (stamp_says(check, side, ".built", commit)) {
@@ -232,7 +300,8 @@ static int build_private(struct check *check, enum side side, struct error *err)
     log_note("Building the %s, %.*s", side_names[side], SHORT_ID_LENGTH, commit);
     if (write_stamp(check, side, ".used", "yes", err) < 0)
         return -1;
-    if (run_build(check, side, err) < 0) {
+    if ((check->sides[side].has_stale_output ? run_full_build(check, side, tree, err)
+                                             : run_build(check, side, err)) < 0) {
         if (err->kind == ERROR_INTERRUPTED || !is_incremental)
             return -1;
         log_note("That failed on top of an earlier build; trying a clean checkout");
@@ -249,10 +318,9 @@ static int build_side(struct check *check, enum side side, struct error *err)
 
     if (options->built_folder || options->url || !check_config(check, side)->check.build)
         return 0;
-    if (!is_private)
-        log_note("Building the %s, from the working tree", side_names[side]);
 
-    int status = is_private ? build_private(check, side, err) : run_build(check, side, err);
+    int status =
+        is_private ? build_private(check, side, err) : build_working_tree(check, side, err);
 
     check->sides[side].did_not_build = status < 0;
     return status;

@@ -4,6 +4,7 @@
 
 #include "gate/check/state.h"
 #include "gate/forge/forge.h"
+#include "gate/git/path_pattern.h"
 #include "util/file.h"
 #include "util/input.h"
 #include "util/text.h"
@@ -223,32 +224,37 @@ int check_find_sources(struct check *check, struct error *err)
     return choose_policy(check, local_path, err);
 }
 
-static bool path_is_under(const char *path, const char *pattern)
-{
-    AUTO_FREE char *inside = xasprintf("%s/*", pattern);
-
-    return path &&
-           (text_equal(pattern, ".") || text_matches(pattern, path) || text_matches(inside, path));
-}
-
 static bool change_has_path(const struct change *change, const char *pattern)
 {
+    AUTO_STRLIST paths = {0};
+
+    for (size_t i = 0; i < change->file_count; i++) {
+        strlist_add(&paths, change->files[i].path);
+        if (change->files[i].old_path)
+            strlist_add(&paths, change->files[i].old_path);
+    }
+    return path_pattern_matches_any(pattern, &paths);
+}
+
+static bool change_has_code(const struct change *change)
+{
     for (size_t i = 0; i < change->file_count; i++)
-        if (path_is_under(change->files[i].path, pattern) ||
-            path_is_under(change->files[i].old_path, pattern))
+        if (path_is_source(change->files[i].path))
             return true;
     return false;
 }
 
-/* A misspelt entry would let every change pass. */
-static bool names_something(const struct check *check, const char *pattern)
+/* A misspelt entry would let every change pass. One for files yet to come need not cost a run. */
+static bool may_have_meant_change(struct check *check, const char *pattern, const char *written)
 {
-    AUTO_FREE char *fixed = xstrndup(pattern, strcspn(pattern, "*?"));
-    AUTO_FREE char *folder = path_folder(fixed);
-    AUTO_FREE char *path =
-        path_join(repo_top(check->repo), strpbrk(pattern, "*?") ? folder : fixed);
+    if (path_pattern_matches_any(pattern, change_tracked_files(check->change)))
+        return false;
 
-    return file_exists(path);
+    bool is_measured = !strchr(pattern, '*') || change_has_code(check->change);
+
+    strlist_addf(&check->warnings, "'paths' names '%s', which matches no tracked file%s", written,
+                 is_measured ? ", so this change is measured" : "");
+    return is_measured;
 }
 
 bool check_is_out_of_scope(struct check *check)
@@ -265,14 +271,9 @@ bool check_is_out_of_scope(struct check *check)
     for (size_t i = 0; i < paths->count; i++) {
         AUTO_FREE char *pattern = check_repo_path(check, paths->items[i]);
 
-        if (change_has_path(check->change, pattern))
+        if (change_has_path(check->change, pattern) ||
+            may_have_meant_change(check, pattern, paths->items[i]))
             return false;
-        if (!names_something(check, pattern)) {
-            strlist_addf(&check->warnings,
-                         "'paths' names '%s', which does not exist, so every change is measured",
-                         paths->items[i]);
-            return false;
-        }
     }
     return true;
 }

@@ -32,6 +32,8 @@ libgate_a_SOURCES += \
 	gate/check/run.c \
 	gate/check/sampled_code.c \
 	gate/check/sampled_code.h \
+	gate/check/stale_build.c \
+	gate/check/stale_build.h \
 	gate/check/soak.c \
 	gate/check/soak.h \
 	gate/check/state.h

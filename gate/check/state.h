@@ -11,7 +11,8 @@ struct check_side {
     struct commit_id commit; /* "" if unknown */
     struct config *config;   /* NULL for a base that has none */
     struct buffer config_text;
-    char *folder; /* the config's, in this side's tree */
+    char *folder;          /* the config's, in this side's tree */
+    bool has_stale_output; /* in its private checkout, which the build tool might keep */
     bool did_not_build;
 };
 

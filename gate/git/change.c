@@ -250,6 +250,11 @@ bool path_is_source(const char *path)
     return false;
 }
 
+const struct strlist *change_tracked_files(const struct change *change)
+{
+    return &change->state->tracked;
+}
+
 void change_list_sources(const struct change *change, struct strlist *paths)
 {
     for (size_t i = 0; i < change->state->tracked.count; i++)

@@ -73,6 +73,8 @@ bool change_function_range(struct change *change, const char *path, const char *
 /* The candidate's functions that the change edits in one of its files. They live in `arena`. */
 struct file_edits change_find_edits(struct change *change, const struct change_file *file,
                                     struct arena *arena);
+/* The candidate's tracked files. Borrowed. */
+const struct strlist *change_tracked_files(const struct change *change);
 /* Appends the candidate's tracked files that hold code. */
 void change_list_sources(const struct change *change, struct strlist *paths);
 bool path_is_source(const char *path);

@@ -10,6 +10,8 @@ libgate_a_SOURCES += \
 	gate/git/objects.h \
 	gate/git/patch.c \
 	gate/git/patch.h \
+	gate/git/path_pattern.c \
+	gate/git/path_pattern.h \
 	gate/git/program.c \
 	gate/git/program.h \
 	gate/git/remote.c \
