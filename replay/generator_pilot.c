@@ -8,6 +8,8 @@
 #define LEAST_EQUAL_WORK 0.5
 /* Less CPU than this in a run is mostly noise. */
 #define LEAST_COMPARABLE_CPU_NS (10 * NS_PER_MS)
+/* However short the budget is, a generator may need this long to start on a busy machine. */
+#define SHORTEST_LIMIT_NS (5 * NS_PER_SECOND)
 enum { THROTTLED_ATTEMPTS = 2 };
 
 struct generator_run {
@@ -72,6 +74,7 @@ int generator_pilot_run(struct instance *instance, int64_t limit_ns, struct pilo
 {
     struct generator_run first;
 
+    limit_ns = MAX_OF(limit_ns, SHORTEST_LIMIT_NS);
     instance->context->command_limit_ns = limit_ns;
     if (run_generator(instance, 0, &first, err) < 0)
         return -1;

@@ -169,7 +169,7 @@ const char *format_per_request(struct document *document, const json_t *measured
     if (cost_words_of(document, measured)->kind == COST_LEVEL ||
         !text_equal(inherited_text(document, measured, "per"), "request"))
         return "";
-    return is_plain_command(document) ? " per run" : " per request";
+    return document_printf(document, " per %s", format_work_unit(document));
 }
 
 const char *format_per(struct document *document, const json_t *measured)

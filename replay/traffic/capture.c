@@ -15,6 +15,8 @@ static const struct capture_format {
     {"pcap or pcapng", packets_sniff, packets_read},
     {"HAR", har_sniff, har_read},
     {"GoReplay", gor_sniff, gor_read},
+    {"Postman collections", postman_sniff, postman_read},
+    {"lists of URLs or curl commands", url_list_sniff, url_list_read},
     {"access logs of nginx, Apache, Caddy, Envoy, HAProxy, IIS, CloudFront and others",
      access_log_sniff, access_log_read},
 };

@@ -16,5 +16,11 @@ int gor_read(struct input *input, struct sink *sink, struct error *err);
 bool packets_sniff(const char *start, size_t size);
 int packets_read(struct input *input, struct sink *sink, struct error *err);
 
+bool postman_sniff(const char *start, size_t size);
+int postman_read(struct input *input, struct sink *sink, struct error *err);
+
+bool url_list_sniff(const char *start, size_t size);
+int url_list_read(struct input *input, struct sink *sink, struct error *err);
+
 bool access_log_sniff(const char *start, size_t size);
 int access_log_read(struct input *input, struct sink *sink, struct error *err);

@@ -3,6 +3,10 @@ libreplay_a_SOURCES += \
 	replay/traffic/access_log.h \
 	replay/traffic/capture.c \
 	replay/traffic/capture.h \
+	replay/traffic/curl_command.c \
+	replay/traffic/curl_command.h \
+	replay/traffic/draft.c \
+	replay/traffic/draft.h \
 	replay/traffic/encoding.c \
 	replay/traffic/encoding.h \
 	replay/traffic/field.c \
@@ -44,6 +48,7 @@ libreplay_a_SOURCES += \
 	replay/traffic/pending.h \
 	replay/traffic/personal_data.c \
 	replay/traffic/personal_data.h \
+	replay/traffic/postman.c \
 	replay/traffic/proxy.c \
 	replay/traffic/proxy.h \
 	replay/traffic/raw_json.c \
@@ -58,18 +63,20 @@ libreplay_a_SOURCES += \
 	replay/traffic/sample.h \
 	replay/traffic/scrub.c \
 	replay/traffic/scrub.h \
-	replay/traffic/scrub_grpc.c \
-	replay/traffic/scrub_grpc.h \
 	replay/traffic/scrub_audit.c \
 	replay/traffic/scrub_audit.h \
 	replay/traffic/scrub_binary.c \
 	replay/traffic/scrub_binary.h \
+	replay/traffic/scrub_grpc.c \
+	replay/traffic/scrub_grpc.h \
 	replay/traffic/scrub_json.c \
 	replay/traffic/scrub_pass.h \
 	replay/traffic/scrub_text.c \
 	replay/traffic/scrub_text.h \
 	replay/traffic/sensitive.c \
 	replay/traffic/sensitive.h \
+	replay/traffic/shell_words.c \
+	replay/traffic/shell_words.h \
 	replay/traffic/sink.c \
 	replay/traffic/sink.h \
 	replay/traffic/target.c \
@@ -78,6 +85,7 @@ libreplay_a_SOURCES += \
 	replay/traffic/tcp.h \
 	replay/traffic/timestamp.c \
 	replay/traffic/timestamp.h \
+	replay/traffic/url_list.c \
 	replay/traffic/value_key.c \
 	replay/traffic/value_key.h \
 	replay/traffic/writer.c \
