@@ -102,7 +102,11 @@ static int serve(struct capture_state *state, struct error *err)
     counts_add_sink(state->counts, &state->sink);
     traffic_note_written(state->counts, writer_count(state->writer), &state->scrubber,
                          &state->audit);
-    return 0;
+    if (writer_count(state->writer) > 0)
+        return 0;
+    error_set(err, "no request was recorded");
+    return error_hint(err,
+                      "point the clients at the proxy's port, without TLS, and check any filters");
 }
 
 /* Takes PORT, :PORT or HOST:PORT. Only a named host opens the proxy to other machines. */

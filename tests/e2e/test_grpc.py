@@ -160,6 +160,11 @@ def test_one_bad_stream_leaves_the_others(tmp_path, frames, reason):
     assert listing["reasons"] == {reason: 1}
 
 
+def test_a_capture_that_records_nothing_is_an_error(python_server, tmp_path):
+    flags = "--url", python_server, "-o", tmp_path / "empty.har", "--duration", "100ms"
+    assert "no request was recorded" in profduel("traffic", "capture", *flags, code=2).stderr
+
+
 def test_http2_outlasts_nodes_guard_against_rapid_resets(tmp_path):
     require("node")
     port = free_port()

@@ -32,11 +32,11 @@ def test_curl_commands_send_what_curl_itself_sends():
     ("text", "expected"),
     [
         (
-            "# pages\r\n/a?b=1&c=it's\r\n\r\nhttps://shop.test/é#top\r\nDELETE shop.test:80/b HTTP/1.1",
+            "# all\r\n/a?b=1&c=it's\r\n\r\nhttps://a.test/é#top\r\nDELETE a.test:80/b HTTP/1.1",
             [("GET", "/a?b=1&c=it's", b""), ("GET", "/%C3%A9", b""), ("DELETE", "/b", b"")],
         ),
         (
-            "curl 'http://a.test/x' \\\r\n  --data-raw $'a\\n\\u0021\\'\\u00e9' ;\r\n$ curl a.test/y",
+            "curl 'a.test/x' \\\r\n  --data-raw $'a\\n\\u0021\\'\\u00e9' ;\r\n$ curl a.test/y",
             [("POST", "/x", "a\n!'é".encode()), ("GET", "/y", b"")],
         ),
         (

@@ -191,7 +191,7 @@ def test_the_proxy_stops_at_a_size(tmp_path):
 
 def test_the_proxy_stops_at_a_time_and_replaces_no_file(tmp_path):
     command = "traffic", "capture", "--url", f"http://127.0.0.1:{free_port()}", "-o", tmp_path / "a"
-    assert "0 written" in profduel(*command, "--duration", "50ms").stderr
+    assert "0 written" in profduel(*command, "--duration", "50ms", code=2).stderr
     assert "exists already" in profduel(*command, code=2).stderr
 
 
