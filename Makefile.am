@@ -41,10 +41,12 @@ include cli/check/local.mk
 include cli/history/local.mk
 include cli/inspect/local.mk
 include cli/manual/local.mk
+include cli/mcp/local.mk
 include cli/setup/local.mk
 include cli/traffic/local.mk
 include gate/analysis/local.mk
 include gate/baseline/local.mk
+include gate/bisect/local.mk
 include gate/canary/local.mk
 include gate/check/local.mk
 include gate/config/local.mk

@@ -36,6 +36,7 @@ extern const struct command profduel_command;
 
 extern const struct command backtest_command;
 extern const struct command baseline_command;
+extern const struct command bisect_command;
 extern const struct command canary_command;
 extern const struct command check_command;
 extern const struct command compare_command;
@@ -44,6 +45,8 @@ extern const struct command doctor_command;
 extern const struct command history_command;
 extern const struct command hook_command;
 extern const struct command init_command;
+extern const struct command mcp_command;
+extern const struct command peek_command;
 extern const struct command post_command;
 extern const struct command record_command;
 extern const struct command report_command;

@@ -3,8 +3,8 @@
 
 #include "cli/baseline/session.h"
 #include "cli/console.h"
+#include "cli/history/service_links.h"
 #include "cli/report_print.h"
-#include "gate/history/example_traces.h"
 #include "gate/history/history.h"
 #include "gate/history/issue.h"
 #include "gate/history/page.h"
@@ -27,9 +27,7 @@ struct history_options {
     int64_t new_within_ns;
     double tolerance;
     double floor;
-    const char *prometheus;
-    const char *rate_query;
-    const char *trace_url;
+    struct service_links links;
     enum history_format format;
     const char *out;
     bool post;
@@ -78,25 +76,7 @@ static const struct option history_rows[] = {
      .fallback = "0.1%",
      .help = "Leave out a change of less than this part of the service's cost",
      .example = "1%"},
-    {.name = "prometheus",
-     .type = OPTION_TEXT,
-     .offset = FIELD(prometheus),
-     .placeholder = "URL",
-     .help = "The server that knows the request rate, to tell code from traffic",
-     .example = "https://prometheus.example.com"},
-    {.name = "rate-query",
-     .type = OPTION_TEXT,
-     .offset = FIELD(rate_query),
-     .placeholder = "PROMQL",
-     .help = "The requests a second of the profiled instances, best with a series for each route",
-     .example = "sum by (route) (rate(http_requests_total[5m]))"},
-    {.name = "trace-url",
-     .type = OPTION_TEXT,
-     .offset = FIELD(trace_url),
-     .placeholder = "URL",
-     .check = example_traces_check_template,
-     .help = "Link example traces; the name in braces is the samples' label that holds their id",
-     .example = "https://jaeger.example.com/trace/{trace_id}"},
+    {.type = OPTION_GROUP, .offset = FIELD(links), .children = service_link_flags},
     {.name = "format",
      .type = OPTION_CHOICE,
      .offset = FIELD(format),
@@ -174,9 +154,9 @@ static int find(const struct history_options *options, struct store_session *ses
         .new_since_ns = time_ago(options->new_within_ns),
         .tolerance = options->tolerance,
         .floor = options->floor,
-        .prometheus_url = options->prometheus,
-        .rate_query = options->rate_query,
-        .trace_url = options->trace_url,
+        .prometheus_url = options->links.prometheus,
+        .rate_query = options->links.rate_query,
+        .trace_url = options->links.trace_url,
         .wants_flames = options->out || options->format == HISTORY_HTML,
     };
 
@@ -194,7 +174,7 @@ static int run_history(struct invocation *call, struct error *err)
     AUTO_BUFFER report = {0};
     json_auto_t *history = NULL;
 
-    if (!options->prometheus != !options->rate_query) {
+    if (!options->links.prometheus != !options->links.rate_query) {
         error_set(err, "--prometheus and --rate-query go together");
         return error_hint(err,
                           "a query is such as 'sum by (route) (rate(http_requests_total[5m]))'");

@@ -33,9 +33,8 @@ static int list_commits(const struct backtest_options *options, struct repo *rep
     return error_hint(err, "a range is OLDER..NEWER, and leaves the older commit out");
 }
 
-/* A config that cannot be read is one error here, and not one for each commit. */
-static int digest_settings(const struct backtest_options *options, struct digest *digest,
-                           struct error *err)
+int backtest_digest_settings(const struct backtest_options *options, struct digest *digest,
+                             struct error *err)
 {
     struct config *config = NULL;
     AUTO_STRLIST words = {0};
@@ -160,15 +159,20 @@ static int check_commits(const struct backtest_options *options, const char *set
     return 0;
 }
 
+const char *backtest_cache(const struct check_options *options, const struct repo *repo)
+{
+    const char *cache = options && options->cache ? options->cache : getenv("PROFDUEL_CACHE");
+
+    return cache && *cache ? cache : repo_state_folder(repo);
+}
+
 static const char *choose_folder(const struct backtest_options *options, struct repo *repo,
                                  const struct digest *settings, struct arena *arena)
 {
-    const char *cache = options->check.cache ? options->check.cache : getenv("PROFDUEL_CACHE");
-
     if (options->out)
         return options->out;
-    return arena_printf(arena, "%s/backtest-%.8s",
-                        cache && *cache ? cache : repo_state_folder(repo), settings->hex);
+    return arena_printf(arena, "%s/backtest-%.8s", backtest_cache(&options->check, repo),
+                        settings->hex);
 }
 
 int backtest_run(const struct backtest_options *options, struct backtest *backtest,
@@ -181,7 +185,7 @@ int backtest_run(const struct backtest_options *options, struct backtest *backte
     if (repo_open(&repo, ".", err) < 0)
         return error_hint(err, "run it in the git repository whose commits it is to check");
 
-    bool failed = digest_settings(options, &settings, err) < 0 ||
+    bool failed = backtest_digest_settings(options, &settings, err) < 0 ||
                   list_commits(options, repo, &backtest->commits, err) < 0;
 
     if (!failed)
