@@ -13,4 +13,5 @@ nobase_dist_pkgdata_SCRIPTS = \
 	ci-templates/github/action/run.sh \
 	ci-templates/hook/pre-push
 
-EXTRA_DIST += .dockerignore .pre-commit-hooks.yaml Containerfile
+EXTRA_DIST += .dockerignore .pre-commit-hooks.yaml Containerfile \
+	ci-templates/canary/Containerfile.flagger

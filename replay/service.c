@@ -11,6 +11,7 @@
 #include "replay/traffic/target.h"
 #include "util/clock.h"
 #include "util/file.h"
+#include "util/patterns.h"
 #include "util/text.h"
 
 #define SHORTEST_POLL_NS (2 * NS_PER_MS)
@@ -18,6 +19,40 @@
 /* A crash resets the connection a moment before the process can be reaped. */
 #define DYING_NS (300 * NS_PER_MS)
 enum { EXIT_COMMAND_NOT_FOUND = 127 };
+
+/* A build needs these to fetch private packages. A running service does not. */
+static const char *const registry_credentials[] = {
+    "NPM_*TOKEN",
+    "NODE_AUTH_TOKEN",
+    "NPM_CONFIG_*_AUTH*",
+    "npm_config_*_auth*",
+    "YARN_*AUTH*",
+    "CARGO_REGISTR*_TOKEN",
+    "*PYPI_*TOKEN*",
+    "*PYPI_*PASSWORD",
+    "TWINE_PASSWORD",
+    "PIP_*INDEX_URL",
+    "UV_*_PASSWORD",
+    "UV_PUBLISH_TOKEN",
+    "POETRY_HTTP_BASIC_*",
+    "GEM_HOST_API_KEY",
+    "RUBYGEMS_*KEY",
+    "BUNDLE_*__COM",
+    "BUNDLE_*__IO",
+    "BUNDLE_*__ORG",
+    "COMPOSER_AUTH",
+    "NUGET_*KEY",
+    "NUGET_*TOKEN",
+    "MAVEN_*PASSWORD",
+    "MAVEN_*TOKEN",
+    "ARTIFACTORY_*TOKEN",
+    "ARTIFACTORY_*PASSWORD",
+    "NEXUS_PASSWORD",
+    "CODEARTIFACT_AUTH_TOKEN",
+    "DOCKERHUB_TOKEN",
+    "DOCKER_PASSWORD",
+    NULL,
+};
 
 struct service {
     const struct service_spec *spec;
@@ -115,6 +150,17 @@ int service_new(struct service **out, const struct service_spec *spec, const cha
     return 0;
 }
 
+/* They are emptied and not removed, since npm and Yarn stop if their config names an unset one. */
+static void blank_registry_credentials(struct strlist *environment)
+{
+    for (char **entry = environ; *entry; entry++) {
+        AUTO_FREE char *name = xstrndup(*entry, strcspn(*entry, "="));
+
+        if (patterns_match(registry_credentials, name))
+            strlist_addf(environment, "%s=", name);
+    }
+}
+
 int service_start(struct service *service, const struct strlist *prefix,
                   const struct strlist *environment, bool held, struct error *err)
 {
@@ -124,6 +170,7 @@ int service_start(struct service *service, const struct strlist *prefix,
 
     if (!command.script)
         return 0;
+    blank_registry_credentials(&all);
     strlist_add_all(&all, &service->environment);
     strlist_add_all(&all, environment);
     if (prefix->count) {

@@ -1,6 +1,6 @@
 # Rolls a Flagger canary back when a function costs more on its pods than on the primary's.
-# Flagger's load tester runs the command, so add profduel to its image. Replace "shop" and 6060, the
-# port that serves /debug/pprof (and /metrics, if there is a request counter).
+# Flagger's load tester runs the command, from the image that Containerfile.flagger builds. Replace
+# "shop" and 6060, the port that serves /debug/pprof (and /metrics, if there is a request counter).
 apiVersion: flagger.app/v1beta1
 kind: Canary
 metadata:

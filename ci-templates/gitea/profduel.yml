@@ -13,6 +13,7 @@ jobs:
         with:
           fetch-depth: 0 # There is no test merge here, so the base is found in the history.
           submodules: recursive
+          lfs: false
 
       # Install here what the service needs to build and run.
 

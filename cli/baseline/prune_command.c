@@ -153,7 +153,8 @@ static int prune(struct pruning *pruning, struct error *err)
         return -1;
     for (size_t i = 0; i < inventory.count; i++)
         if (prune_commit(pruning, &inventory.items[i], err) < 0)
-            return -1;
+            return error_wrap(err, "stopped after %zu profile%s", pruning->deleted,
+                              text_plural(pruning->deleted));
     if (pruning->deleted && !pruning->kept && !options->commit)
         console_warn("that leaves service '%s' without any baseline",
                      pruning->session->place.service);

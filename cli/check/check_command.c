@@ -10,6 +10,7 @@ static const char *const policy_sources[] = {"base", "candidate", NULL};
 struct check_flags {
     struct check_options check;
     bool from;
+    bool build_only;
     struct report_options report;
 };
 
@@ -125,6 +126,10 @@ static const struct option flags[] = {
      .type = OPTION_FLAG,
      FIELD(shard),
      .help = "Only record rounds into --out, for a later --from"},
+    {.name = "build-only",
+     .type = OPTION_FLAG,
+     .offset = offsetof(struct check_flags, build_only),
+     .help = "Measure nothing: build HEAD, or --base, into the cache as the base of later checks"},
     {.name = "from",
      .type = OPTION_FLAG,
      .offset = offsetof(struct check_flags, from),
@@ -172,7 +177,13 @@ static int run_check(struct invocation *call, struct error *err)
     options->from = given->from ? &call->operands.words : NULL;
     if (check_combination(options, &call->operands.words, err) < 0)
         return -1;
+    if (given->build_only && (options->from || options->post || options->shard ||
+                              options->calibrate || options->no_base_build))
+        return error_set(err, "--build-only measures nothing, so it goes with none of --from, "
+                              "--post, --shard, --calibrate and --no-base-build");
     interrupt_catch();
+    if (given->build_only)
+        return check_build_only(options, err);
     if (check_run(options, &result, err) < 0)
         return -1;
     if (options->shard) {

@@ -43,6 +43,16 @@ static void set_input(struct buffer *text, const char *key, const char *old, con
     template_replace(text, old_line, buffer_text(&line));
 }
 
+/* Of a file at the top of the repository. */
+static bool file_mentions(const struct setup *setup, const char *name, const char *words)
+{
+    AUTO_FREE char *path = path_join(repo_top(setup->repo), name);
+    AUTO_BUFFER text = {0};
+    struct error ignored;
+
+    return file_read(path, &text, &ignored) == 0 && strstr(buffer_text(&text), words);
+}
+
 static int write_workflow(const struct pipeline *pipeline, const char *template, const char *name,
                           struct error *err)
 {
@@ -52,6 +62,8 @@ static int write_workflow(const struct pipeline *pipeline, const char *template,
 
     buffer_add_text(&text, template_text(template));
     template_replace(&text, "./.gitea/actions/", action);
+    if (file_mentions(pipeline->setup, ".gitattributes", "filter=lfs"))
+        set_input(&text, "lfs", "false", "true");
     set_input(&text, "config", CONFIG_FILE_NAME, pipeline->setup->config_path);
     set_input(&text, "url", "${{ vars.PROFDUEL_URL }}", pipeline->options->url);
     set_input(&text, "sha256", "${{ vars.PROFDUEL_SHA256 }}", pipeline->options->sha256);
@@ -66,8 +78,15 @@ static int write_action_and_workflow(const struct pipeline *pipeline, const char
     for (size_t i = 0; i < ARRAY_LEN(files); i++) {
         AUTO_FREE char *source = xasprintf("github/action/%s", files[i]);
         AUTO_FREE char *path = xasprintf("%s/actions/profduel/%s", pipeline->folder, files[i]);
+        AUTO_BUFFER text = {0};
 
-        if (setup_write(pipeline->setup, path, template_text(source), err) < 0)
+        buffer_add_text(&text, template_text(source));
+        /* Many runners of Gitea and Forgejo cannot load an action that asks for Node 24. */
+        if (text_starts_with(template, "gitea/")) {
+            template_replace(&text, "@v5\n", "@v4\n");
+            template_replace(&text, "@v6\n", "@v4\n");
+        }
+        if (setup_write(pipeline->setup, path, buffer_text(&text), err) < 0)
             return -1;
     }
     strlist_addf(&pipeline->setup->steps_left,
@@ -88,11 +107,33 @@ static int write_gitea(const struct pipeline *pipeline, struct error *err)
     return write_action_and_workflow(pipeline, "gitea/profduel.yml", err);
 }
 
+/* The stages may be in an included file, and every pipeline has ".post". NULL is the default. */
+static const char *gitlab_stage(const struct setup *setup)
+{
+    bool may_lack_test = file_mentions(setup, GITLAB_MAIN_FILE, "stages:") ||
+                         file_mentions(setup, GITLAB_MAIN_FILE, "include:");
+
+    return may_lack_test && !file_mentions(setup, GITLAB_MAIN_FILE, "stage: test\n") ? ".post"
+                                                                                     : NULL;
+}
+
+/* Jobs run in branch pipelines unless they ask for merge requests. NULL is the default. */
+static const char *gitlab_pipeline(const struct setup *setup)
+{
+    bool has_merge_request_jobs = file_mentions(setup, GITLAB_MAIN_FILE, "merge_request") ||
+                                  file_mentions(setup, GITLAB_MAIN_FILE, "CI_MERGE_REQUEST_I") ||
+                                  file_mentions(setup, GITLAB_MAIN_FILE, "MergeRequest-Pipelines");
+
+    return setup_has(setup, GITLAB_MAIN_FILE) && !has_merge_request_jobs ? "branch" : NULL;
+}
+
 static int write_gitlab(const struct pipeline *pipeline, struct error *err)
 {
     struct setup *setup = pipeline->setup;
     const char *inputs[][2] = {
         {"name", pipeline->name},
+        {"stage", gitlab_stage(setup)},
+        {"pipeline", gitlab_pipeline(setup)},
         {"config", setup->config_path},
         {"image", pipeline->project->image},
         {"url", pipeline->options->url},
@@ -122,9 +163,13 @@ static int write_gitlab(const struct pipeline *pipeline, struct error *err)
                  own_file);
     if (has_main_file)
         strlist_addf(&setup->steps_left,
-                     "See that " GITLAB_MAIN_FILE " has '- local: %s' under 'include:'.", own_file);
-    strlist_add(&setup->steps_left, "Put a project access token with the scope api into the "
-                                    "masked CI/CD variable PROFDUEL_TOKEN.");
+                     "See that " GITLAB_MAIN_FILE
+                     " has '- local: %s' under 'include:'. The job joins your %s pipelines; if "
+                     "your tests run in the other kind, set the input 'pipeline'.",
+                     own_file, gitlab_pipeline(setup) ? "branch" : "merge request");
+    strlist_add(&setup->steps_left,
+                "Put an access token with the scope api into the masked CI/CD variable "
+                "PROFDUEL_TOKEN: the project's, or on GitLab.com's free plan a personal one.");
     return setup_write(setup, GITLAB_MAIN_FILE, main_text, err);
 }
 
@@ -191,7 +236,12 @@ int pipeline_write(struct setup *setup, const struct project *project,
     }
     if (kind->write(&(struct pipeline){setup, project, options, kind->folder, name}, err) < 0)
         return -1;
-    if (!options->url)
+    if (!options->url && kind->forge == PIPELINE_GITHUB)
+        strlist_add(&setup->steps_left,
+                    "Unless the runners have profduel on PATH, write the 'url' and 'sha256' of its "
+                    "tarball into both workflows, since a fork's pull request gets no variables. "
+                    "profduel's scripts/tarball makes one.");
+    else if (!options->url)
         strlist_add(&setup->steps_left,
                     "Unless the runners have profduel on PATH, set the CI variables PROFDUEL_URL "
                     "and PROFDUEL_SHA256 to its tarball, which profduel's scripts/tarball makes.");

@@ -274,6 +274,7 @@ const struct store_backend parca_backend = {
                                                 .commit_label = "commit",
                                                 /* It has no limit, but ends a query after 1 min. */
                                                 .longest_range_ns = NS_PER_DAY,
+                                                .keeps_counters = true,
                                                 .list_types = list_types,
                                                 .find = find,
                                                 .merge = merge,

@@ -30,13 +30,12 @@ static const struct {
     {"goroutine", "goroutine*:goroutine*:count:*"},
 };
 
-const char *series_choose_type(const struct strlist *type_ids, const char *type)
+void series_rank_types(const struct strlist *type_ids, const char *type, struct strlist *ranked)
 {
     for (size_t row = 0; row < ARRAY_LEN(type_patterns); row++)
         for (size_t i = 0; text_equal(type_patterns[row].type, type) && i < type_ids->count; i++)
             if (text_matches(type_patterns[row].pattern, type_ids->items[i]))
-                return type_ids->items[i];
-    return NULL;
+                strlist_addf_once(ranked, "%s", type_ids->items[i]);
 }
 
 void label_ranges_add(struct label_ranges *list, const char *value, struct time_range range)

@@ -39,6 +39,7 @@ struct series_operations {
     const char *commit_label;
     int64_t longest_range_ns; /* of one request */
     bool keeps_counts;        /* a samples:count type comes back as counts */
+    bool keeps_counters;      /* without ":delta", allocations and waits count from the start */
     int (*list_types)(struct store *store, struct time_range range, struct strlist *type_ids,
                       struct error *err);
     /* Adds each value of the label, to within `step_ns`. */
@@ -60,10 +61,8 @@ void label_ranges_add_point(struct label_ranges *list, const char *value, int64_
 /* The value in an array of {"name", "value"} objects, or "". */
 const char *series_label_value(const json_t *labels, const char *name);
 
-/*
- * The id in `type_ids` that best holds "cpu", "alloc", "heap" or "waiting", or NULL. Borrowed.
- */
-const char *series_choose_type(const struct strlist *type_ids, const char *type);
+/* Adds the ids in `type_ids` that can hold a type such as "cpu" or "alloc", the best first. */
+void series_rank_types(const struct strlist *type_ids, const char *type, struct strlist *ranked);
 /* `selector`, which may be NULL or lack braces, with one more matcher. The caller frees it. */
 char *selector_with(const char *selector, const char *label, const char *value);
 /* With its braces. The caller frees it. */

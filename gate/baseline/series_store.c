@@ -55,15 +55,48 @@ static char *service_selector(const struct store *store)
     return selector_with(NULL, service_label(store), store->place.service);
 }
 
-static const char *type_id_of(const struct store *store, const struct strlist *type_ids,
-                              const char *type)
+static bool is_lifetime_counter(const struct store *store, const char *type, const char *type_id)
+{
+    return store->backend->series->keeps_counters && !text_ends_with(type_id, ":delta") &&
+           (text_equal(type, "alloc") || text_equal(type, "waiting"));
+}
+
+/*
+ * Gives the query the id under which its selector has that type, or NULL. A server lists the ids
+ * of all its services together, so each is tried. The id is kept in `ranked` or in the settings.
+ */
+static int choose_type(struct store *store, const struct strlist *type_ids, const char *type,
+                       struct strlist *ranked, struct series_query *query, struct error *err)
 {
     const struct strlist *named = &store->access->profile_types;
 
-    for (size_t i = 0; i + 1 < named->count; i += 2)
-        if (text_equal(named->items[i], type))
-            return named->items[i + 1];
-    return series_choose_type(type_ids, type);
+    for (size_t i = 0; i + 1 < named->count; i += 2) {
+        if (text_equal(named->items[i], type)) {
+            query->type_id = named->items[i + 1];
+            return 0;
+        }
+    }
+    series_rank_types(type_ids, type, ranked);
+    for (size_t i = 0; i < ranked->count; i++) {
+        bool is_counter = is_lifetime_counter(store, type, ranked->items[i]);
+        AUTO_LABEL_RANGES found = {0};
+
+        query->type_id = ranked->items[i];
+        /* The caller's own query tries the last one. */
+        if (i + 1 == ranked->count && !is_counter)
+            return 0;
+        if (series_query_find(store, query, commit_label(store), &found, err) < 0)
+            return -1;
+        if (found.count && !is_counter)
+            return 0;
+        if (found.count)
+            strlist_addf_once(&store->warnings,
+                              "'%s' is left out, since it counts from the start of each process "
+                              "and cannot be summed; let the server scrape it with 'delta: true'",
+                              query->type_id);
+    }
+    query->type_id = NULL;
+    return 0;
 }
 
 static const char *commit_of_tag(struct store *store, const char *name)
@@ -122,7 +155,10 @@ static int find_deployments(struct store *store, struct error *err)
         return -1;
     for (const char *const *type = stored_types; *type && !series_store->deployments.count;
          type++) {
-        query.type_id = type_id_of(store, &series_store->type_ids, *type);
+        AUTO_STRLIST ranked = {0};
+
+        if (choose_type(store, &series_store->type_ids, *type, &ranked, &query, err) < 0)
+            return -1;
         if (query.type_id && series_query_find(store, &query, commit_label(store),
                                                &series_store->deployments, err) < 0)
             return -1;
@@ -187,11 +223,13 @@ static int list_windows(struct store *store, const struct label_range *deploymen
 {
     AUTO_FREE char *service = service_selector(store);
     AUTO_FREE char *selector = selector_with(service, commit_label(store), deployment->value);
-    struct series_query query = {type_id_of(store, &store->series_store->type_ids, type), selector,
-                                 deployment->range};
+    struct series_query query = {NULL, selector, deployment->range};
+    AUTO_STRLIST ranked = {0};
     AUTO_LABEL_RANGES exact = {0};
     AUTO_LABEL_RANGES instances = {0};
 
+    if (choose_type(store, &store->series_store->type_ids, type, &ranked, &query, err) < 0)
+        return -1;
     if (!query.type_id)
         return 0;
     /* The coarse search gives the end only roughly, so a short span could lie after it. */
@@ -315,13 +353,14 @@ int series_store_query(struct store *store, const struct store_query *query,
     const char *type = query->type ? query->type : "cpu";
     size_t before = profiles->count;
     AUTO_STRLIST type_ids = {0};
+    AUTO_STRLIST ranked = {0};
     AUTO_LABEL_RANGES instances = {0};
 
     if (query->start_ns <= 0 || query->end_ns <= query->start_ns)
         return error_set(err, "the time to ask for is empty");
-    if (series_query_list_types(store, whole.range, &type_ids, err) < 0)
+    if (series_query_list_types(store, whole.range, &type_ids, err) < 0 ||
+        choose_type(store, &type_ids, type, &ranked, &whole, err) < 0)
         return -1;
-    whole.type_id = type_id_of(store, &type_ids, type);
     if (whole.type_id && !query->by_instance)
         label_ranges_add(&instances, "", whole.range);
     else if (whole.type_id &&

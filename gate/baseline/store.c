@@ -274,6 +274,9 @@ int store_delete(struct store *store, const char *commit, const struct strlist *
                  struct error *err)
 {
     assert(!store_can_query(store));
+    /* A local delete waits for nothing, so nothing else would notice a stop signal. */
+    if (interrupt_check(err) < 0)
+        return -1;
     if (store->backend->files->remove(store, commit, names, err) < 0)
         return fail_to(store, "delete from", err);
     return 0;

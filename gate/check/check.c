@@ -17,6 +17,21 @@
 #include "util/secret.h"
 #include "util/text.h"
 
+static void warn_of_lfs_pointers(struct check *check, const struct strlist *roots)
+{
+    AUTO_FREE char *name = check->repo
+                               ? repo_find_lfs_mismatch(check->repo, roots->items[SIDE_BASELINE],
+                                                        roots->items[SIDE_CANDIDATE])
+                               : NULL;
+
+    if (!name)
+        return;
+    strlist_addf(&check->warnings,
+                 "'%s' is a Git LFS pointer on one side and the real file on the other, so the two "
+                 "may do different work; run 'git lfs pull' first",
+                 name);
+}
+
 static int record_change(struct check *check, struct error *err)
 {
     AUTO_FREE char *path = path_join(check->recording.folder, CHANGE_RECORD_FILE);
@@ -30,6 +45,7 @@ static int record_change(struct check *check, struct error *err)
 
         strlist_take(&roots, xstrndup(folder, strlen(folder) - cut));
     }
+    warn_of_lfs_pointers(check, &roots);
     change_record_from_git(&record, check->options->calibrate ? NULL : check->change, &roots);
 
     int status = change_record_save(&record, path, err);
@@ -213,4 +229,22 @@ int check_run(const struct check_options *options, struct result *result, struct
         status = publish(&check, result, err);
     check_release(&check);
     return status;
+}
+
+int check_build_only(const struct check_options *options, struct error *err)
+{
+    struct check_options base_only = *options;
+    struct check check = {.options = &base_only, .cache_lock = -1};
+
+    if (!options->sides[SIDE_BASELINE].revision)
+        base_only.sides[SIDE_BASELINE].revision = "HEAD";
+    /* A candidate that is named as built is left alone. */
+    base_only.sides[SIDE_CANDIDATE] = (struct side_options){.built_folder = "."};
+
+    bool failed = scratch_new(&check.scratch, err) < 0 || check_find_sources(&check, err) < 0 ||
+                  check_lock_cache(&check, err) < 0 || check_find_trees(&check, err) < 0 ||
+                  check_build(&check, err) < 0;
+
+    check_release(&check);
+    return failed ? -1 : 0;
 }

@@ -40,5 +40,7 @@ struct check_options {
  * and its result has nothing but warnings. Release the result whether or not this succeeds.
  */
 int check_run(const struct check_options *options, struct result *result, struct error *err);
+/* Builds the named base, or else HEAD, into the cache, where a later check finds it. */
+int check_build_only(const struct check_options *options, struct error *err);
 /* The result's document with the CI run's links, as check_run() saved it. The caller owns it. */
 json_t *check_result_to_json(const struct result *result);

@@ -5,7 +5,7 @@
 
 #include "util/text.h"
 
-enum { MOST_SECTIONS = 64 };
+enum { MOST_SECTIONS = 64, DEEPEST_NESTING = 32 };
 
 struct reader {
     yaml_document_t document;
@@ -197,12 +197,38 @@ static int refuse_second_document(yaml_parser_t *parser, struct error *err)
     return status;
 }
 
+/* libyaml's time grows with the square of the depth. Other faults are left to the real parse. */
+static int refuse_deep_nesting(const void *text, size_t size, struct error *err)
+{
+    yaml_parser_t parser;
+    yaml_event_t event;
+    int depth = 0;
+    int status = 0;
+
+    yaml_parser_initialize(&parser);
+    yaml_parser_set_input_string(&parser, text, size);
+    while (status == 0 && yaml_parser_parse(&parser, &event) && event.type != YAML_NO_EVENT) {
+        depth += event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
+        depth -= event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT;
+        if (depth > DEEPEST_NESTING) {
+            error_set(err, "line %zu: lists and mappings are nested more than %d deep",
+                      event.start_mark.line + 1, DEEPEST_NESTING);
+            status = error_hint(err, "put text in quotes if it starts with '[' or '{'");
+        }
+        yaml_event_delete(&event);
+    }
+    yaml_parser_delete(&parser);
+    return status;
+}
+
 int yaml_keys_read(const void *text, size_t size, const struct option *table, void *values,
                    struct arena *arena, json_t *written, struct error *err)
 {
     struct reader reader = {.arena = arena};
     yaml_parser_t parser;
 
+    if (refuse_deep_nesting(text, size, err) < 0)
+        return -1;
     yaml_parser_initialize(&parser);
     yaml_parser_set_input_string(&parser, text, size);
 

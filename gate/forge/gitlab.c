@@ -111,9 +111,10 @@ const struct forge gitlab_forge = {
     .token_variables = (const char *const[]){"PROFDUEL_TOKEN", "GITLAB_TOKEN", NULL},
     .token_header = "PRIVATE-TOKEN: ",
     .headers = (const char *const[]){"Accept: application/json", NULL},
-    .permission_hint = "CI_JOB_TOKEN cannot comment: put a project access token with the scope "
-                       "api and the role Developer into the masked, unprotected variable "
-                       "PROFDUEL_TOKEN",
+    .permission_hint =
+        "CI_JOB_TOKEN cannot comment: put a project or personal access token with the scope "
+        "api and the role Developer into the masked, unprotected variable "
+        "PROFDUEL_TOKEN",
     .comment_size_limit = GITLAB_NOTE_LIMIT,
     .comments_path = "/merge_requests/#/notes",
     .comment_path = "/merge_requests/#/notes/",

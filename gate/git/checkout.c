@@ -155,3 +155,34 @@ int repo_checkout(struct repo *repo, const struct commit_id *commit, const char 
         return error_wrap(err, "cannot check out %.*s", SHORT_ID_LENGTH, commit->hex);
     return 0;
 }
+
+static bool is_lfs_pointer(const char *path)
+{
+    static const char start[] = "version https://git-lfs";
+    char head[sizeof(start) - 1];
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool is_pointer = fd >= 0 && read(fd, head, sizeof(head)) == (ssize_t)sizeof(head) &&
+                      memcmp(head, start, sizeof(head)) == 0;
+
+    if (fd >= 0)
+        close(fd);
+    return is_pointer;
+}
+
+char *repo_find_lfs_mismatch(struct repo *repo, const char *folder, const char *other_folder)
+{
+    struct git_call call = {.words = GIT_WORDS("ls-files", "-z", "--", ":(attr:filter=lfs)")};
+    AUTO_STRLIST names = {0};
+    struct error ignored;
+
+    repo_run_lines(repo, &call, &names, &ignored);
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *path = path_join(folder, names.items[i]);
+        AUTO_FREE char *other = path_join(other_folder, names.items[i]);
+
+        if (file_exists(path) && file_exists(other) &&
+            is_lfs_pointer(path) != is_lfs_pointer(other))
+            return xstrdup(names.items[i]);
+    }
+    return NULL;
+}

@@ -90,3 +90,5 @@ const char *repo_remote(struct repo *repo);
  */
 int repo_checkout(struct repo *repo, const struct commit_id *commit, const char *folder,
                   struct error *err);
+/* The first file that is a Git LFS pointer in only one of two checkouts, or NULL. Free it. */
+char *repo_find_lfs_mismatch(struct repo *repo, const char *folder, const char *other_folder);

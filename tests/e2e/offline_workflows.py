@@ -14,7 +14,7 @@ from pull_request import QUICK_CHECK, PullRequest
 from servers import gitea
 from shop import Shop
 
-STAND_INS = ("cache", "upload-artifact", "download-artifact")
+STAND_INS = {"cache": 5, "upload-artifact": 6, "download-artifact": 7}
 
 
 class Project(PullRequest):
@@ -41,7 +41,10 @@ class Project(PullRequest):
             *("--no-cache-server", "--action-offline-mode"),
             *("-s", f"GITHUB_TOKEN={token or self.server.token}"),
             *(f"--env={key}={value}" for key, value in variables.items()),
-            *(f"--local-repository=actions/{n}@v4={FIXTURES / 'actions' / n}" for n in STAND_INS),
+            *(
+                f"--local-repository=actions/{name}@v{version}={FIXTURES / 'actions' / name}"
+                for name, version in STAND_INS.items()
+            ),
             cwd=self.shop.path,
             env={"HOME": self.folder, "ACT_DISABLE_VERSION_CHECK": 1} | (env or {}),
             input="",

@@ -1,11 +1,13 @@
 """The git store with remotes: a folder, a real Gitea over HTTP, and a real sshd."""
 
 import base64
+import os
 import shutil
+import signal
 
 import pytest
 from baselines import Project, check_round_trip, instances_in, put_at_once
-from harness import free_port, profduel, run
+from harness import PROFDUEL, free_port, profduel, run, started
 from servers import gitea, scripted, sshd
 
 
@@ -145,3 +147,21 @@ def test_works_over_ssh(origin, tmp_path):
         project.configure(f"git+{server.url}{origin}")
         check_round_trip(project)
         assert "Permission denied" in project.fail_to_get(env=server.wrong_key_env)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_signal_ends_prune_before_the_next_delete(tmp_path, stop):
+    project = Project(tmp_path / "alone")
+    project.configure()
+    for _ in range(2):
+        project.commit()
+        project.put(days_old=40)
+    # The program catches signals before it opens its config, and waits there.
+    config = tmp_path / "config"
+    os.mkfifo(config)
+    with started(PROFDUEL, "baseline", "prune", "--config", config, cwd=project.path) as pruning:
+        with config.open("w") as waiting:
+            pruning.send_signal(stop)
+            waiting.write("service: shop\nbaseline: git\n")
+        assert pruning.wait(60) != 0
+    assert len(project.listed()) == 2

@@ -184,3 +184,20 @@ def test_a_profile_too_large_for_the_gateway_comes_over_grpc_web(production):
     production.database.replies_are_too_large = True
     production.configure(windows=1)
     assert total_of(production.project.get()) == 40 * UPLOAD_NS
+
+
+@only("parca")
+def test_a_neighbours_type_does_not_hide_the_services_own(production):
+    production.database.neighbours_types = ["process_cpu:cpu:nanoseconds:cpu:nanoseconds:delta"]
+    production.deploy(production.head)
+    assert total_of(production.project.get()) == 40 * UPLOAD_NS
+
+
+@only("parca")
+def test_lifetime_counters_are_not_summed(production):
+    counters = ["memory:alloc_space:bytes:space:bytes", "mutex:delay:nanoseconds:contentions:count"]
+    production.database.counters = counters
+    production.deploy(production.head)
+    fetched = production.project.get()
+    assert fetched["files"] and all(name.endswith("-cpu.pb.gz") for name in fetched["files"])
+    assert all(f"'{name}' is left out" in str(fetched["warnings"]) for name in counters)

@@ -73,10 +73,10 @@ class Pipeline:
         self.shop.git("update-ref", "refs/remotes/origin/main", "main")
         profduel("init", "--forge", "gitlab", *flags, cwd=self.shop.path)
 
-    def run(self, path=TOOLS_PATH):
+    def run(self, path=TOOLS_PATH, variables=None):
         """Returns the log. The exit code is 0 even for a job that `exit_codes` does not excuse."""
         self.gitlab.diff_refs |= {"base_sha": self.shop.base, "head_sha": self.shop.commit()}
-        variables = self.gitlab.environment()
+        variables = variables or self.gitlab.environment()
         return run(
             *(GITLAB_CI_LOCAL, "--force-shell-executor", "--shell-isolation"),
             *("--ignore-predefined-vars", ",".join(variables)),
@@ -112,3 +112,27 @@ def test_the_gitlab_component_only_warns_of_an_inconclusive_run(gitlab, tmp_path
     inconclusive.write_text("#!/bin/sh\nexit 3\n")
     inconclusive.chmod(0o755)
     assert " WARN " in pipeline.run(path=f"{tmp_path}:{TOOLS_PATH}")
+
+
+def test_in_a_branch_pipeline_the_gitlab_job_finds_its_merge_request(gitlab, tmp_path):
+    pipeline = Pipeline(gitlab, tmp_path)
+    pipeline.shop.write(
+        ".gitlab-ci.yml",
+        "include: [{local: .gitlab/profduel.yml, inputs: {pipeline: branch, stage: .post}}]\n"
+        "stages: [verify]\nunit: {stage: verify, script: ['true']}\n",
+    )
+    fetch_from = f"url.{pipeline.shop.path}.insteadOf"
+    echo = tmp_path / "profduel"
+    echo.write_text('#!/bin/sh\necho "got $CI_MERGE_REQUEST_IID $CI_MERGE_REQUEST_DIFF_BASE_SHA"\n')
+    echo.chmod(0o755)
+    branch = {
+        "CI_PIPELINE_SOURCE": "push",
+        "CI_COMMIT_BRANCH": "change",
+        "CI_DEFAULT_BRANCH": "main",
+        "CI_PROJECT_PATH": "acme/shop",
+        "CI_OPEN_MERGE_REQUESTS": "acme/shop!12,acme/shop!13",
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": fetch_from,
+        "GIT_CONFIG_VALUE_0": f"{gitlab.url}/acme/shop.git",
+    }
+    assert f"got 12 {pipeline.shop.base}" in pipeline.run(f"{tmp_path}:{TOOLS_PATH}", branch)

@@ -90,3 +90,8 @@ def test_a_real_forge_accepts_its_token_and_no_other(shop, tmp_path):
     assert shop.base[:10] in finding(report, "repository")
     assert server.token not in report
     assert "401" in finding(refusal.stdout, "token")
+
+
+def test_a_deeply_nested_config_is_refused(tmp_path):
+    (tmp_path / ".profduel.yml").write_text("[" * 100_000)
+    assert "nested more than 32 deep" in profduel("doctor", cwd=tmp_path, code=2).stdout

@@ -124,6 +124,7 @@ def test_a_service_in_a_folder_gets_a_workflow_of_its_own(repository):
     profduel("init", *flags, cwd=repository.path / "services/cart")
     workflow = read_yaml(repository, ".github/workflows/profduel-cart.yml")
     assert workflow["jobs"]["profduel"]["steps"][-1]["with"] == {
+        "mode": "${{ github.event_name == 'push' && 'build' || 'check' }}",
         "config": "services/cart/.profduel.yml",
         "url": "tools/profduel.tar.gz",
         "sha256": CHECKSUM,
@@ -135,3 +136,24 @@ def test_refuses_a_url_without_a_checksum_and_a_folder_without_git(repository, t
     assert "--sha256" in profduel("init", "--url", "a", cwd=repository.path, code=2).stderr
     assert "repository" in profduel("init", cwd=tmp_path, code=2).stderr
     assert snapshot(repository) == {} and not (tmp_path / ".profduel.yml").exists()
+
+
+@pytest.mark.parametrize(
+    ("main_file", "inputs"),
+    [
+        ("unit: {script: [make]}\n", {"pipeline": "branch"}),
+        ("stages: [verify]\nunit: {stage: verify, only: [merge_requests]}\n", {"stage": ".post"}),
+    ],
+)
+def test_the_gitlab_job_joins_the_pipeline_that_is_there(repository, main_file, inputs):
+    repository.write(".gitlab-ci.yml", main_file)
+    profduel("init", cwd=repository.path)
+    (include,) = read_yaml(repository, ".gitlab/profduel.gitlab-ci.yml")["include"]
+    assert include["inputs"] == {"name": "profduel", "config": ".profduel.yml"} | inputs
+
+
+def test_a_repository_with_git_lfs_is_checked_out_with_it(repository):
+    repository.write(".gitattributes", "*.bin filter=lfs\n")
+    profduel("init", "--forge", "github", cwd=repository.path)
+    workflow = read_yaml(repository, ".github/workflows/profduel.yml")
+    assert workflow["jobs"]["profduel"]["steps"][0]["with"]["lfs"] is True

@@ -5,8 +5,8 @@ inputs:
   mode:
     description: >-
       check: measure, judge and report. shard: only measure, for a later merge. merge: judge and
-      report the shards in `from`. post: publish the result in `from`. install: only put profduel
-      on PATH.
+      report the shards in `from`. post: publish the result in `from`. build: only build this
+      commit into the cache, as the base of later checks. install: only put profduel on PATH.
     default: check
   config:
     description: The config file; by default .profduel.yml
@@ -69,7 +69,7 @@ runs:
     - name: Restore profduel
       id: program
       if: inputs.cache == 'true' && inputs.mode != 'post' && steps.find.outputs.key != ''
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/profduel-program
         key: profduel-program-${{ runner.arch }}-${{ steps.find.outputs.key }}
@@ -84,7 +84,7 @@ runs:
 
     - name: Keep profduel
       if: steps.program.outcome == 'success' && steps.program.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/profduel-program
         key: ${{ steps.program.outputs.cache-primary-key }}
@@ -92,8 +92,8 @@ runs:
     # An older base's build is worth having too: most of it is still up to date.
     - name: Restore the base build
       id: base
-      if: inputs.cache == 'true' && (inputs.mode == 'check' || inputs.mode == 'shard')
-      uses: actions/cache/restore@v4
+      if: inputs.cache == 'true' && (inputs.mode == 'check' || inputs.mode == 'shard' || inputs.mode == 'build')
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/profduel-cache
         key: profduel-base-${{ runner.arch }}-${{ inputs.config }}-at-${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.sha }}
@@ -116,7 +116,7 @@ runs:
     # Saved by a step of its own, since a regression fails the job, and the fix needs the cache.
     - name: Keep the base build
       if: ${{ !cancelled() && steps.base.outcome == 'success' && steps.base.outputs.cache-hit != 'true' && steps.run.outputs.verdict != 'error' }}
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/profduel-cache
         key: ${{ steps.base.outputs.cache-primary-key }}
@@ -124,7 +124,7 @@ runs:
     - name: Upload the reports
       if: ${{ !cancelled() && inputs.artifact != '' && steps.run.outputs.folder != '' }}
       continue-on-error: true
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact }}
         path: ${{ steps.run.outputs.folder }}

@@ -23,7 +23,7 @@ cache_key() {
             profile replay stats util ! -type d -print0 | sort -z | xargs -0 sha256sum | sha256sum)
         echo "key=${digest%% *}" >>"$GITHUB_OUTPUT"
     else
-        fail "profduel is not on PATH: give the inputs url and sha256 of its tarball"
+        fail "profduel is not on PATH: give the inputs url and sha256 of its tarball, written out in the workflow, since a fork gets no variables"
     fi
 }
 

@@ -24,16 +24,17 @@ allow_sampling() {
 case $PROFDUEL_ACTION_MODE in
 check) words=(check --post) ;;
 shard) words=(check --shard) ;;
+build) words=(check --build-only --cache "$RUNNER_TEMP/profduel-cache") ;;
 merge) words=(check --post --from "${PROFDUEL_ACTION_FROM:?the input from is needed}"/*/) ;;
 post) words=(post "${PROFDUEL_ACTION_FROM:?the input from is needed}") ;;
-*) fail "the input mode must be check, shard, merge, post or install" ;;
+*) fail "the input mode must be check, shard, merge, post, build or install" ;;
 esac
 case $PROFDUEL_ACTION_INCONCLUSIVE in
 warn) ;;
 fail) [ "${words[0]}" != check ] || words+=(--inconclusive fail) ;;
 *) fail "the input inconclusive must be warn or fail" ;;
 esac
-if [ "${words[0]}" = check ]; then
+if [[ $PROFDUEL_ACTION_MODE =~ check|shard|merge ]]; then
     rm -rf "$OUT"
     echo "folder=$PWD/$OUT" >>"$GITHUB_OUTPUT"
     words+=(--out "$OUT")

@@ -24,12 +24,12 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4 # the default branch
+      - uses: actions/checkout@v5 # the default branch
         with:
           persist-credentials: false
 
       # Outside the workspace, so that the fork's files cannot replace the action or the config.
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           name: profduel
           path: ${{ runner.temp }}/untrusted

@@ -21,10 +21,11 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0
           submodules: recursive
+          lfs: false
 
       # Install here what the service needs to build and run.
 
@@ -52,11 +53,11 @@ jobs:
           echo "::error title=profduel::A shard failed, so there is no verdict"
           exit 2
 
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0
 
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: profduel-shard-*
           path: profduel-shards

@@ -6,6 +6,9 @@ name: profduel
 on:
   pull_request:
   merge_group:
+  # A pull request can read the caches of its target branch, so a push there builds the next base.
+  push:
+    branches: [main, master]
 
 permissions:
   contents: read
@@ -21,15 +24,18 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0 # The history leads to the nearest commit with a production baseline.
           submodules: recursive
+          lfs: false
 
       # Install here what the service needs to build and run.
 
       - uses: ./.github/actions/profduel
         with:
+          mode: ${{ github.event_name == 'push' && 'build' || 'check' }}
           config: .profduel.yml
+          # A fork's pull request gets no variables. To judge those, write both values out here.
           url: ${{ vars.PROFDUEL_URL }}
           sha256: ${{ vars.PROFDUEL_SHA256 }}

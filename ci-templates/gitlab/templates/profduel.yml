@@ -1,12 +1,19 @@
 # Judges every merge request, merged result and merge train. Include it as a component, or as a
-# local file. To comment, it needs a project access token in the variable PROFDUEL_TOKEN.
+# local file. To comment, it needs an access token in the variable PROFDUEL_TOKEN.
 spec:
   inputs:
     name:
       description: The job's name; each service needs its own
       default: profduel
     stage:
+      description: One of the pipeline's stages; every pipeline has .post
       default: test
+    pipeline:
+      description: >-
+        The kind of pipeline that the project's tests run in. A second pipeline with only this job
+        in it would decide alone whether a merge request may be merged.
+      options: [merge_request, branch]
+      default: merge_request
     image:
       description: An image with git and what the service needs to build and run
       default: buildpack-deps:bookworm
@@ -29,8 +36,10 @@ spec:
     entrypoint: [""]
   interruptible: true
   rules:
-    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $PROFDUEL_JOB_PIPELINE == "merge_request" && $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $PROFDUEL_JOB_PIPELINE == "branch" && $CI_COMMIT_BRANCH && $CI_COMMIT_BRANCH != $CI_DEFAULT_BRANCH
   variables:
+    PROFDUEL_JOB_PIPELINE: $[[ inputs.pipeline ]]
     GIT_DEPTH: "0" # The history leads to the nearest commit with a production baseline.
     GIT_SUBMODULE_STRATEGY: recursive
     PROFDUEL_JOB_CONFIG: $[[ inputs.config ]]
@@ -60,6 +69,16 @@ spec:
         echo "The image has no profduel: give the inputs url and sha256 of its tarball" >&2
         exit 2
       fi
+    # A branch pipeline knows its merge request only as PROJECT!NUMBER, and not its target.
+    - |
+      if [ "$PROFDUEL_JOB_PIPELINE" = branch ]; then
+        git fetch --quiet origin "+refs/heads/$CI_DEFAULT_BRANCH:refs/remotes/origin/$CI_DEFAULT_BRANCH"
+        base=$(git merge-base HEAD "origin/$CI_DEFAULT_BRANCH")
+        export CI_COMMIT_BEFORE_SHA="$base" CI_MERGE_REQUEST_DIFF_BASE_SHA="$base"
+        first=${CI_OPEN_MERGE_REQUESTS:-}
+        first=${first%%,*}
+        case $first in "$CI_PROJECT_PATH"!*) export CI_MERGE_REQUEST_IID="${first##*!}" ;; esac
+      fi
     - |
       set -f
       profduel check --post --config "$PROFDUEL_JOB_CONFIG" --cache .profduel-cache \
@@ -84,6 +103,12 @@ spec:
     - if: $CI_COMMIT_BRANCH && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   variables:
     GIT_STRATEGY: none
+  # It has no checkout, so the project's defaults would fail here.
+  before_script: []
+  after_script: []
+  services: []
+  cache: []
+  dependencies: []
   script:
     - echo '[]' >profduel-codequality.json
   artifacts:

@@ -29,6 +29,8 @@ class Parca(Database):
     def __init__(self):
         super().__init__()
         self.replies_are_too_large = False
+        self.neighbours_types = []  # They are listed, and match nothing.
+        self.counters = []  # They have samples whenever CPU has.
 
     def __call__(self, request):
         handler = {
@@ -48,14 +50,20 @@ class Parca(Database):
     def types(self, request):
         assert milliseconds(request.query["start"]) <= milliseconds(request.query["end"])
         keys = "name", "sampleType", "sampleUnit", "periodType", "periodUnit"
-        return json_reply({"types": [dict(zip(keys, CPU.split(":")[:5], strict=True), delta=True)]})
+        ids = [name.split(":") for name in (*self.neighbours_types, *self.counters, CPU)]
+        types = [dict(zip(keys, parts[:5], strict=True), delta="delta" in parts) for parts in ids]
+        return json_reply({"types": types})
 
     def query_range(self, request):
         query = request.query
         assert set(query) == {"query", "start", "end", "step", "sumBy"} and query["step"][-1] == "s"
         start, end, label = milliseconds(query["start"]), milliseconds(query["end"]), query["sumBy"]
         step_ms = int(query["step"][:-1]) * 1000
-        found = self.steps(self.selector_of(query["query"]), start, end, label, step_ms)
+        type_id, brace, matchers = query["query"].partition("{")
+        if type_id in self.neighbours_types:
+            return None
+        assert type_id in (CPU, *self.counters), "without :delta nothing matches"
+        found = self.steps(brace + matchers, start, end, label, step_ms)
         series = [
             {
                 "labelset": {"labels": [{"name": label, "value": value}] if value else []},
