@@ -164,6 +164,7 @@ void dependencies_free(struct dependencies *dependencies)
     for (size_t i = 0; i < dependencies->count; i++) {
         call_log_free(dependencies->items[i].log);
         stub_free(dependencies->items[i].stub);
+        pid_list_release(&dependencies->items[i].processes);
         server_release(&dependencies->items[i].server);
     }
     free(dependencies->items);
@@ -256,6 +257,7 @@ static int reset(struct dependency *dependency, bool is_counting, struct strlist
 
     relay_free(dependency->relay);
     dependency->relay = NULL;
+    pid_list_release(&dependency->processes);
     if (server->type && server->type->reset && server->type->reset(server, err) < 0)
         return error_wrap(err, "cannot bring its state back");
 
@@ -301,10 +303,20 @@ void dependencies_end_counting(struct dependencies *dependencies)
     }
 }
 
+/* Listing processes takes milliseconds, and a server starts lasting ones only for a connection. */
 double dependency_cpu_ns(struct dependency *dependency)
 {
-    return dependency->server.process ? (double)process_tree_cpu_ns(dependency->server.process)
-                                      : NAN;
+    if (!dependency->server.process || !dependency->relay)
+        return NAN;
+
+    size_t connections = relay_connection_count(dependency->relay);
+
+    if (dependency->processes.count == 0 || connections != dependency->listed_connections) {
+        pid_list_release(&dependency->processes);
+        process_list_tree(dependency->server.process, &dependency->processes);
+        dependency->listed_connections = connections;
+    }
+    return (double)proctree_cpu_ns(&dependency->processes);
 }
 
 void dependency_explain(struct dependency *dependency, const char *statement, struct strlist *plan)

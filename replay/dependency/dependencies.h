@@ -26,6 +26,9 @@ struct dependency {
     struct stub *stub; /* in place of a server */
     struct relay *relay;
     struct call_log *log; /* NULL until calls are counted */
+    /* The server's processes, as they were after that many connections through the relay. */
+    struct pid_list processes;
+    size_t listed_connections;
 };
 
 struct dependencies {
@@ -56,7 +59,7 @@ void dependencies_set_period(struct dependencies *dependencies, uint32_t period)
 /* Closes the relays, after which the logs may be read. */
 void dependencies_end_counting(struct dependencies *dependencies);
 
-/* The CPU time of its server since that started, or NaN if it runs elsewhere. */
+/* While calls are counted: the CPU time of its server so far, or NaN if it runs elsewhere. */
 double dependency_cpu_ns(struct dependency *dependency);
 /* Appends the query plan of a statement in its log, or nothing if the server gives none. */
 void dependency_explain(struct dependency *dependency, const char *statement, struct strlist *plan);

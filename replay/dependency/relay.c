@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@ struct relay {
     const struct protocol *protocol;
     struct call_log *log;
     struct listener *listener;
+    atomic_size_t connection_count;
 };
 
 /* One direction. It reads no more until what it holds is sent, so neither end can block the other.
@@ -95,7 +97,7 @@ static bool step(struct flow flows[2], struct connection *connection)
 
 static void serve(void *context, int client_fd)
 {
-    const struct relay *relay = context;
+    struct relay *relay = context;
     int server_fd = address_connect(relay->server);
 
     if (server_fd < 0) {
@@ -108,8 +110,12 @@ static void serve(void *context, int client_fd)
 
     flows[FROM_CLIENT].from = flows[FROM_SERVER].to = client_fd;
     flows[FROM_SERVER].from = flows[FROM_CLIENT].to = server_fd;
-    while (step(flows, connection))
-        continue;
+    for (bool has_answered = false; step(flows, connection);) {
+        if (!has_answered && flows[FROM_SERVER].size > 0) {
+            has_answered = true;
+            relay->connection_count++;
+        }
+    }
     free(flows);
     connection_free(connection);
     close(server_fd);
@@ -139,4 +145,9 @@ void relay_free(struct relay *relay)
 int relay_port(const struct relay *relay)
 {
     return listener_port(relay->listener);
+}
+
+size_t relay_connection_count(const struct relay *relay)
+{
+    return relay->connection_count;
 }

@@ -11,3 +11,5 @@ int relay_new(struct relay **relay, const struct address *server, const struct p
               struct call_log *log, struct error *err);
 void relay_free(struct relay *relay);
 int relay_port(const struct relay *relay);
+/* Of the connections so far on which the server has answered. */
+size_t relay_connection_count(const struct relay *relay);

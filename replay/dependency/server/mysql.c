@@ -11,7 +11,7 @@
 #include "util/text.h"
 
 #define CLIENT_OPTIONS "my.cnf"
-enum { PASSWORD_DIGITS = 24 };
+enum { PASSWORD_DIGITS = 30 };
 
 static int find_programs(struct server *server, struct error *err)
 {
@@ -102,7 +102,7 @@ static int start_installed(struct server *server, struct error *err)
     const char *log_size = is_mariadb ? "--innodb-log-file-size=32M" : "--skip-log-bin";
 
     server->address.user = "profduel";
-    server->address.password = server_random_word(server, PASSWORD_DIGITS);
+    server->address.password = server_random_digits(server, PASSWORD_DIGITS);
     secret_register_value(server->address.password);
 
     AUTO_FREE char *grants = xasprintf("CREATE USER profduel@'127.0.0.1' IDENTIFIED BY '%s';\n"

@@ -8,7 +8,7 @@
 #include "util/file.h"
 #include "util/secret.h"
 
-enum { PASSWORD_DIGITS = 24 };
+enum { PASSWORD_DIGITS = 30 };
 
 /* Debian keeps each version's programs off PATH. Its psql there is a slow wrapper. */
 static int find_program(struct server *server, const char *name, const char *package,
@@ -94,7 +94,7 @@ static int start_installed(struct server *server, struct error *err)
 {
     const char *data = server_path(server, "data");
 
-    server->address.password = server_random_word(server, PASSWORD_DIGITS);
+    server->address.password = server_random_digits(server, PASSWORD_DIGITS);
     secret_register_value(server->address.password);
     if (server_write_file(server, "password", server->address.password, err) < 0 ||
         server_run_installer(server,

@@ -14,7 +14,7 @@
 #define STOP_GRACE_NS (2 * NS_PER_SECOND)
 #define CLEAN_UP_NS (30 * NS_PER_SECOND)
 #define NOBODY_TEXT "65534"
-enum { NOBODY = 65534, DATABASE_NAME_DIGITS = 12 };
+enum { NOBODY = 65534, DATABASE_NAME_DIGITS = 15 };
 
 void server_release(struct server *server)
 {
@@ -131,26 +131,25 @@ int server_choose_port(struct server *server, struct error *err)
     return 0;
 }
 
-const char *server_random_word(struct server *server, size_t digits)
+const char *server_random_digits(struct server *server, size_t digits)
 {
     char *word = arena_alloc(&server->arena, digits + 1, 1);
 
     if (RAND_bytes((unsigned char *)word, (int)digits) != 1)
         abort();
     for (size_t i = 0; i < digits; i++)
-        word[i] = "0123456789abcdef"[word[i] & 0xf];
+        word[i] = (char)('0' + (unsigned char)word[i] % 10);
     return word;
 }
 
+/* Some drivers put the name into their statements. Normalising takes its digits out again. */
 void server_name_databases(struct server *server)
 {
-    const char *word = server_random_word(server, DATABASE_NAME_DIGITS);
+    const char *word = server_random_digits(server, DATABASE_NAME_DIGITS);
 
     server->seed = server->live = server->address;
     server->seed.path = arena_printf(&server->arena, "profduel_%s_seed", word);
-    /* Some drivers put the name into their statements, which must read alike on both sides. */
-    server->live.path =
-        server->process ? "profduel" : arena_printf(&server->arena, "profduel_%s", word);
+    server->live.path = arena_printf(&server->arena, "profduel_%s", word);
 }
 
 static struct process_spec describe_program(struct server *server, const char *const *argv,

@@ -75,8 +75,8 @@ const char *server_path(struct server *server, const char *name);
 int server_write_file(struct server *server, const char *name, const char *text, struct error *err);
 /* Gives `address` a free port on 127.0.0.1, unless it is from a `url` that names its own. */
 int server_choose_port(struct server *server, struct error *err);
-/* That many random hex digits, in the arena. */
-const char *server_random_word(struct server *server, size_t digits);
+/* That many random decimal digits, in the arena. */
+const char *server_random_digits(struct server *server, size_t digits);
 /* Names the seed and live databases so that no other check uses them. */
 void server_name_databases(struct server *server);
 
