@@ -8,6 +8,7 @@
 #include "util/arena.h"
 #include "util/file.h"
 #include "util/input.h"
+#include "util/log.h"
 #include "util/patterns.h"
 
 #define LARGEST_FILE ((size_t)1 << 20)
@@ -221,6 +222,9 @@ static void read_compose_file(struct search *search, const struct buffer *text)
                  pair < services->data.mapping.pairs.top; pair++)
                 read_service(search, scalar_at(search, pair->key), pair->value);
         yaml_document_delete(&search->compose);
+    } else {
+        log_warn("the Compose file is not valid YAML at line %zu, so it was passed over",
+                 parser.problem_mark.line + 1);
     }
     yaml_parser_delete(&parser);
 }
