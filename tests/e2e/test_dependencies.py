@@ -243,6 +243,8 @@ dependencies:
     if with_mariadb:
         config += MARIADB_CONFIG
         files["run.sh"] = SPOILS_STATE.replace("echo", SPOILS_MARIADB + "echo")
+    # Debian's psql on PATH is a Perl wrapper, and check would take the command for a Perl program.
+    files["run.sh"] = files["run.sh"].replace("psql", postgres_program("psql"))
     return project(path, config, **files)
 
 
