@@ -18,6 +18,8 @@ PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
 FENCED = re.compile(r"^(<!-- not run: .+ -->\n)? *```(sh|ya?ml)\n((?:.*\n)*?) *```", re.M)
 INDENTED = re.compile(r"^(<!-- not run: .+ -->\n)?()\n(    profduel .*\n(?:    .*\n)*)", re.M)
 PROFILES = FIXTURES / "profiles"
+# Its blocks build on each other, so they run as one script.
+TUTORIAL = "tutorial.md"
 
 
 @dataclass
@@ -35,7 +37,7 @@ def find_examples():
         for block in [*FENCED.finditer(text), *INDENTED.finditer(text)]:
             line = text.count("\n", 0, block.start()) + 1
             body = textwrap.dedent(block[3]).replace("\\\n", "")
-            runs = not block[1] and page.name != "reference.md"
+            runs = not block[1] and page.name not in ("reference.md", TUTORIAL)
             yield Example(f"{page.name}:{line}", page.name, block[2].startswith("y"), body, runs)
 
 

@@ -66,6 +66,17 @@ def test_links_between_pages_lead_somewhere():
             assert (page.parent / target).exists(), (page.name, target)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_to_sections_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text()):
+            assert anchor in anchors(page.parent / (target or page.name)), (page.name, anchor)
+
+
 def test_the_man_page_renders_without_warnings():
     require("man")
     done = run("man", "--warnings", "-l", BUILD / "profduel.1", env={"LC_ALL": "C.UTF-8"})

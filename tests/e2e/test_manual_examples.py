@@ -4,8 +4,8 @@ import os
 import re
 
 import pytest
-from examples import Stage, answer_as_a_service_with_a_login, find_examples, furnish
-from harness import PROFDUEL, profduel, profduel_json, run
+from examples import TUTORIAL, Stage, answer_as_a_service_with_a_login, find_examples, furnish
+from harness import PROFDUEL, SOURCE, free_port, profduel, profduel_json, require, run
 from shop import Shop
 
 # The same text on two pages runs once.
@@ -86,3 +86,20 @@ def test_configs_work(stage, example):
     project.commit()
     uses = {"traffic.md": use_to_replay, "baselines.md": use_to_reach_a_store}
     uses.get(example.page, use_to_check)(stage, project)
+
+
+@pytest.mark.live
+def test_the_tutorial_ends_in_a_comment_that_names_the_function(tmp_path):
+    require("curl")
+    script = "trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n"
+    for block in (e for e in find_examples() if e.page == TUTORIAL):
+        script += (
+            f"cat >.profduel.yml <<'END'\n{block.text}END\n" if block.is_config else block.text
+        )
+    ports = {"8080": str(free_port()), "8081": str(free_port())}
+    script = re.sub("808[01]", lambda port: ports[port[0]], script)
+    env = {"PATH": f"{PROFDUEL.parent}:{os.environ['PATH']}", "HOME": tmp_path}
+    stdout = run("bash", "-e", "-c", script, cwd=SOURCE, env=env, timeout=300).stdout
+    comment = stdout.partition("exit code 1\n")[2]
+    assert "run_report" in comment.partition("\n")[0], stdout
+    assert "Profduel-Accept: run_report" in comment
