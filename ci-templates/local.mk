@@ -4,8 +4,10 @@ nobase_dist_pkgdata_DATA = \
 	ci-templates/github/action/action.yml \
 	ci-templates/github/workflows/profduel-baseline.yml \
 	ci-templates/github/workflows/profduel-forks.yml \
+	ci-templates/github/workflows/profduel-history.yml \
 	ci-templates/github/workflows/profduel-sharded.yml \
 	ci-templates/github/workflows/profduel.yml \
+	ci-templates/gitlab/templates/profduel-history.yml \
 	ci-templates/gitlab/templates/profduel.yml
 
 nobase_dist_pkgdata_SCRIPTS = \

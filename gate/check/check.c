@@ -223,6 +223,8 @@ int check_run(const struct check_options *options, struct result *result, struct
 
     for (int side = 0; side < SIDE_COUNT; side++)
         result->did_not_build[side] = check.sides[side].did_not_build;
+    if (status == 0 && !options->shard)
+        status = check_hold_to_release(&check, result, err);
     if (status < 0 && options->post && err->kind != ERROR_INTERRUPTED)
         post_error(&check, err);
     if (status == 0 && !options->shard)

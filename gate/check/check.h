@@ -30,6 +30,7 @@ struct check_options {
      * that saves a build, and a config in another repository does not lead there.
      */
     bool is_of_history;
+    bool is_of_drift; /* the second check, against the pinned release */
     bool counts_first;
     const struct strlist *from; /* NULL, or saved recordings to analyse in place of running */
     struct policy_options policy;

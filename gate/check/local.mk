@@ -11,6 +11,7 @@ libgate_a_SOURCES += \
 	gate/check/commits.c \
 	gate/check/counting.c \
 	gate/check/counting.h \
+	gate/check/drift.c \
 	gate/check/experiment.c \
 	gate/check/experiment.h \
 	gate/check/identical_builds.c \

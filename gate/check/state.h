@@ -56,5 +56,8 @@ int check_fetch_production(struct check *check, struct error *err);
 /* run.c: builds, and runs the rounds into the recording. */
 int check_measure(struct check *check, struct error *err);
 
+/* drift.c: adds to a result what a second check, against a pinned release, finds. */
+int check_hold_to_release(struct check *check, struct result *result, struct error *err);
+
 /* merge.c: analyses saved recordings instead of all the above. */
 int check_analyze_saved(struct check *check, struct result *result, struct error *err);

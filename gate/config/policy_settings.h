@@ -10,6 +10,8 @@ struct policy_settings {
     const char *total_tolerance;
     const char *latency_tolerance;
     const char *resolution;
+    const char *drift_from;
+    const char *drift_budget;
     const char *inconclusive;
     bool warn_only;
     struct strlist tolerances; /* pattern, percentage, pattern, percentage... */

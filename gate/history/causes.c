@@ -10,12 +10,14 @@
 enum {
     SIDE_PROFILES = 48,
     SIDE_POINTS = 12, /* further off, other changes would mix in */
+    LEAST_SIDE_POINTS = 3,
     MOST_CALLERS = 8,
 };
 
 /* The changes of one time, with the profiles before and after it. */
 struct episode {
     struct cause_list *causes;
+    const struct change_points *all;
     const struct change_point **changes;
     size_t count;
     const struct dataset *dataset;
@@ -25,7 +27,7 @@ struct episode {
     json_t *flame;
 };
 
-struct point_range change_side(const struct change_point *change, enum side side)
+static struct point_range widest_side(const struct change_point *change, enum side side)
 {
     struct level_change place = change->place;
     size_t length = MIN_OF((place.to - place.first) / 4 + 1, SIDE_POINTS);
@@ -38,6 +40,24 @@ struct point_range change_side(const struct change_point *change, enum side side
         return (struct point_range){place.first - MIN_OF(place.first - place.from, SIDE_POINTS),
                                     place.first};
     return (struct point_range){place.first, MIN_OF(place.to, place.first + SIDE_POINTS)};
+}
+
+struct point_range change_side(const struct change_points *all, const struct change_point *change,
+                               enum side side)
+{
+    struct point_range range = widest_side(change, side);
+
+    for (size_t i = 0; i < all->count && change->place.kind == CHANGE_STEP; i++) {
+        size_t other = all->items[i].place.first;
+
+        if (all->items[i].place.kind != CHANGE_STEP)
+            continue;
+        if (side == SIDE_BASELINE && other + LEAST_SIDE_POINTS <= range.end)
+            range.first = MAX_OF(range.first, other);
+        if (side == SIDE_CANDIDATE && other >= range.first + LEAST_SIDE_POINTS)
+            range.end = MIN_OF(range.end, other);
+    }
+    return range;
 }
 
 struct entry_list entries_spread(const struct timeline *timeline, struct point_range points,
@@ -243,7 +263,7 @@ static int explain(struct episode *episode, struct timeline *timeline,
     struct dataset *dataset = NULL;
 
     for (enum side side = 0; side < SIDE_COUNT; side++)
-        sides[side] = entries_spread(timeline, change_side(episode->changes[0], side),
+        sides[side] = entries_spread(timeline, change_side(episode->all, episode->changes[0], side),
                                      numbers[side], SIDE_PROFILES);
     if (timeline_load(timeline, sides, NULL, &dataset, err) < 0)
         return -1;
@@ -274,7 +294,7 @@ static int compare_surest_first(const void *a, const void *b)
 }
 
 /* A callee's drift may be too faint to tell from a step, and a faint step has a wide place. */
-static bool belongs_with(const struct change_point *surest, const struct change_point *other)
+bool changes_coincide(const struct change_point *surest, const struct change_point *other)
 {
     size_t last = surest->place.kind == CHANGE_DRIFT ? surest->place.to : surest->place.latest;
     size_t other_last = other->place.kind == CHANGE_DRIFT ? other->place.to : other->place.latest;
@@ -301,13 +321,13 @@ int causes_find(struct cause_list *causes, struct timeline *timeline,
     }
     qsort(left, count, sizeof(void *), compare_surest_first);
     while (count > 0) {
-        struct episode episode = {causes, together};
+        struct episode episode = {causes, changes, together};
         const struct change_point *surest = left[0];
         size_t kept = 0;
 
         log_progress("Looking for the causes of %zu changes", count);
         for (size_t i = 0; i < count; i++) {
-            if (belongs_with(surest, left[i]))
+            if (changes_coincide(surest, left[i]))
                 together[episode.count++] = left[i];
             else
                 left[kept++] = left[i];

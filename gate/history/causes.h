@@ -32,7 +32,11 @@ struct point_range {
     size_t first, end;
 };
 
-struct point_range change_side(const struct change_point *change, enum side side);
+/* A step's side ends at the nearest other step, if that leaves a few points. */
+struct point_range change_side(const struct change_points *all, const struct change_point *change,
+                               enum side side);
+/* Whether the other change can belong to the same time as the first. */
+bool changes_coincide(const struct change_point *surest, const struct change_point *other);
 /* Picks up to `most` entries, evenly over those points. */
 struct entry_list entries_spread(const struct timeline *timeline, struct point_range points,
                                  size_t *numbers, size_t most);

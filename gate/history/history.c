@@ -23,6 +23,7 @@ struct history {
     struct share_table table;
     struct request_rates rates;
     struct change_points changes;
+    struct change_points traffic; /* in the rates */
     struct cause_list causes;
     double *fleet_costs; /* by entry */
 };
@@ -79,8 +80,10 @@ static double *find_request_costs(struct history *history)
 static double ratio_across(const struct history *history, const double *values,
                            const struct change_point *change)
 {
-    return request_rate_mean(values, &history->timeline, change_side(change, SIDE_CANDIDATE)) /
-           request_rate_mean(values, &history->timeline, change_side(change, SIDE_BASELINE));
+    return request_rate_mean(values, &history->timeline,
+                             change_side(&history->changes, change, SIDE_CANDIDATE)) /
+           request_rate_mean(values, &history->timeline,
+                             change_side(&history->changes, change, SIDE_BASELINE));
 }
 
 /* The function's share of the windows on one side as they are, with no adjustment. */
@@ -88,7 +91,7 @@ static double plain_share(const struct history *history, const struct change_poi
                           enum side side)
 {
     const struct timeline *timeline = &history->timeline;
-    struct point_range points = change_side(change, side);
+    struct point_range points = change_side(&history->changes, change, side);
     double cost = 0;
     double total = 0;
 
@@ -101,6 +104,33 @@ static double plain_share(const struct history *history, const struct change_poi
         total += timeline->windows.items[i].load;
     }
     return cost / total;
+}
+
+static size_t busiest_route(const struct history *history)
+{
+    struct point_range all = {0, history->timeline.windows.point_count};
+    const struct request_rate *rates = history->rates.items;
+    size_t busiest = history->rates.count - 1;
+
+    for (size_t r = 1; r < history->rates.count; r++)
+        if (request_rate_mean(rates[r].values, &history->timeline, all) >
+            request_rate_mean(rates[busiest].values, &history->timeline, all))
+            busiest = r;
+    return busiest;
+}
+
+/*
+ * Among many rates one fits by chance, so it must have changed then itself. When another did, the
+ * busiest route's cost may have stayed as it was and only become a larger share.
+ */
+static bool may_explain(const struct history *history, const struct change_point *change,
+                        size_t rate)
+{
+    for (size_t i = 0; i < history->traffic.count; i++)
+        if (changes_coincide(change, &history->traffic.items[i]) &&
+            (history->traffic.items[i].series == rate || rate == busiest_route(history)))
+            return true;
+    return false;
 }
 
 /* Whether the function's cost a second moved with one of the rates, so that it is only asked for
@@ -124,7 +154,7 @@ static bool explain_by_traffic(const struct history *history, const struct chang
     for (size_t r = 0; r < rates->count; r++) {
         double rate = ratio_across(history, rates->items[r].values, change);
 
-        if (fabs(log(cost / rate)) < least && log(rate) * change->place.size > 0) {
+        if (fabs(log(cost / rate)) < least && may_explain(history, change, r)) {
             least = fabs(log(cost / rate));
             best = &rates->items[r];
         }
@@ -143,7 +173,7 @@ static bool explain_by_traffic(const struct history *history, const struct chang
 static double cores_of(const struct history *history, const struct change_point *change)
 {
     double fleet = request_rate_mean(history->fleet_costs, &history->timeline,
-                                     change_side(change, SIDE_CANDIDATE));
+                                     change_side(&history->changes, change, SIDE_CANDIDATE));
     enum side side = change->after > change->before ? SIDE_CANDIDATE : SIDE_BASELINE;
 
     if (!measures_cpu_time(history))
@@ -276,11 +306,10 @@ static json_t *change_json(const struct history *history, const struct cause *ca
     return entry;
 }
 
-static void add_traffic_changes(const struct history *history, json_t *list)
+static void find_traffic_changes(struct history *history)
 {
     const struct timeline *timeline = &history->timeline;
     AUTO_FREE double *values = xcalloc(timeline->count, sizeof(double));
-    struct change_points found = {0};
 
     for (size_t r = 0; r < history->rates.count; r++) {
         const double *known = history->rates.items[r].values;
@@ -294,10 +323,17 @@ static void add_traffic_changes(const struct history *history, json_t *list)
             values[i] = isnan(known[source]) ? 0 : known[source];
         }
         change_points_find_plain(&timeline->windows, values, r,
-                                 FALSE_ALARM_RATE / (double)history->rates.count, &found);
+                                 FALSE_ALARM_RATE / (double)history->rates.count,
+                                 &history->traffic);
     }
-    for (const struct change_point *change = found.items; change < found.items + found.count;
-         change++) {
+}
+
+static void add_traffic_changes(const struct history *history, json_t *list)
+{
+    const struct timeline *timeline = &history->timeline;
+
+    for (size_t i = 0; i < history->traffic.count; i++) {
+        const struct change_point *change = &history->traffic.items[i];
         json_t *entry =
             json_pack("{ss}", "kind", change->place.kind == CHANGE_STEP ? "step" : "drift");
 
@@ -306,7 +342,6 @@ static void add_traffic_changes(const struct history *history, json_t *list)
         json_put_number(entry, "change", change->change);
         json_array_append_new(list, entry);
     }
-    change_points_release(&found);
 }
 
 static int compare_largest_rise_first(const void *a, const void *b)
@@ -390,6 +425,7 @@ static int analyse(struct history *history, struct error *err)
 
     log_progress("Looking for changes in %zu profiles", timeline->count);
     change_points_find(&input, &history->changes);
+    find_traffic_changes(history);
     /* A change at the very floor must not fall under it in the fewer profiles that are compared. */
     policy.tolerance = query->tolerance / 2;
     policy.floor = query->floor / 2;
@@ -409,6 +445,7 @@ int history_find(const struct history_query *query, json_t **out, struct error *
         json_decref(document);
     causes_release(&history.causes);
     change_points_release(&history.changes);
+    change_points_release(&history.traffic);
     arena_release(&history.rates.arena);
     share_table_release(&history.table);
     timeline_release(&history.timeline);

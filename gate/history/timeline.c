@@ -19,6 +19,8 @@ enum {
     TIME_PARTS = 24,
     /* A host that serves fewer deploys cannot be told from them. */
     LEAST_HOST_DEPLOYS = 2,
+    /* With fewer, a function with a twentieth of the cost varies by a fifth from counting alone. */
+    FEW_SAMPLES = 500,
 };
 /* Profiles that were stored one after the other, without a time of their own, stay one point. */
 #define SHORTEST_POINT_NS NS_PER_MINUTE
@@ -234,6 +236,19 @@ static void find_hosts(struct timeline *timeline)
     intern_release(&names);
 }
 
+static void warn_of_few_samples(struct timeline *timeline)
+{
+    double samples = 0;
+
+    for (size_t i = 0; i < timeline->count; i++)
+        samples += timeline->entries[i].samples / (double)timeline->windows.point_count;
+    if (samples < FEW_SAMPLES)
+        strlist_addf(&timeline->warnings,
+                     "a deploy has only about %s samples, so only large changes can show; record "
+                     "for longer, or set the store's 'sample_rate' if it has lost their counts",
+                     units_count(samples).text);
+}
+
 void timeline_divide(struct timeline *timeline)
 {
     struct window_list *windows = &timeline->windows;
@@ -252,6 +267,7 @@ void timeline_divide(struct timeline *timeline)
             .time_of_day = (double)(entry->stored.start_ns % NS_PER_DAY) / (double)NS_PER_DAY};
     }
     find_points(timeline);
+    warn_of_few_samples(timeline);
     find_hosts(timeline);
 }
 

@@ -201,3 +201,15 @@ def test_lifetime_counters_are_not_summed(production):
     fetched = production.project.get()
     assert fetched["files"] and all(name.endswith("-cpu.pb.gz") for name in fetched["files"])
     assert all(f"'{name}' is left out" in str(fetched["warnings"]) for name in counters)
+
+
+def test_history_follows_the_labelled_deploys(production):
+    production.configure(sample_rate=100)
+    counts, commits = {f"main;work{number}": 300 for number in range(8)}, []
+    for deploy in range(6):
+        commits.append(production.project.commit())
+        slower = {"main;work0": 450} if deploy >= 3 else {}
+        production.deploy(commits[-1], ended_ago=(6 - deploy) * 3600, counts=counts | slower)
+    (change,) = profduel_json("history", cwd=production.project.path, code=1)["changes"]
+    assert (change["function"], change["commit"]) == ("work0", commits[3])
+    assert change["change"] == pytest.approx(0.5, abs=0.01)

@@ -100,6 +100,11 @@ def test_a_step_without_a_deploy_blames_no_commit(production):
     assert "commits" not in change and "bisect" not in change
 
 
+def test_too_few_samples_are_no_silent_pass(production):
+    production.deploy({"main;work": 50, "main;rest": 50}, times=4)
+    assert "only large changes can show" in production.json()["warnings"][0]
+
+
 def test_folded_stacks_put_into_git_within_seconds_are_in_the_commits_order(tmp_path):
     project, commits = Repository(tmp_path / "project"), []
     for deploy in range(6):
