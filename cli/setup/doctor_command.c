@@ -4,14 +4,16 @@
 #include "cli/command.h"
 #include "gate/baseline/baseline.h"
 #include "gate/forge/forge.h"
-#include "gate/setup/diagnostics.h"
+#include "gate/setup/trial.h"
 #include "replay/load/workload.h"
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
 
 struct doctor_options {
     const char *config;
     const char *pids;
+    bool no_try;
 };
 
 static const struct option doctor_flags[] = {
@@ -28,6 +30,10 @@ static const struct option doctor_flags[] = {
      .placeholder = "PID",
      .help = "Also check that this running process can be sampled and named",
      .example = "4242"},
+    {.name = "no-try",
+     .type = OPTION_FLAG,
+     .offset = offsetof(struct doctor_options, no_try),
+     .help = "Build and start nothing"},
     {0},
 };
 
@@ -149,6 +155,10 @@ static int run(struct invocation *call, struct error *err)
     examine_config(&diagnostics, options->config);
     diagnostics.topic = "traffic";
     examine_traffic(&diagnostics);
+    interrupt_catch();
+    if (!diagnostics.problem_count && !options->no_try && !pids.count &&
+        !call->operands.words.count)
+        trial_run(&(struct trial){0}, &diagnostics);
     diagnostics.topic = "sampler";
     diagnostics_examine_sampler(&diagnostics, &pids);
     diagnostics.topic = "symbols";
@@ -169,7 +179,7 @@ static int run(struct invocation *call, struct error *err)
     buffer_release(&diagnostics.report);
     repo_free(diagnostics.repo);
     config_free(diagnostics.config);
-    return 0;
+    return interrupt_check(err);
 }
 
 const struct command doctor_command = {
@@ -179,7 +189,8 @@ const struct command doctor_command = {
     .summary = "Check this machine and project, and say how to fix what is wrong",
     .description = "Looks at the config, the traffic, the sampler, the symbols of each PROGRAM (by "
                    "default the one that `run` starts), the repository, the store and the token. "
-                   "It builds and starts nothing of yours. Exits 2 if there is a problem.",
+                   "Without a PROGRAM or --pid, it also builds the working tree, starts it and "
+                   "sends it requests. Exits 2 if there is a problem.",
     .example = "profduel doctor build/shop",
     .options = doctor_flags,
     .options_size = sizeof(struct doctor_options),

@@ -23,6 +23,17 @@ static bool is_foreign(const char *path)
     return false;
 }
 
+/* A rotated log has a number or a date after its name. "access_log.conf" is no log. */
+static bool has_foreign_ending(const char *name)
+{
+    const char *rest = name;
+
+    for (const char *log; (log = strstr(rest, "log"));)
+        rest = log + strlen("log");
+    rest += strspn(rest, "0123456789._-");
+    return *rest && !text_equal(rest, "gz") && !text_equal(rest, "txt");
+}
+
 /* A folder's own files come before those below it. */
 static void list_files(const char *folder, int level, struct strlist *files)
 {
@@ -48,7 +59,8 @@ char *project_find_capture(const char *folder)
         for (size_t j = 0; j < files.count; j++) {
             const char *inside = files.items[j] + strlen(folder);
 
-            if (text_matches(capture_patterns[i], path_name(inside)))
+            if (text_matches(capture_patterns[i], path_name(inside)) &&
+                !(strstr(capture_patterns[i], "log") && has_foreign_ending(path_name(inside))))
                 return xstrdup(inside + strspn(inside, "/"));
         }
     }

@@ -1,5 +1,7 @@
 #include "gate/setup/diagnostics.h"
 
+#include <string.h>
+
 #include "util/escape.h"
 
 enum { HEALTH_WIDTH = 9, TOPIC_WIDTH = 12 };
@@ -34,4 +36,10 @@ void diagnostics_add_error(struct diagnostics *diagnostics, enum health health,
                            const struct error *cause, const char *fix)
 {
     diagnostics_add(diagnostics, health, *cause->hint ? cause->hint : fix, "%s", cause->message);
+
+    AUTO_FREE char *output = xstrdup(cause->output);
+
+    for (char *rest = output, *line; (line = strsep(&rest, "\n"));)
+        if (*line)
+            add_line(&diagnostics->report, "", "", line);
 }

@@ -8,7 +8,9 @@ libgate_a_SOURCES += \
 	gate/setup/project.c \
 	gate/setup/project.h \
 	gate/setup/templates.c \
-	gate/setup/templates.h
+	gate/setup/templates.h \
+	gate/setup/trial.c \
+	gate/setup/trial.h
 
 # A lone copy of the program can still write the templates.
 embedded_templates = \

@@ -3,10 +3,13 @@
 #include <ctype.h>
 #include <regex.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "util/file.h"
 #include "util/input.h"
 #include "util/json.h"
+#include "util/patterns.h"
+#include "util/process.h"
 #include "util/text.h"
 
 enum { MANIFEST_LIMIT = 4 << 20 };
@@ -61,6 +64,51 @@ static const char *first_present(const struct project *project, const char *cons
     return *names;
 }
 
+/* Whether a file with one of these endings has a match. Tests and examples do not count. */
+static bool sources_match(const struct project *project, const char *const *globs,
+                          const char *pattern)
+{
+    static const char *const left_out[] = {":!*test*", ":!*example*", ":!*vendor/*",
+                                           ":(exclude)_*"};
+    AUTO_STRLIST argv = {0};
+    struct error ignored;
+
+    for (const char *const *word =
+             (const char *const[]){"git", "grep", "--untracked", "-qIE", "-e", pattern, "--", NULL};
+         *word; word++)
+        strlist_add(&argv, *word);
+    for (; *globs; globs++)
+        strlist_add(&argv, *globs);
+    for (size_t i = 0; i < ARRAY_LEN(left_out); i++)
+        strlist_add(&argv, left_out[i]);
+
+    struct process_spec spec = {.argv = (const char *const *)argv.items, .folder = project->folder};
+
+    return process_run(&spec, 0, NULL, &ignored) == 0;
+}
+
+/* Code that has functions, and nothing that opens a port, is a tool or a library. */
+static bool is_without_server(const struct project *project)
+{
+    static const char *const globs[] = {"*.c",   "*.cc", "*.cpp", "*.cxx", "*.h",
+                                        "*.hpp", "*.go", "*.rs",  NULL};
+
+    return sources_match(project, globs, "[a-z] ?\\(") &&
+           !sources_match(project, globs,
+                          "[lL]isten[A-Za-z_]* ?\\(|Listener|[sS]erve ?\\(|Server(::|\\{|\\()|"
+                          "evhttp_|MHD_start|acceptor|drogon|crow::|rocket::|warp::|"
+                          "gin-gonic|labstack/echo|\"PORT\"");
+}
+
+/* How a tool is to be called cannot be guessed. `arguments` are those of a service. */
+static void guess_native_run(struct project *project, const char *program, const char *arguments)
+{
+    project->program = program;
+    project->is_command = is_without_server(project);
+    if (program && !project->is_command)
+        project->run = project_printf(project, "%s%s", program, arguments);
+}
+
 static void guess_rust(struct project *project)
 {
     const char *manifest = read_text(project, "Cargo.toml");
@@ -70,19 +118,23 @@ static void guess_rust(struct project *project)
 
     project->build = "CARGO_PROFILE_RELEASE_DEBUG=true CARGO_PROFILE_RELEASE_STRIP=none "
                      "cargo build --release";
-    if (name)
-        project->run = project_printf(project, "target/release/%s", name);
+    if (!binary && has(project, "src/lib.rs") && !has(project, "src/main.rs"))
+        name = NULL;
+    guess_native_run(project, name ? project_printf(project, "target/release/%s", name) : NULL, "");
 }
 
-/* The top, unless it is a library: then the first folder in cmd/. */
+/* The top if it is a program, or else the first folder in cmd/. NULL for a library. */
 static const char *find_go_package(struct project *project)
 {
     AUTO_FREE char *commands = path_join(project->folder, "cmd");
     AUTO_STRLIST entries = {0};
     struct error ignored;
 
-    if (has(project, "main.go") || folder_list(commands, &entries, &ignored) < 0)
+    if (has(project, "main.go") ||
+        sources_match(project, (const char *const[]){":(glob)*.go", NULL}, "^package main"))
         return ".";
+    if (folder_list(commands, &entries, &ignored) < 0)
+        return NULL;
     for (size_t i = 0; i < entries.count; i++)
         if (folder_exists(entries.items[i]) &&
             find(project, path_name(entries.items[i]), "^" NAME "$"))
@@ -92,9 +144,39 @@ static const char *find_go_package(struct project *project)
 
 static void guess_go(struct project *project)
 {
+    const char *package = find_go_package(project);
+    const char *program = project_printf(project, "bin/%s", project->name);
+
+    if (package) {
+        project->build = project_printf(project, "go build -o %s %s", program, package);
+        guess_native_run(project, program, "");
+        return;
+    }
+    /* A fixed count, since Go would otherwise give a slower build less work. */
+    project->is_command = true;
+    project->build = project_printf(project, "go test -c -o %s.test .", program);
+    project->run = project_printf(project, "%s.test -test.bench=. -test.benchtime=1x", program);
+}
+
+static void guess_nginx(struct project *project)
+{
     project->build =
-        project_printf(project, "go build -o bin/%s %s", project->name, find_go_package(project));
-    project->run = project_printf(project, "bin/%s", project->name);
+        "{ test -f objs/Makefile || auto/configure --with-cc-opt='-O2 -g'; } && make -j $(nproc)";
+    project->run =
+        "cp -R conf docs/html $STATE_DIR && mkdir $STATE_DIR/logs && "
+        "sed -i \"s/listen  *80;/listen 127.0.0.1:$PORT;/\" $STATE_DIR/conf/nginx.conf && "
+        "objs/nginx -p $STATE_DIR -c conf/nginx.conf -g 'daemon off; master_process off;'";
+}
+
+static void guess_ruby(struct project *project)
+{
+    project->build = "bundle install";
+    project->is_command = !has(project, "config.ru");
+    if (!project->is_command)
+        project->run =
+            find(project, read_text(project, "Gemfile"), "^" BLANKS "gem[ (]*[\"'](puma)[\"']")
+                ? "bundle exec puma -b tcp://127.0.0.1:$PORT"
+                : "bundle exec rackup -o 127.0.0.1 -p $PORT";
 }
 
 static void guess_node(struct project *project)
@@ -136,15 +218,31 @@ static void guess_node(struct project *project)
         project->run = project_printf(project, "node %s", entry);
 }
 
+static bool needs_gunicorn(const struct project *project)
+{
+    static const char *const globs[] = {"*requirements*", "pyproject.toml", "Pipfile", "setup.py",
+                                        NULL};
+
+    return sources_match(project, globs, "^[^#]*[gG]unicorn");
+}
+
+#define GUNICORN "python3 -m gunicorn -b 127.0.0.1:$PORT "
+
+static void guess_django(struct project *project)
+{
+    const char *package = find(project, read_text(project, "manage.py"),
+                               "DJANGO_SETTINGS_MODULE[\"']," BLANKS "[\"']([A-Za-z0-9_]+)");
+
+    project->run = package && needs_gunicorn(project)
+                       ? project_printf(project, GUNICORN "%s.wsgi", package)
+                       : "python3 manage.py runserver --noreload 127.0.0.1:$PORT";
+}
+
 static void guess_python(struct project *project)
 {
     static const char *const entry_files[] = {"app.py", "main.py", "server.py", "wsgi.py", NULL};
     const char *entry = first_present(project, entry_files);
 
-    if (has(project, "manage.py")) {
-        project->run = "python3 manage.py runserver --noreload 127.0.0.1:$PORT";
-        return;
-    }
     if (!entry)
         return;
 
@@ -156,6 +254,8 @@ static void guess_python(struct project *project)
     if (asgi)
         project->run =
             project_printf(project, "python3 -m uvicorn %s:%s --port $PORT", module, asgi);
+    else if (flask && needs_gunicorn(project))
+        project->run = project_printf(project, GUNICORN "%s:%s", module, flask);
     else if (flask)
         project->run =
             project_printf(project, "python3 -m flask --app %s:%s run --port $PORT", module, flask);
@@ -187,8 +287,8 @@ static void guess_cmake(struct project *project)
         name = find(project, lists, "^" BLANKS "project" BLANKS "\\(" BLANKS NAME);
     project->build = "cmake -S . -B build/profduel -DCMAKE_BUILD_TYPE=RelWithDebInfo && "
                      "cmake --build build/profduel -j $(nproc)";
-    if (name)
-        project->run = project_printf(project, "build/profduel/%s $PORT", name);
+    guess_native_run(project, name ? project_printf(project, "build/profduel/%s", name) : NULL,
+                     " $PORT");
 }
 
 static void guess_meson(struct project *project)
@@ -198,8 +298,8 @@ static void guess_meson(struct project *project)
 
     project->build = "{ test -f build/profduel/build.ninja || meson setup --buildtype "
                      "debugoptimized build/profduel; } && meson compile -C build/profduel";
-    if (name)
-        project->run = project_printf(project, "build/profduel/%s $PORT", name);
+    guess_native_run(project, name ? project_printf(project, "build/profduel/%s", name) : NULL,
+                     " $PORT");
 }
 
 static void guess_autotools(struct project *project)
@@ -209,8 +309,19 @@ static void guess_autotools(struct project *project)
 
     project->build =
         "{ test -f Makefile || { autoreconf -i && ./configure; }; } && make -j $(nproc)";
-    if (name)
-        project->run = project_printf(project, "./%s $PORT", name);
+    guess_native_run(project, name ? project_printf(project, "./%s", name) : NULL, " $PORT");
+}
+
+/* On the compiler, since CFLAGS on the command line would replace the Makefile's own. */
+static const char *debug_argument(struct project *project, const char *rules, const char *variable,
+                                  const char *usual)
+{
+    const char *own =
+        find(project, rules, project_printf(project, "^%s[ \t]*[:?]?=[ \t]*([^\r\n]*)", variable));
+
+    if (own && !find(project, own, "^([A-Za-z0-9_ =+./-]+)$"))
+        return "";
+    return project_printf(project, " %s='%s -g'", variable, own ? own : usual);
 }
 
 /* The program is the first target, or what `all` stands for, perhaps by way of a variable. */
@@ -228,9 +339,13 @@ static void guess_make(struct project *project)
     if (variable)
         target = find(project, rules,
                       project_printf(project, "^%s[ \t]*[:?]?=[ \t]*([^[:space:]]+)", variable));
-    project->build = "make";
-    if (find(project, target, "^" NAME "$"))
-        project->run = project_printf(project, "./%s $PORT", target);
+    project->build = project_printf(project, "make%s%s", debug_argument(project, rules, "CC", "cc"),
+                                    debug_argument(project, rules, "CXX", "c++"));
+    target = find(project, target, "^" NAME "$");
+    if (target && find(project, rules,
+                       project_printf(project, "^(\\.PHONY).*[: \t]%s([[:space:]]|$)", target)))
+        target = NULL;
+    guess_native_run(project, target ? project_printf(project, "./%s", target) : NULL, " $PORT");
 }
 
 /* Any project may have a Makefile, or a package.json or Python files for its tools. */
@@ -240,6 +355,7 @@ static const struct {
     const char *image;
     void (*guess)(struct project *project);
 } kinds[] = {
+    {{"src/core/nginx.c"}, "nginx", "gcc", guess_nginx},
     {{"Cargo.toml"}, "Rust", "rust", guess_rust},
     {{"go.mod"}, "Go", "golang", guess_go},
     {{"pom.xml"}, "Java with Maven", "maven", guess_maven},
@@ -247,10 +363,12 @@ static const struct {
     {{"CMakeLists.txt"}, "C or C++ with CMake", "gcc", guess_cmake},
     {{"meson.build"}, "C or C++ with Meson", "gcc", guess_meson},
     {{"configure.ac"}, "C or C++ with Autotools", "gcc", guess_autotools},
-    {{"manage.py"}, "Python", "python", guess_python},
+    {{"manage.py"}, "Python", "python", guess_django},
+    {{"config.ru"}, "Ruby", "ruby", guess_ruby},
     {{"package.json"}, "Node", "node", guess_node},
     {{"app.py", "main.py", "server.py"}, "Python", "python", guess_python},
     {{"pyproject.toml", "requirements.txt", "setup.py"}, "Python", "python", guess_python},
+    {{"Gemfile"}, "Ruby", "ruby", guess_ruby},
     {{"Makefile", "makefile", "GNUmakefile"}, "C or C++ with make", "gcc", guess_make},
     {{"server.js", "index.js", "app.js"}, "Node", "node", guess_node},
 };
@@ -285,8 +403,34 @@ void project_detect(struct project *project, const char *folder)
     /* A Procfile is no guess, and has the same convention of $PORT. */
     const char *web = find(project, read_text(project, "Procfile"), "^web:[ \t]*([^\r\n]+)");
 
-    if (web)
+    if (web) {
         project->run = web;
+        project->is_command = false;
+    }
+}
+
+void project_find_program(struct project *project)
+{
+    static const char *const others[] = {
+        "*CMakeFiles/*", "*meson-private/*", "*test*",      "*.so",       "*.so.*",      "*.sh",
+        "*.status",      "*libtool",         "*configure*", "*autom4te*", "build-aux/*", NULL};
+    struct process_spec spec = {.argv = (const char *const[]){"git", "ls-files", "--others", NULL},
+                                .folder = project->folder};
+    AUTO_BUFFER listing = {0};
+    const char *shortest = NULL;
+    struct error ignored;
+
+    if ((project->program && has(project, project->program)) ||
+        process_run(&spec, 0, &listing, &ignored) < 0)
+        return;
+    for (char *rest = listing.data, *name; (name = strsep(&rest, "\n"));) {
+        AUTO_FREE char *path = path_join(project->folder, name);
+
+        if ((!shortest || strlen(name) < strlen(shortest)) && !patterns_match(others, name) &&
+            access(path, X_OK) == 0 && !folder_exists(path) && find(project, name, "^" NAME "$"))
+            shortest = name;
+    }
+    project->program = shortest ? project_printf(project, "./%s", shortest) : NULL;
 }
 
 void project_release(struct project *project)

@@ -1,6 +1,8 @@
 /* A first guess, from a folder's files, at how its service is built, started and exercised. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "util/arena.h"
 
 /* Texts are NULL where nothing was found. */
@@ -11,12 +13,16 @@ struct project {
     const char *name;
     const char *build;
     const char *run;
+    const char *program; /* what the build makes, if that is one native program */
+    bool is_command;     /* a tool or a library, which serves no requests */
     const char *capture; /* from the folder */
     struct arena arena;
 };
 
 /* Borrows `folder`, which is absolute. */
 void project_detect(struct project *project, const char *folder);
+/* After a build: takes the likeliest executable that it left for the program. */
+void project_find_program(struct project *project);
 void project_release(struct project *project);
 
 #define AUTO_PROJECT __attribute__((cleanup(project_release))) struct project

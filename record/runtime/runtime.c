@@ -101,6 +101,16 @@ static bool is_go_binary(const char *path)
     return is_go;
 }
 
+/* An interpreter that lies beside its own source, as `lua` beside `lua.c`, is the code under test.
+ */
+static bool is_built_here(const char *executable)
+{
+    AUTO_FREE char *path = path_absolute(executable);
+    AUTO_FREE char *source = xasprintf("%s.c", path);
+
+    return file_exists(source);
+}
+
 static const struct runtime *runtime_of_process(pid_t pid)
 {
     AUTO_FREE char *program = procfs_program_name(pid);
@@ -111,7 +121,7 @@ static const struct runtime *runtime_of_process(pid_t pid)
 
     const struct runtime *interpreter = find_interpreter(program, buffer_text(&maps));
 
-    if (interpreter)
+    if (interpreter && !is_built_here(executable))
         return interpreter;
     return is_go_binary(executable) ? &go_runtime : &native_runtime;
 }
@@ -189,7 +199,7 @@ const struct runtime *runtime_of_program(const char *program)
 
     if (!interpreter && path)
         interpreter = runtime_of_script(path);
-    if (interpreter)
+    if (interpreter && !(path && is_built_here(path)))
         return interpreter;
     return path && is_go_binary(path) ? &go_runtime : &native_runtime;
 }

@@ -25,7 +25,7 @@ class Project(PullRequest):
         shop = Shop(folder / "shop")
         self.workflows = shop.path / ".github" / "workflows"
         (shop.path / ".profduel.yml").unlink()
-        profduel("init", "--forge", "github", cwd=shop.path)
+        profduel("init", "--no-try", "--forge", "github", cwd=shop.path)
         shop.configure(QUICK_CHECK)
         shop.base = shop.commit("Add profduel")
         shop.git("branch", "--force", "main")

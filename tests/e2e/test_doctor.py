@@ -22,9 +22,9 @@ def finding(report, topic):
 
 
 def test_a_sound_project_has_no_problem(shop):
-    run("make", cwd=shop.path)
     report = profduel("doctor", cwd=shop.path).stdout
     assert "PROBLEM" not in report
+    assert "it answers the first requests" in finding(report, "request")
     assert "shop has names, files and lines" in finding(report, "symbols")
     assert shop.base[:10] in finding(report, "repository")
     assert "baseline put" in finding(report, "store")
@@ -40,6 +40,8 @@ def test_an_empty_folder_lacks_a_config_and_a_repository(tmp_path):
     ("config", "topic", "words"),
     [
         ("budgett: 5s", "config", "budget"),
+        ("build: exit 7", "build", "code 7"),
+        ("run: echo usage", "start", "opened no port"),
         ("traffic: missing.har", "traffic", "missing.har"),
         ("run: perl server.pl", "sampler", "profiler:"),
         ("baseline: http://127.0.0.1:{port}/profiles", "store", "127.0.0.1"),
@@ -95,3 +97,10 @@ def test_a_real_forge_accepts_its_token_and_no_other(shop, tmp_path):
 def test_a_deeply_nested_config_is_refused(tmp_path):
     (tmp_path / ".profduel.yml").write_text("[" * 100_000)
     assert "nested more than 32 deep" in profduel("doctor", cwd=tmp_path, code=2).stdout
+
+
+def test_an_interpreter_beside_its_source_is_native_code(shop):
+    shop.write("lua.c", "int main(void) { return 0; }\n")
+    shop.write(".profduel.yml", "build: cc -g -o lua lua.c\nrun: ./lua\n")
+    report = profduel("doctor", cwd=shop.path).stdout
+    assert "lua has names, files and lines" in finding(report, "symbols")

@@ -2,7 +2,7 @@
 
 import pytest
 import yaml
-from harness import Repository, profduel, require, run
+from harness import Repository, free_port, profduel, require, run
 
 CHECKSUM = "0123456789" * 6 + "0123"
 PROJECTS = {
@@ -50,6 +50,24 @@ PROJECTS = {
         None,
         "gunicorn -b :$PORT a:b",
     ),
+    "django": (
+        {
+            "manage.py": "os.environ.setdefault('DJANGO_SETTINGS_MODULE', 'site1.settings')\n",
+            "requirements/live.txt": "gunicorn==22\n",
+        },
+        None,
+        "python3 -m gunicorn -b 127.0.0.1:$PORT site1.wsgi",
+    ),
+    "ruby": (
+        {"Gemfile": 'gem "puma"\n', "config.ru": "", "package.json": "{}"},
+        "bundle install",
+        "bundle exec puma -b tcp://127.0.0.1:$PORT",
+    ),
+    "a phony target": (
+        {"Makefile": "CC = gcc -w\nmost: a\n.PHONY: most\n"},
+        "CC='gcc -w -g'",
+        None,
+    ),
     "maven": ({"pom.xml": ""}, "mvn", "java -Dserver.port=$PORT -jar target/*.jar"),
     "a name that sh would act on": ({"Makefile": "all: a;b`c`\n"}, "make", None),
     "unknown": ({}, None, None),
@@ -74,7 +92,7 @@ def snapshot(repository):
 def test_guesses_how_to_build_and_run(repository, files, build, command):
     for name, text in files.items():
         repository.write(name, text)
-    said = profduel("init", cwd=repository.path).stdout
+    said = profduel("init", "--no-try", cwd=repository.path).stdout
     config = read_yaml(repository, ".profduel.yml")
     assert config["service"] == "my-app" and config.get("run") == command
     assert build in config["build"] if build else "build" not in config
@@ -120,7 +138,15 @@ def test_replaces_nothing(repository, config):
 def test_a_service_in_a_folder_gets_a_workflow_of_its_own(repository):
     require("actionlint")
     repository.write("services/cart/app.py", "")
-    flags = ("--forge", "github", "--url", "tools/profduel.tar.gz", "--sha256", CHECKSUM)
+    flags = (
+        "--forge",
+        "github",
+        "--url",
+        "tools/profduel.tar.gz",
+        "--sha256",
+        CHECKSUM,
+        "--no-try",
+    )
     profduel("init", *flags, cwd=repository.path / "services/cart")
     workflow = read_yaml(repository, ".github/workflows/profduel-cart.yml")
     assert workflow["jobs"]["profduel"]["steps"][-1]["with"] == {
@@ -157,3 +183,49 @@ def test_a_repository_with_git_lfs_is_checked_out_with_it(repository):
     profduel("init", "--forge", "github", cwd=repository.path)
     workflow = read_yaml(repository, ".github/workflows/profduel.yml")
     assert workflow["jobs"]["profduel"]["steps"][0]["with"]["lfs"] is True
+
+
+def test_a_file_about_access_logs_is_no_capture(repository):
+    for name in "access_log.conf", "mod_access_log.c", "logs/access.log.1.gz":
+        repository.write(name, "")
+    profduel("init", cwd=repository.path)
+    assert read_yaml(repository, ".profduel.yml")["traffic"] == "logs/access.log.1.gz"
+
+
+def test_a_go_library_is_measured_by_its_tests(repository):
+    repository.write("go.mod", "module sums\n")
+    repository.write("sums.go", "package sums\n")
+    profduel("init", "--no-try", cwd=repository.path)
+    config = read_yaml(repository, ".profduel.yml")
+    assert config["build"].startswith("go test -c") and "traffic" not in config
+
+
+def test_a_tool_is_built_and_offered_as_a_plain_command(repository):
+    repository.write("Makefile", "OUT = out\n$(OUT)/sum:\n\tmkdir out; $(CC) -o $@ sum.c\n")
+    repository.write("sum.c", "int main(void) { return 0; }\n")
+    profduel("init", cwd=repository.path)
+    assert "# run: ./out/sum ARGUMENTS\n" in (repository.path / ".profduel.yml").read_text()
+    assert "traffic" not in read_yaml(repository, ".profduel.yml")
+    assert b".debug_info" in (repository.path / "out/sum").read_bytes()
+
+
+@pytest.mark.parametrize("is_fixed", [False, True])
+def test_starts_the_service_and_sees_which_port_opens(repository, is_fixed):
+    port = free_port() if is_fixed else None
+    repository.write("Procfile", f"web: python3 -m http.server -b 127.0.0.1 {port or '$PORT'}\n")
+    assert "it answers GET /" in profduel("init", cwd=repository.path).stdout
+    assert read_yaml(repository, ".profduel.yml").get("port") == port
+
+
+def test_a_guess_that_opens_no_port_becomes_a_comment(repository):
+    repository.write("main.py", "print('usage: main FILE')\n")
+    said = profduel("init", cwd=repository.path).stdout
+    assert "opened no port" in said and "usage: main FILE" in said
+    assert "# run: python3 main.py\n" in (repository.path / ".profduel.yml").read_text()
+
+
+def test_a_service_with_guessed_dependencies_is_not_started(repository):
+    repository.write("requirements.txt", "psycopg2\n")
+    repository.write("manage.py", "open('started', 'w')\n")
+    assert "Dependencies: " in profduel("init", cwd=repository.path).stdout
+    assert not (repository.path / "started").exists()
