@@ -128,6 +128,20 @@ static int load_counts(struct compared *compared, const struct measurement *meas
     return dataset_load(&compared->counts, measurement->counts, &selection, err);
 }
 
+/* A service's counts leave out its start, where an edit may well prepare other data. */
+static bool edits_never_ran(const struct change_record *change, const struct dataset *counts)
+{
+    if (!counts || counts->replicates[SIDE_CANDIDATE]->requests > 1)
+        return false;
+
+    AUTO_FREE struct function_facts *facts = function_facts_of(change, counts);
+
+    for (size_t i = 0; i < counts->function_count; i++)
+        if (facts[i].edit >= EDIT_DECLARATIONS)
+            return false;
+    return true;
+}
+
 /* With `suspects`, it tests those alone on the fresh rounds. Release `compared` either way. */
 static int compare_measurement(const struct analysis *analysis, size_t index,
                                const struct strlist *suspects, struct compared *compared,
@@ -161,6 +175,7 @@ static int compare_measurement(const struct analysis *analysis, size_t index,
         .facts = compared->facts,
         .has_edits = input->change && input->change->has_edits,
         .counts = compared->counts,
+        .edits_never_ran = edits_never_ran(input->change, compared->counts),
         .soak = compared->soak,
         .production_shares = compared->production_shares,
         .only = suspects,

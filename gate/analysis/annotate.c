@@ -100,26 +100,6 @@ static int by_falling_score(const void *a, const void *b)
     return (first->weight < second->weight) - (first->weight > second->weight);
 }
 
-/* Whether the line holds more than comments and braces. `in_comment` carries over to the next. */
-static bool is_code(const char *path, const char *text, bool *in_comment)
-{
-    static const char *const hash_is_code[] = {"*.c",  "*.h",  "*.cc",  "*.hh", "*.?pp", "*.?xx",
-                                               "*.rs", "*.cs", "*.?js", "*.js", "*.ts",  NULL};
-    const char *start = text + strspn(text, " \t{}");
-
-    /* A hunk may start in the middle of a block comment. */
-    if (*in_comment || text_starts_with(start, "/*") || text_starts_with(start, "* ") ||
-        text_starts_with(start, "*/") || text_starts_with(start, "** ") || text_equal(start, "*")) {
-        const char *end = strstr(start, "*/");
-
-        *in_comment = !end && (*in_comment || *start == '/');
-        return end && end[strlen("*/") + strspn(end + strlen("*/"), " \t")];
-    }
-    if (*start == '#')
-        return patterns_match(hash_is_code, path);
-    return *start && !text_starts_with(start, "//") && !text_starts_with(start, "-- ");
-}
-
 static enum relevance relevance_of_file(const struct result_overview *overview, const char *path)
 {
     static const char *const never_run[] = {
@@ -149,9 +129,10 @@ static struct scored_hunk score_hunk(const struct annotation *annotation,
 
         position = MAX_OF(position, line->new_line);
 
-        bool was_code = !is_added && is_code(file->path, line->text, &in_comment[SIDE_BASELINE]);
-        bool is_now_code =
-            line->kind != '-' && is_code(file->path, line->text, &in_comment[SIDE_CANDIDATE]);
+        bool was_code =
+            !is_added && source_line_is_code(file->path, line->text, &in_comment[SIDE_BASELINE]);
+        bool is_now_code = line->kind != '-' &&
+                           source_line_is_code(file->path, line->text, &in_comment[SIDE_CANDIDATE]);
 
         if (line->kind == ' ')
             continue;

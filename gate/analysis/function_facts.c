@@ -1,5 +1,6 @@
 #include "gate/analysis/function_facts.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "gate/git/function_range.h"
@@ -9,8 +10,8 @@
 #include "util/intern.h"
 #include "util/text.h"
 
-/* A compiler may start a function at its return type, attribute or decorator. */
-enum { HEADING_LINES = 5 };
+/* A compiler may start a function at its return type, its attributes or its first decorator. */
+enum { HEADING_LINES = 30 };
 
 /* What a profile's file is to the repository. */
 struct source {
@@ -22,7 +23,10 @@ struct source {
 
 struct classifier {
     const struct change_record *record;
-    struct strlist known_paths; /* tracked or edited */
+    struct strlist known_paths;  /* tracked or edited */
+    struct intern_table stems;   /* their names without an ending, which classes go by */
+    uint32_t *last_with_stem;    /* by stem: a path's number, from 1 */
+    uint32_t *earlier_with_stem; /* by path: likewise, or 0 */
     struct intern_table files;
     struct source *sources; /* by the number of a file */
 };
@@ -50,6 +54,21 @@ static struct source locate(const struct classifier *classifier, const char *fil
     };
 }
 
+static void index_stems(struct classifier *classifier)
+{
+    size_t count = classifier->known_paths.count;
+
+    classifier->last_with_stem = xcalloc(count, sizeof(uint32_t));
+    classifier->earlier_with_stem = xcalloc(count, sizeof(uint32_t));
+    for (uint32_t i = 0; i < count; i++) {
+        const char *name = path_name(classifier->known_paths.items[i]);
+        uint32_t stem = intern_add(&classifier->stems, name, strcspn(name, "."));
+
+        classifier->earlier_with_stem[i] = classifier->last_with_stem[stem];
+        classifier->last_with_stem[stem] = i + 1;
+    }
+}
+
 /* The JVM's frames have no file, but "com.acme.Cart$Line.price" is in com/acme/Cart.*. */
 static const char *find_class_file(const struct classifier *classifier, const char *name)
 {
@@ -64,8 +83,13 @@ static const char *find_class_file(const struct classifier *classifier, const ch
         stem[strlen(stem) - strlen("Kt")] = '\0';
     for (char *at = stem; (at = strchr(at, '.'));)
         *at = '/';
-    for (size_t i = 0, length = strlen(stem); i < classifier->known_paths.count; i++) {
-        const char *path = classifier->known_paths.items[i], *end = strrchr(path, '.');
+
+    uint32_t known = intern_find_text(&classifier->stems, path_name(stem));
+    size_t length = strlen(stem);
+
+    for (uint32_t i = known == INTERN_ABSENT ? 0 : classifier->last_with_stem[known]; i;
+         i = classifier->earlier_with_stem[i - 1]) {
+        const char *path = classifier->known_paths.items[i - 1], *end = strrchr(path, '.');
 
         if (end && (size_t)(end - path) >= length && text_starts_with(end - length, stem) &&
             (end - length == path || *(end - length - 1) == '/'))
@@ -186,11 +210,15 @@ struct function_facts *function_facts_of(const struct change_record *record,
     for (size_t i = 0; i < record->edit_count; i++)
         if (!strlist_has(&record->sources, record->edits[i].path))
             strlist_add(&classifier.known_paths, record->edits[i].path);
+    index_stems(&classifier);
     for (size_t i = 0; i < dataset->function_count; i++)
         if (dataset->functions[i].kind == FUNCTION_NAMED)
             facts[i] = classify(&classifier, &dataset->functions[i]);
     settle_unknown(facts, dataset, record);
     strlist_release(&classifier.known_paths);
     intern_release(&classifier.files);
+    intern_release(&classifier.stems);
+    free(classifier.last_with_stem);
+    free(classifier.earlier_with_stem);
     return facts;
 }

@@ -11,6 +11,7 @@
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/intern.h"
+#include "util/patterns.h"
 #include "util/text.h"
 
 /* In a partial clone, blame fetches each old version on its own. */
@@ -262,6 +263,25 @@ void change_list_sources(const struct change *change, struct strlist *paths)
             strlist_add(paths, change->state->tracked.items[i]);
 }
 
+bool source_line_is_code(const char *path, const char *text, bool *in_comment)
+{
+    static const char *const hash_is_code[] = {"*.c",  "*.h",  "*.cc",  "*.hh", "*.?pp", "*.?xx",
+                                               "*.rs", "*.cs", "*.?js", "*.js", "*.ts",  NULL};
+    const char *start = text + strspn(text, " \t{}");
+
+    /* A hunk may start in the middle of a block comment. */
+    if (*in_comment || text_starts_with(start, "/*") || text_starts_with(start, "* ") ||
+        text_starts_with(start, "*/") || text_starts_with(start, "** ") || text_equal(start, "*")) {
+        const char *end = strstr(start, "*/");
+
+        *in_comment = !end && (*in_comment || *start == '/');
+        return end && end[strlen("*/") + strspn(end + strlen("*/"), " \t")];
+    }
+    if (*start == '#')
+        return patterns_match(hash_is_code, path);
+    return *start && !text_starts_with(start, "//") && !text_starts_with(start, "-- ");
+}
+
 struct file_edits change_find_edits(struct change *change, const struct change_file *file,
                                     struct arena *arena)
 {
@@ -271,16 +291,26 @@ struct file_edits change_find_edits(struct change *change, const struct change_f
 
     for (const struct change_hunk *hunk = file->hunks; hunk < file->hunks + file->hunk_count;
          hunk++) {
+        bool in_comment[2] = {false}, has_removed_code = false;
         uint32_t above = 0;
 
-        for (size_t i = 0; i < hunk->line_count; i++) {
-            const struct change_line *line = &hunk->lines[i];
-            bool is_replaced = i + 1 < hunk->line_count && line[1].kind != ' ';
+        /* Removed code counts for the line that replaces it, or else for the one above it. */
+        for (size_t i = 0; i <= hunk->line_count; i++) {
+            struct change_line line =
+                i < hunk->line_count ? hunk->lines[i] : (struct change_line){' ', .text = ""};
+            bool was_code =
+                line.kind != '+' && source_line_is_code(file->path, line.text, &in_comment[0]);
+            bool is_code =
+                line.kind != '-' && source_line_is_code(file->path, line.text, &in_comment[1]);
 
-            /* A line that is only removed counts for the one above it. */
-            if (line->kind == '+' || (line->kind == '-' && !is_replaced))
-                *ARRAY_PUSH(lines, count, capacity) = line->kind == '+' ? line->new_line : above;
-            above = line->new_line ? line->new_line : above;
+            if (line.kind == '-') {
+                has_removed_code |= was_code;
+                continue;
+            }
+            if (has_removed_code || (line.kind == '+' && is_code))
+                *ARRAY_PUSH(lines, count, capacity) = line.kind == '+' ? line.new_line : above;
+            has_removed_code = false;
+            above = line.new_line;
         }
     }
     return source ? function_range_list_edited(file->path, source, lines, count, arena)

@@ -78,6 +78,8 @@ const struct strlist *change_tracked_files(const struct change *change);
 /* Appends the candidate's tracked files that hold code. */
 void change_list_sources(const struct change *change, struct strlist *paths);
 bool path_is_source(const char *path);
+/* Whether the line holds more than comments and braces. `in_comment` carries over to the next. */
+bool source_line_is_code(const char *path, const char *text, bool *in_comment);
 /* The newest commit that touched those lines of the candidate, if that can be told. */
 bool change_last_commit(struct change *change, const char *path, struct line_range lines,
                         struct commit_summary *commit);

@@ -358,6 +358,7 @@ static struct subject prefer_responsible_caller(const struct walker *walker, str
         return subject;
 
     double rise = rise_in(walker, residual_costs(residual, subject));
+    bool is_direct = true;
 
     residual_slice(residual, subject);
     for (uint32_t node = residual_main_node(residual, walker->family, subject.function); node;
@@ -368,6 +369,12 @@ static struct subject prefer_responsible_caller(const struct walker *walker, str
             model_is_edited(model, caller.function) || (model_is_library(model, subject.function) &&
                                                         !model_is_library(model, caller.function));
 
+        /* An edit of the main loop says nothing of code far beneath it. */
+        if (!is_direct &&
+            cost_before(walker, all) > MOST_OF_SERVICE * model->noise.service.side[SIDE_BASELINE])
+            break;
+        is_direct &=
+            caller.function == subject.function || model_is_library(model, caller.function);
         if (answers && can_be_blamed(walker, caller.function) &&
             rise_in(walker, residual->slice[caller.function][MEASURE_INCLUSIVE]) >=
                 MOST_OF_RISE * rise &&

@@ -19,7 +19,8 @@ struct search {
     struct test_family *family;
     struct residual *residual; /* what the findings so far leave unexplained */
     struct comparison *comparison;
-    bool *is_settled; /* by function: it is listed, or must not be */
+    bool *is_settled;      /* by function: it is listed, or must not be */
+    const bool *is_exempt; /* by the decision, which had all stacks in view; may be NULL */
     size_t causes;
 };
 
@@ -217,7 +218,8 @@ static void name_causes(struct search *search, enum finding_kind kind, double la
            find_lead(search, largest_q, is_passed_over, &lead)) {
         struct rise rise = rise_of(search->family, search->residual, lead.subject);
 
-        if (!exemptions_assess(&rise).exemption)
+        if (!(search->is_exempt && search->is_exempt[lead.subject.function]) &&
+            !exemptions_assess(&rise).exemption)
             name_cause(search, kind, lead);
     }
 }
@@ -347,8 +349,8 @@ void search_rises(struct decider *decider)
 {
     const struct model *model = decider->model;
     AUTO_FREE bool *is_settled = xcalloc(model->tree.function_count, sizeof(*is_settled));
-    struct search search = {model, &decider->family, &decider->residual, decider->comparison,
-                            is_settled};
+    struct search search = {model,      &decider->family,  &decider->residual, decider->comparison,
+                            is_settled, decider->is_exempt};
 
     list_excused(&search, decider);
     if (decider->comparison->decision.kind == DECISION_REGRESSED)

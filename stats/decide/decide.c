@@ -98,7 +98,8 @@ static void set_aside(struct decider *decider, const struct rise *rise, double q
     *ARRAY_PUSH(decider->excused, decider->excused_count, decider->excused_capacity) =
         (struct excused_rise){rise->subject, estimate_of(decider, rise->subject), q,
                               .assessment = assessment};
-    if (assessment.support == PROVEN && assessment.exemption->is_off_total)
+    /* One that is only plausible has made the decision doubtful, and must not fail the total. */
+    if (assessment.exemption->is_off_total)
         decider->exempt_cost += rise_size(rise);
     if (rise->subject.measure != MEASURE_TOTAL)
         residual_exclude(&decider->residual, rise->subject);
@@ -221,8 +222,9 @@ static void decide_labels(struct decider *decider)
 static void take_placement_off_total(struct decider *decider)
 {
     struct rise rest = rise_of(&decider->family, &decider->residual, SERVICE);
+    struct moments moments = model_total(decider->model, decider->residual.excluded);
 
-    if (decider->comparison->total.rise_low <= 0 || rise_size(&rest) <= 0)
+    if (rise_size(&rest) <= 0 || estimate_total(decider->model, &moments, NOMINAL_P).rise_low <= 0)
         return;
 
     double cost = unedited_placement_cost(&rest);

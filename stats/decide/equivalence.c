@@ -168,6 +168,38 @@ static struct decision bound_shares(const struct decider *decider, double limit)
     return decision;
 }
 
+static bool clears_each(const struct decider *decider,
+                        bool (*is_such)(const struct model *, uint32_t))
+{
+    const struct model *model = decider->model;
+    const struct policy *policy = model->input->policy;
+    double floor = CLEARED_FLOORS * policy->floor * decider->comparison->cost[SIDE_BASELINE];
+
+    for (uint32_t function = 0; function < model->tree.function_count; function++) {
+        if (!is_such(model, function) || decider->is_exempt[function])
+            continue;
+        for (enum cost_measure measure = 0; measure < FUNCTION_MEASURES; measure++) {
+            struct bound bound = bound_of(&decider->residual, (struct subject){function, measure});
+            double cost = decider->residual.by_function[function][measure].mean.side[SIDE_BASELINE];
+
+            if (bound.rise + bound.margin >
+                fmax(floor, CLEARED_TOLERANCES * policy->tolerance * cost))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool is_retested(const struct model *model, uint32_t function)
+{
+    return strlist_has(model->input->only, model->dataset->functions[function].name);
+}
+
+static bool may_be_edited(const struct model *model, uint32_t function)
+{
+    return !model->input->has_edits || model_is_edited(model, function);
+}
+
 struct decision equivalence_test(const struct decider *decider)
 {
     const struct model *model = decider->model;
@@ -185,6 +217,9 @@ struct decision equivalence_test(const struct decider *decider)
                 "%zu pair%s of processes cannot show how much processes differ; a pass needs %d",
                 pairs, text_plural(pairs), LEAST_PAIRS),
             (double)LEAST_PAIRS / (double)pairs);
+    /* A rise that fresh rounds merely fail to find again is not refuted. */
+    if (model->input->only && !clears_each(decider, is_retested))
+        return underpowered("fresh rounds neither confirm a suspect nor rule it out", NAN);
     if (!comparison->has_total)
         return bound_shares(decider, limit);
 
@@ -199,23 +234,5 @@ struct decision equivalence_test(const struct decider *decider)
 
 bool equivalence_clears_edits(const struct decider *decider)
 {
-    const struct model *model = decider->model;
-    const struct policy *policy = model->input->policy;
-    double floor = CLEARED_FLOORS * policy->floor * decider->comparison->cost[SIDE_BASELINE];
-
-    for (uint32_t function = 0; function < model->tree.function_count; function++) {
-        /* Where the edits are unknown, any function may be edited. */
-        if ((model->input->has_edits && !model_is_edited(model, function)) ||
-            decider->is_exempt[function])
-            continue;
-        for (enum cost_measure measure = 0; measure < FUNCTION_MEASURES; measure++) {
-            struct bound bound = bound_of(&decider->residual, (struct subject){function, measure});
-            double cost = decider->residual.by_function[function][measure].mean.side[SIDE_BASELINE];
-
-            if (bound.rise + bound.margin >
-                fmax(floor, CLEARED_TOLERANCES * policy->tolerance * cost))
-                return false;
-        }
-    }
-    return true;
+    return clears_each(decider, may_be_edited);
 }

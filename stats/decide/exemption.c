@@ -84,7 +84,9 @@ static const struct exemption exemptions[] = {
     {EXEMPTION_PLACEMENT, unedited_is_placement,
      "the same instructions lie at a new address; -falign-functions=64, or in Rust "
      "-C llvm-args=-align-all-functions=6, prevents most of that",
-     .is_move = true, .takes_total = true, .is_set_aside = true, .is_off_total = true},
+     "its instructions are the same, and it may only lie at a worse address", .is_move = true,
+     .takes_total = true, .is_set_aside = true, .is_off_total = true, .needs_rounds = true,
+     .needs_counts = true},
     {"same_instructions", unedited_is_same_work,
      "it is not edited and runs no more instructions, and the total did not rise",
      .is_set_aside = true},

@@ -14,7 +14,7 @@ struct exemption {
     bool is_move;       /* the cost went elsewhere; otherwise the rise stays a suspect */
     bool takes_total;   /* its test takes the service as well as a function */
     bool is_set_aside;  /* the cost does not count for the function's callers */
-    bool is_off_total;  /* nor, once proven, for the service */
+    bool is_off_total;  /* nor for the service */
     bool needs_rounds;  /* fresh rounds could refute it */
     bool needs_counts;  /* counts of instructions could settle it */
 };

@@ -224,10 +224,16 @@ static void mark_callers(const struct rise *rise, bool (*is_such)(const struct r
     }
 }
 
-/*
- * The work beneath a dispatcher is unrelated, and a speed-up in one part excuses no rise in
- * another, unless the change has the dispatcher itself call something new.
- */
+/* The work beneath it is unrelated, unless a speed-up has taken most of it away. */
+static bool is_dispatcher(const struct rise *rise, uint32_t function)
+{
+    struct shift whole = family_shift(rise->family, whole_cost(rise, function));
+    double most = MOST_OF_SERVICE * rise->model->noise.service.side[SIDE_BASELINE];
+
+    return whole.from > most && whole.to > MOST_OF_SERVICE * whole.from;
+}
+
+/* A dispatcher trades one part of its work for another only where the change edits it. */
 enum support net_of_lasting_callers(const struct rise *rise)
 {
     const struct model *model = rise->model;
@@ -235,10 +241,9 @@ enum support net_of_lasting_callers(const struct rise *rise)
 
     mark_callers(rise, is_lasting_with_other_work, is_caller);
     for (uint32_t function = 0; function < model->tree.function_count; function++)
-        if (whole_cost(rise, function).side[SIDE_BASELINE] >
-            MOST_OF_SERVICE * model->noise.service.side[SIDE_BASELINE])
-            is_caller[function] &=
-                is_new(rise) && (model_is_edited(model, function) || !model->input->has_edits);
+        if (is_caller[function] && is_dispatcher(rise, function))
+            is_caller[function] =
+                model->input->has_edits ? model_is_edited(model, function) : is_new(rise);
     return test_beneath(rise, is_caller);
 }
 
@@ -277,6 +282,8 @@ enum support net_of_edited_callers(const struct rise *rise)
     AUTO_FREE bool *is_caller = new_marks(rise);
 
     mark_callers(rise, is_lasting_and_edited, is_caller);
+    for (uint32_t function = 0; function < rise->model->tree.function_count; function++)
+        is_caller[function] &= !is_dispatcher(rise, function);
     return test_beneath(rise, is_caller);
 }
 

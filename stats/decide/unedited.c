@@ -69,24 +69,45 @@ static bool counts_confirm(const struct rise *rise)
            counted_at(rise, rise_main_node(rise)).inclusive >= NEGLIGIBLE_PART * rise_share(rise);
 }
 
-/* How much of the rise lands in the own cost of functions that only moved. */
-static double rise_in_moved_code(const struct rise *rise)
+/* An edited caller, constant or macro can make a function do more, and then it does far more. */
+static bool follows_edit_nearby(const struct rise *rise)
 {
     const struct model *model = rise->model;
+    struct function_facts facts = model->facts[rise->subject.function];
+    uint32_t caller = model->tree.nodes[rise_main_node(rise)].parent;
+
+    return rise_size(rise) > USUAL_PLACEMENT_CHANGE * rise->shift.from &&
+           (facts.edit == EDIT_DECLARATIONS ||
+            model_is_edited(model, model->tree.nodes[caller].function));
+}
+
+static bool has_moved(struct function_facts facts)
+{
+    return facts.code == CODE_MOVED;
+}
+
+static bool is_library(struct function_facts facts)
+{
+    return facts.origin == ORIGIN_LIBRARY;
+}
+
+/* How much of the rise lands in the own code of such functions. */
+static double rise_landing_in(const struct rise *rise, bool (*is_such)(struct function_facts))
+{
+    residual_slice(rise->residual, rise->subject);
+
+    AUTO_FREE struct costs *leaves = residual_leaf_costs(rise->residual);
     double sum = 0;
 
-    residual_slice(rise->residual, rise->subject);
-    for (size_t function = 0; function < model->tree.function_count; function++) {
-        struct shift shift =
-            family_shift(rise->family, rise->residual->slice[function][MEASURE_SELF]);
+    for (size_t function = 0; function < rise->model->tree.function_count; function++) {
+        struct shift shift = family_shift(rise->family, leaves[function]);
 
-        sum += model->facts[function].code == CODE_MOVED ? shift.to - shift.from : 0;
+        sum += is_such(rise->model->facts[function]) ? shift.to - shift.from : 0;
     }
     return sum;
 }
 
-/* If none was sampled, nothing can call the moved code more often or hand it other data. */
-static bool changed_code_ran(const struct model *model)
+static bool changed_code_was_sampled(const struct model *model)
 {
     for (uint32_t function = 0; function < model->tree.function_count; function++)
         if (is_changed(model, (struct subject){function, MEASURE_SELF}) ||
@@ -102,21 +123,30 @@ static bool looks_like_placement(const struct rise *rise)
 
     return is_paired_time(model) && model->input->has_edits &&
            (rise->subject.measure == MEASURE_TOTAL || !is_changed(model, rise->subject)) &&
-           (rise_share(rise) <= LARGEST_PLACEMENT_SHARE || !changed_code_ran(model)) &&
-           rise_in_moved_code(rise) >= EQUIVALENCE_PART * rise_size(rise);
+           (rise_share(rise) <= LARGEST_PLACEMENT_SHARE || !changed_code_was_sampled(model)) &&
+           rise_landing_in(rise, has_moved) >= EQUIVALENCE_PART * rise_size(rise);
 }
 
+/* An edit that is too brief to be sampled can still hand other data to the moved code. */
 enum support unedited_is_placement(const struct rise *rise)
 {
+    const struct model *model = rise->model;
+
     if (!looks_like_placement(rise))
         return UNSUPPORTED;
-    if (rise->model->counts)
-        return counts_are_flat(rise) ? PROVEN : UNSUPPORTED;
-    /* The change may still have edited data, such as a config file, which the total would show. */
-    return !changed_code_ran(rise->model) && !rise_is_confirmed_by_total(rise) &&
-                   rise->subject.measure != MEASURE_TOTAL
+    if (model->counts && !counts_are_flat(rise))
+        return UNSUPPORTED;
+    if (model->counts)
+        return rise_share(rise) <= LARGEST_PLACEMENT_SHARE || model->input->edits_never_ran
+                   ? PROVEN
+                   : PLAUSIBLE;
+    if (rise->subject.measure != MEASURE_SELF || rise_is_confirmed_by_total(rise) ||
+        follows_edit_nearby(rise))
+        return UNSUPPORTED;
+    return !changed_code_was_sampled(model) &&
+                   rise_size(rise) <= USUAL_PLACEMENT_CHANGE * rise->shift.from
                ? PROVEN
-               : UNSUPPORTED;
+               : PLAUSIBLE;
 }
 
 bool unedited_may_be_placement(const struct rise *rise)
@@ -127,7 +157,7 @@ bool unedited_may_be_placement(const struct rise *rise)
 double unedited_placement_cost(const struct rise *total)
 {
     return unedited_is_placement(total) == PROVEN
-               ? fmin(rise_in_moved_code(total), rise_size(total))
+               ? fmin(rise_landing_in(total, has_moved), rise_size(total))
                : 0;
 }
 
@@ -138,38 +168,29 @@ enum support unedited_is_same_work(const struct rise *rise)
                : UNSUPPORTED;
 }
 
-/* An edited caller, constant or macro can make a function do more, and then it does far more. */
-static bool follows_edit_nearby(const struct rise *rise)
+static bool edited_caller_rose_too(const struct rise *rise)
 {
-    const struct model *model = rise->model;
-    struct function_facts facts = model->facts[rise->subject.function];
-    uint32_t caller = model->tree.nodes[rise_main_node(rise)].parent;
+    const struct calltree *tree = &rise->model->tree;
 
-    return rise_size(rise) > USUAL_PLACEMENT_CHANGE * rise->shift.from &&
-           (facts.edit == EDIT_DECLARATIONS ||
-            model_is_edited(model, model->tree.nodes[caller].function));
+    for (uint32_t node = rise_main_node(rise); node; node = tree->nodes[node].parent) {
+        struct rise caller =
+            rise_of(rise->family, rise->residual,
+                    (struct subject){tree->nodes[node].function, MEASURE_INCLUSIVE});
+
+        if (model_is_edited(rise->model, caller.subject.function) &&
+            rise_size(&caller) >= EQUIVALENCE_PART * rise_size(rise))
+            return true;
+    }
+    return false;
 }
 
 /* One library in place of another costs some of its callers more instructions, and others fewer. */
-static bool lands_in_library(const struct rise *rise)
-{
-    residual_slice(rise->residual, rise->subject);
-
-    AUTO_FREE struct costs *leaves = residual_leaf_costs(rise->residual);
-    double sum = 0;
-
-    for (uint32_t function = 0; function < rise->model->tree.function_count; function++) {
-        struct shift shift = family_shift(rise->family, leaves[function]);
-
-        sum += model_is_library(rise->model, function) ? shift.to - shift.from : 0;
-    }
-    return sum >= EQUIVALENCE_PART * rise_size(rise);
-}
-
 enum support unedited_is_refuted_by_total(const struct rise *rise)
 {
     if (!is_unedited_time(rise) || rise->family->direction == FALL || follows_edit_nearby(rise) ||
-        (counts_confirm(rise) && !lands_in_library(rise)))
+        edited_caller_rose_too(rise) ||
+        (counts_confirm(rise) &&
+         rise_landing_in(rise, is_library) < EQUIVALENCE_PART * rise_size(rise)))
         return UNSUPPORTED;
 
     struct moments total = residual_measure(rise->residual, NULL);

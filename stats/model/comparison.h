@@ -81,6 +81,7 @@ struct comparison_input {
     const struct function_facts *facts; /* by function */
     bool has_edits;                     /* the facts say which functions the change edits */
     const struct dataset *counts;       /* NULL, or both sides' exact counts of instructions */
+    bool edits_never_ran;               /* the counts cover a whole life, and have no edited code */
     const struct dataset *soak;         /* NULL, or for a leak: one long life's snapshots */
     /* NULL, or each function's share of production's cost, by measure. */
     const double (*production_shares)[FUNCTION_MEASURES];
