@@ -90,6 +90,16 @@ static int read_item(struct shell_reader *reader, struct error *err)
     return sink_skip(reader->sink, SKIP_MALFORMED);
 }
 
+static void remove_carriage_returns(struct buffer *text)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < text->length; i++)
+        if (text->data[i] != '\r' || text->data[i + 1] != '\n')
+            text->data[kept++] = text->data[i];
+    buffer_set_length(text, kept);
+}
+
 /* For cmd.exe, browsers put a caret before each special character and each line break. */
 static void remove_carets(struct buffer *text)
 {
@@ -99,7 +109,6 @@ static void remove_carets(struct buffer *text)
         bool is_escaped = at[0] == '^' && at[1];
 
         at += is_escaped;
-        at += is_escaped && at[0] == '\r' && at[1] == '\n';
         if (!is_escaped || *at != '\n')
             text->data[kept++] = *at;
     }
@@ -115,6 +124,7 @@ int url_list_read(struct input *input, struct sink *sink, struct error *err)
     if (status == 0 && strlen(buffer_text(&text)) < text.length)
         status =
             error_set(err, "byte %zu is a NUL, which no list of requests holds", strlen(text.data));
+    remove_carriage_returns(&text);
     if (status == 0 && strstr(buffer_text(&text), "curl ^\""))
         remove_carets(&text);
     for (reader.at = skip_comments(buffer_text(&text)); status == 0 && *reader.at;

@@ -43,8 +43,9 @@ def test_curl_commands_send_what_curl_itself_sends():
             'curl ^"http://a.test/x?a=1^&b=2^" ^\r\n  --data-raw ^"^{^\\^"a^\\^":1^}^"',
             [("POST", "/x?a=1&b=2", b'{"a":1}')],
         ),
+        ("curl a.test/x -d 'one\r\ntwo'\r\n", [("POST", "/x", b"one\ntwo")]),
     ],
-    ids=["URLs", "a browser's export for bash", "a browser's export for cmd"],
+    ids=["URLs", "a browser's export for bash", "a browser's export for cmd", "CRLF"],
 )
 def test_lists_are_read_as_people_save_them(tmp_path, text, expected):
     (tmp_path / "list").write_bytes(text.encode())
