@@ -57,6 +57,27 @@ static int play_set_requests(struct round_part *part, struct turns *turns, struc
     return 0;
 }
 
+/*
+ * With writes, every round starts from the first request, so what one window does not reach is
+ * never measured. It goes on through the whole capture, as long as enough rounds still fit.
+ */
+static int complete_capture(struct round_part *part, struct turns *turns, size_t first,
+                            int64_t start_ns, struct error *err)
+{
+    const struct request_list *request_list = part->spec->context->workload->request_list;
+    const struct budget *budget = part->budget;
+    int64_t limit_ns = budget->budget_ns / (BUDGET_LEAST_ROUNDS - 1) /
+                       (int64_t)(part->parts_in_round * budget->windows);
+
+    if (!part->spec->has_state || !request_list)
+        return 0;
+    while ((turns->position - first) * budget->windows < request_list_length(request_list) &&
+           clock_now_ns() - start_ns < limit_ns)
+        if (turns_play(turns, turns->turn_requests, 0, part->results, err) < 0)
+            return -1;
+    return 0;
+}
+
 /* The round's first window runs by the clock, and sets the requests for the others. */
 static int play_first_window(struct round_part *part, struct turns *turns, struct error *err)
 {
@@ -65,7 +86,8 @@ static int play_first_window(struct round_part *part, struct turns *turns, struc
 
     bool is_timed = part->budget->whole_seconds;
     bool may_extend = !is_timed && part->spec->context->workload->driver->interleaves_requests;
-    int64_t latest_ns = clock_now_ns() + (may_extend ? LONGEST_EXTENSION_NS : 0);
+    int64_t start_ns = clock_now_ns();
+    int64_t latest_ns = start_ns + (may_extend ? LONGEST_EXTENSION_NS : 0);
     size_t first = turns->position;
     int status = turns_play(turns, 0, part->window_ns - (is_timed ? WHOLE_SECONDS_MARGIN_NS : 0),
                             part->results, err);
@@ -73,6 +95,8 @@ static int play_first_window(struct round_part *part, struct turns *turns, struc
     while (status == 0 && turns->position - first < FEWEST_WINDOW_REQUESTS &&
            clock_now_ns() < latest_ns)
         status = turns_play(turns, turns->turn_requests, 0, part->results, err);
+    if (status == 0 && may_extend)
+        status = complete_capture(part, turns, first, start_ns, err);
     part->window_requests = turns->position - first;
     return status;
 }

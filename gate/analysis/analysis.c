@@ -10,6 +10,7 @@
 #include "gate/analysis/metric_analysis.h"
 #include "gate/analysis/policy.h"
 #include "gate/analysis/production.h"
+#include "gate/analysis/unsampled_edits.h"
 #include "profile/load/dataset_load.h"
 #include "profile/measure_type.h"
 #include "stats/compare.h"
@@ -345,6 +346,9 @@ static int analyze_measurement(struct analysis *analysis, size_t index, struct e
     if (status == 0) {
         add_measure(analysis, &first, &fresh, index);
         add_findings(analysis, &first, &fresh, index);
+        if (index == 0 && measure_type_of(first.dataset)->is_cpu)
+            unsampled_edits_describe(analysis->input->change, first.dataset, first.facts,
+                                     analysis->result);
     }
     compared_release(&fresh);
     compared_release(&first);

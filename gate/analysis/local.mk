@@ -27,6 +27,8 @@ libgate_a_SOURCES += \
 	gate/analysis/metric_analysis.h \
 	gate/analysis/locations.c \
 	gate/analysis/locations.h \
+	gate/analysis/unsampled_edits.c \
+	gate/analysis/unsampled_edits.h \
 	gate/analysis/policy.c \
 	gate/analysis/policy.h \
 	gate/analysis/production.c \

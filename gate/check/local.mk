@@ -24,6 +24,8 @@ libgate_a_SOURCES += \
 	gate/check/measure_run.h \
 	gate/check/merge.c \
 	gate/check/production.c \
+	gate/check/reach.c \
+	gate/check/reach.h \
 	gate/check/recording.c \
 	gate/check/recording.h \
 	gate/check/recording_analysis.c \

@@ -20,6 +20,7 @@ void manifest_release(struct manifest *manifest)
     strlist_release(&manifest->policy_flags);
     strlist_release(&manifest->edited_names);
     strlist_release(&manifest->folders);
+    strlist_release(&manifest->routes);
     strlist_release(&manifest->warnings);
     run_summary_release(&manifest->run);
     free(manifest->values);
@@ -112,6 +113,7 @@ void manifest_read(struct manifest *manifest, const json_t *document)
     json_get_strlist(document, "policy_flags", &manifest->policy_flags);
     json_get_strlist(document, "edited_names", &manifest->edited_names);
     json_get_strlist(document, "parts", &manifest->folders);
+    json_get_strlist(document, "routes", &manifest->routes);
     json_get_strlist(document, "warnings", &manifest->warnings);
     run_summary_read(&manifest->run, json_object_get(document, "run"), arena);
     baseline_summary_read(&manifest->baseline, json_object_get(document, "production"), arena);
@@ -134,6 +136,7 @@ json_t *manifest_to_json(const struct manifest *manifest)
     json_object_set_new(document, "accepts", json_from_strlist(&manifest->accepts));
     json_object_set_new(document, "policy_flags", json_from_strlist(&manifest->policy_flags));
     json_object_set_new(document, "parts", json_from_strlist(&manifest->folders));
+    json_object_set_new(document, "routes", json_from_strlist(&manifest->routes));
     json_object_set_new(document, "warnings", json_from_strlist(&manifest->warnings));
     json_object_set_new(document, "run", run_summary_to_json(&manifest->run));
     if (manifest->baseline.commit)

@@ -33,6 +33,7 @@ struct manifest {
     struct strlist policy_flags; /* as words of a command line */
     struct strlist edited_names; /* in recordings without change.json */
     struct strlist folders;      /* of the measures that were recorded */
+    struct strlist routes;       /* of the capture, whether or not a round reached them */
     struct strlist warnings;
     struct run_summary run;
     struct baseline_summary baseline;

@@ -1,5 +1,7 @@
 #include "gate/check/measure_run.h"
 
+#include <math.h>
+
 #include "gate/check/counting.h"
 #include "gate/check/identical_builds.h"
 #include "gate/check/round_metrics.h"
@@ -10,6 +12,9 @@
 /* Among fewer responses, a handful that differ by chance would be over the limit. */
 enum { LEAST_RESPONSES_TO_JUDGE = 1000 };
 #define TOLERABLE_LOSS 0.01
+/* Time in the kernel may go unsampled, and some services spend most of theirs there. */
+#define LEAST_SAMPLED_SHARE 0.05
+#define AMPLE_SAMPLES 1000
 
 static int64_t now_ns(UNUSED void *context)
 {
@@ -54,6 +59,15 @@ static double count_samples(const struct profile *profile)
     return type < 0 ? (double)profile->sample_count : profile_total(profile, (size_t)type);
 }
 
+static double count_due_samples(const struct profile *profile)
+{
+    int type = profile_find_type(profile, "cpu");
+
+    return type < 0 || profile->period <= 0
+               ? 0
+               : profile_total(profile, (size_t)type) / (double)profile->period;
+}
+
 static void take_window(struct measure_run *run, const struct pass *pass, enum side side,
                         struct profile *window)
 {
@@ -65,6 +79,7 @@ static void take_window(struct measure_run *run, const struct pass *pass, enum s
         &window->arena, check->sides[side].commit.hex[0] ? check->sides[side].commit.hex : NULL);
     window->origin.source = "replay";
     run->samples[side] += samples;
+    run->due_samples[side] += pass->type->is_cpu ? count_due_samples(window) : 0;
     if (pass->type->is_cpu)
         sampled_code_add(run->experiment->sampled_code, side, window);
     /* Later rounds would only repeat them, with other figures. */
@@ -185,19 +200,38 @@ static int write_snapshots(const struct measure_run *run, const struct pass *pas
     return status;
 }
 
-static void warn_of_unplayed_traffic(const struct measure_run *run, const struct pass *pass)
+static void record_reach(const struct measure_run *run, const struct pass *pass)
 {
     const struct request_list *request_list = run->experiment->workload.request_list;
     size_t played =
         run->spec.has_state || pass->type->is_exact ? run->most_requests : pass->requests;
 
-    if (request_list && played < request_list_length(request_list))
+    if (!request_list)
+        return;
+    json_put_number(run->experiment->workload.counts, "measured",
+                    (double)MIN_OF(played, request_list_length(request_list)));
+    for (uint32_t route = 0; pass->keeps_metrics && route < request_list->routes.count; route++)
+        strlist_addf_once(&pass->recording->manifest.routes, "%s",
+                          request_list_route_name(request_list, route));
+    if (played < request_list_length(request_list))
         strlist_addf(&run->experiment->check->warnings,
                      "only %zu of the capture's %zu requests were measured%s; 'profduel traffic "
                      "scrub' can cut it down with the same mix of routes",
                      played, request_list_length(request_list),
                      run->spec.has_state ? ", since with writes each round starts from the first"
                                          : "");
+}
+
+/* The total comes from the kernel and may look precise, while the functions are all but unseen. */
+static void check_sample_count(const struct measure_run *run, const struct pass *pass)
+{
+    struct manifest *manifest = &pass->recording->manifest;
+
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        if (run->samples[side] < fmin(LEAST_SAMPLED_SHARE * run->due_samples[side], AMPLE_SAMPLES))
+            manifest->shortfall = arena_printf(
+                &manifest->arena, "the %s build gave %.0f samples where about %.0f were due",
+                side_names[side], run->samples[side], run->due_samples[side]);
 }
 
 static int check_rounds(void *context, const struct pass *pass, struct error *err)
@@ -227,7 +261,8 @@ static int finish_pass(void *context, struct pass *pass, struct error *err)
             return -1;
     if (!pass->is_main)
         return 0;
-    warn_of_unplayed_traffic(run, pass);
+    record_reach(run, pass);
+    check_sample_count(run, pass);
     return check_work(run, &run->experiment->check->warnings, err);
 }
 

@@ -11,6 +11,7 @@ struct measure_run {
     struct round_spec spec;
     struct response_log *responses[SIDE_COUNT];
     struct profile_list snapshots[SIDE_COUNT];
+    double due_samples[SIDE_COUNT]; /* by the CPU time and the sampling period */
     double samples[SIDE_COUNT];
     size_t most_requests; /* in one round */
 };

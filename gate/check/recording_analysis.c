@@ -9,6 +9,7 @@
 #include "gate/check/alignment_hint.h"
 #include "gate/check/calibration.h"
 #include "gate/check/calls.h"
+#include "gate/check/reach.h"
 #include "gate/check/round_metrics.h"
 #include "profile/format/format.h"
 #include "profile/measure_type.h"
@@ -301,6 +302,7 @@ int recordings_conclude(const struct recordings *recordings, struct change *chan
 
     if (status == 0) {
         mention_missing_counts(result);
+        reach_describe(result, recordings);
         if (manifest->is_calibration)
             calibration_add(result);
         locations_make_relative(result, contents.input.change, change);

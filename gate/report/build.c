@@ -4,6 +4,7 @@
 
 #include "gate/report/document.h"
 #include "gate/report/format.h"
+#include "gate/report/reach.h"
 #include "util/text.h"
 
 #define MOST_OPEN_FINDINGS 5
@@ -50,6 +51,8 @@ static void add_summary(struct document *document)
         add_sentence(&summary,
                      document_printf(document, "About %.*f times as much data would settle it.",
                                      more_data < 3, more_data));
+    if (text_equal(json_get_text(document->result, "verdict"), "pass"))
+        add_sentence(&summary, format_reach(document));
     add_sentence(&summary, total_sentence(document));
     if (detectable > 0)
         add_sentence(

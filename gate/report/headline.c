@@ -4,6 +4,7 @@
 
 #include "gate/report/calls.h"
 #include "gate/report/format.h"
+#include "gate/report/reach.h"
 #include "gate/report/short_name.h"
 #include "util/text.h"
 
@@ -270,6 +271,7 @@ static const char *regression_outcome(struct document *document)
 static const char *pass_outcome(struct document *document)
 {
     const char *skipped = json_get_text(document->result, "skipped");
+    const char *shrunk = format_unmeasured(document, "answers");
     size_t count = 0;
     const json_t *finding = NULL;
 
@@ -281,6 +283,8 @@ static const char *pass_outcome(struct document *document)
     if (first_finding(document, "suspect", &count))
         return document_printf(document, "no regression, but %zu suspect%s", count,
                                text_plural(count));
+    if (*shrunk)
+        return document_printf(document, "no regression, but the answers of %s shrank", shrunk);
     if ((finding = first_finding(document, "improvement", &count)))
         return document_printf(document, "no regression, and %s",
                                format_summary(document, finding));

@@ -24,6 +24,8 @@ libgate_a_SOURCES += \
 	gate/report/plot.c \
 	gate/report/plot.h \
 	gate/report/renderers.h \
+	gate/report/reach.c \
+	gate/report/reach.h \
 	gate/report/report.c \
 	gate/report/report.h \
 	gate/report/result.c \

@@ -19,9 +19,13 @@ enum {
     NOT_FOUND = 404,
     CONFLICT = 409,
     GONE = 410,
+    ERROR_BODY = 1 << 16, /* added to a good status */
+    FEWEST_OF_WHOLE_ROUTE = 3,
+    CHANCE_DEVIATIONS = 3,
 };
 
 #define NOTABLE_SIZE_RATIO 1.2
+#define MOST_UNEQUAL_ROUTE_SHARE 0.1
 
 /* How often a route got one status where another was due. */
 struct mismatch {
@@ -67,6 +71,12 @@ static int compare_mismatches(const void *left, const void *right)
                                 : memcmp(a, b, sizeof(*a));
 }
 
+static void add_outcome(struct buffer *text, int outcome)
+{
+    buffer_printf(text, "%s%s", status_describe(outcome % ERROR_BODY).text,
+                  outcome >= ERROR_BODY ? " with an error in its body" : "");
+}
+
 /* Sorts the list, which must not be empty, and names the commonest. */
 static char *describe(struct mismatches *list, const struct request_list *request_list,
                       const char *expected_from)
@@ -77,12 +87,13 @@ static char *describe(struct mismatches *list, const struct request_list *reques
     for (size_t i = 0; i < MIN_OF(list->count, MOST_NAMED); i++) {
         const struct mismatch *item = &list->items[i];
 
-        buffer_printf(&text, "%s%s got %s", i > 0 ? "; " : "",
-                      request_list_route_name(request_list, item->route),
-                      status_describe(item->got).text);
-        if (item->expected)
-            buffer_printf(&text, " where %s had %s", expected_from,
-                          status_describe(item->expected).text);
+        buffer_printf(&text, "%s%s got ", i > 0 ? "; " : "",
+                      request_list_route_name(request_list, item->route));
+        add_outcome(&text, item->got);
+        if (item->expected) {
+            buffer_printf(&text, " where %s had ", expected_from);
+            add_outcome(&text, item->expected);
+        }
         buffer_printf(&text, " (%s)", units_count(item->count).text);
     }
     if (list->count > MOST_NAMED)
@@ -100,6 +111,19 @@ static bool is_worse_than_captured(int status, int captured)
     if (status >= FIRST_ERROR)
         return status != captured;
     return is_redirect(status) && captured != 0 && captured < FIRST_ERROR && !is_redirect(captured);
+}
+
+static int outcome_of(const struct response *response)
+{
+    return response->status +
+           (response->has_error_body && response->status < FIRST_ERROR ? ERROR_BODY : 0);
+}
+
+bool response_has_failed(const struct response_log *log, const struct response *response)
+{
+    return outcome_of(response) >= ERROR_BODY ||
+           is_worse_than_captured(response->status,
+                                  log->request_list->entries[response->entry].captured_status);
 }
 
 static bool follows_from_repeating(const struct request_list_entry *entry, int status)
@@ -207,7 +231,7 @@ static struct result *sort_results(const struct response_log *log)
         const struct request_list_entry *entry =
             &log->request_list->entries[log->responses[i].entry];
 
-        results[i] = (struct result){entry->identity, log->responses[i].status, entry->route};
+        results[i] = (struct result){entry->identity, outcome_of(&log->responses[i]), entry->route};
     }
     qsort(results, log->count, sizeof(*results), compare_results);
     return results;
@@ -240,6 +264,49 @@ static void find_unequal(const struct response_log *base, const struct response_
         note_mismatch(unequal, before[i].route, before[i].status, after[i].status);
 }
 
+/*
+ * A rare route hides in the share of all requests. Its work is unequal if every answer differs, or
+ * if one build fails more often than a route that is flaky on both sides would.
+ */
+static bool is_route_unequal(const struct mismatches *unequal, uint32_t route, double requests)
+{
+    double differing = 0, excess_failures = 0;
+
+    for (size_t i = 0; i < unequal->count; i++) {
+        const struct mismatch *item = &unequal->items[i];
+
+        if (item->route != route)
+            continue;
+        differing += item->count;
+        excess_failures +=
+            (double)item->count * ((item->got >= FIRST_ERROR) - (item->expected >= FIRST_ERROR));
+    }
+    return (differing == requests && requests >= FEWEST_OF_WHOLE_ROUTE) ||
+           fabs(excess_failures) >
+               fmax(MOST_UNEQUAL_ROUTE_SHARE * requests, CHANCE_DEVIATIONS * sqrt(differing));
+}
+
+/* The name of the first such route, or NULL. */
+static const char *find_unequal_route(const struct response_log *base,
+                                      const struct mismatches *unequal)
+{
+    const struct request_list *request_list = base->request_list;
+    AUTO_FREE double *requests = xcalloc(request_list->routes.count, sizeof(*requests));
+
+    for (size_t i = 0; i < base->count; i++)
+        requests[request_list->entries[base->responses[i].entry].route]++;
+    for (uint32_t route = 0; route < request_list->routes.count; route++)
+        if (is_route_unequal(unequal, route, requests[route]))
+            return request_list_route_name(request_list, route);
+    return NULL;
+}
+
+bool response_size_differs(double before, double after)
+{
+    return fabs(after - before) >= SMALLEST_SIZE_CHANGE &&
+           fmax(before, after) > NOTABLE_SIZE_RATIO * fmin(before, after);
+}
+
 static void warn_about_sizes(const struct response_log *base, const struct response_log *candidate,
                              struct strlist *warnings)
 {
@@ -264,9 +331,7 @@ static void warn_about_sizes(const struct response_log *base, const struct respo
         double before = routes[route].before / fmax(routes[route].requests, 1);
         double after = routes[route].after / fmax(routes[route].requests, 1);
 
-        if (fabs(after - before) >= SMALLEST_SIZE_CHANGE &&
-            fmax(before, after) > NOTABLE_SIZE_RATIO * fmin(before, after) &&
-            ++changed <= MOST_NAMED)
+        if (response_size_differs(before, after) && ++changed <= MOST_NAMED)
             buffer_printf(&text, "%s%s from %s to %s", changed > 1 ? "; " : "",
                           request_list_route_name(request_list, route), units_size(before).text,
                           units_size(after).text);
@@ -293,8 +358,9 @@ int response_log_check_equal_work(const struct response_log *base,
 
     AUTO_FREE char *routes = describe(&unequal, base->request_list, "the base");
     double share = (double)unequal.total / (double)base->count;
+    const char *route = find_unequal_route(base, &unequal);
 
-    if (share <= MOST_UNEQUAL_SHARE) {
+    if (share <= MOST_UNEQUAL_SHARE && !route) {
         strlist_addf_once(warnings, "the builds' statuses differ on %s of the requests: %s",
                           units_percent(share).text, routes);
         return 0;
@@ -306,5 +372,6 @@ int response_log_check_equal_work(const struct response_log *base,
     return error_hint(err,
                       "if that is meant, leave the route out with the commit trailer "
                       "'Profduel-Accept: %s REASON'; if it is a race, set 'connections: 1'",
-                      request_list_route_name(base->request_list, unequal.items[0].route));
+                      route ? route
+                            : request_list_route_name(base->request_list, unequal.items[0].route));
 }

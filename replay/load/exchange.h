@@ -3,6 +3,7 @@
 
 #include <curl/curl.h>
 
+#include "replay/load/error_body.h"
 #include "replay/traffic/request.h"
 
 struct exchange {
@@ -20,6 +21,7 @@ struct exchange {
     bool is_done;
     int status;
     uint64_t received_bytes;
+    char body_head[BODY_HEAD_SIZE]; /* the first of those bytes */
     int64_t latency_ns;
     struct request response; /* its headers, if they are kept */
     struct buffer response_body;
@@ -29,5 +31,6 @@ struct exchange {
 /* These keep a copy if the exchange asks for one. */
 void exchange_add_header(struct exchange *exchange, const char *name, const char *value);
 void exchange_add_body(struct exchange *exchange, const char *bytes, size_t size);
+bool exchange_has_error_body(const struct exchange *exchange);
 /* Leaves it zeroed. */
 void exchange_release(struct exchange *exchange);

@@ -270,6 +270,7 @@ static void finish_request(struct http_client *client, struct turn *turn,
                                 .status = exchange->status,
                                 .bytes = exchange->received_bytes,
                                 .latency_ns = exchange->latency_ns + connection->lateness_ns,
+                                .has_error_body = exchange_has_error_body(exchange),
                             });
     link_state_finish(client->link_state, entry, exchange);
     connection->is_busy = false;

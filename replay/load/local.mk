@@ -5,6 +5,8 @@ libreplay_a_SOURCES += \
 	replay/load/credentials.h \
 	replay/load/driver.h \
 	replay/load/equal_work.c \
+	replay/load/error_body.c \
+	replay/load/error_body.h \
 	replay/load/exchange.c \
 	replay/load/exchange.h \
 	replay/load/field_values.c \

@@ -5,8 +5,10 @@
 
 #include "replay/load/link_plan.h"
 #include "replay/traffic/grpc.h"
+#include "replay/traffic/operation.h"
 #include "replay/traffic/route.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 enum { MOST_ROUTES = 200 };
 
@@ -151,6 +153,7 @@ static void fold_routes(struct request_list *request_list, struct intern_table *
 
             buffer_set_length(&name, 0);
             router_learn(&router, entry->method, entry->target, &name);
+            operation_add_to_route(entry->body, entry->body_size, &name);
             entry->route = intern_add_text(names, name.data);
         }
     } while (router.crowded_count > crowded_before);
@@ -178,6 +181,22 @@ static size_t rarity_threshold(const size_t *counts, size_t route_count)
     return sorted[MOST_ROUTES - 1];
 }
 
+bool route_is_named_by(const char *route, const char *name)
+{
+    const char *path = strchr(route, ' ');
+    const char *rest = text_after(*name == '/' && path ? path + 1 : route, name);
+
+    return rest && (!*rest || *rest == '#');
+}
+
+static bool is_omitted(const struct strlist *omitted, const char *route)
+{
+    for (size_t i = 0; omitted && i < omitted->count; i++)
+        if (route_is_named_by(route, omitted->items[i]))
+            return true;
+    return false;
+}
+
 static void name_routes(struct request_list *request_list)
 {
     const struct strlist *omitted = request_list->options.omitted_routes;
@@ -197,7 +216,7 @@ static void name_routes(struct request_list *request_list)
         struct request_list_entry entry = request_list->entries[i];
         const char *name = names.keys[entry.route].bytes;
 
-        if (omitted && (strlist_has(omitted, name) || strlist_has(omitted, strchr(name, ' ') + 1)))
+        if (is_omitted(omitted, name))
             continue;
         entry.route = intern_add_text(&request_list->routes,
                                       counts[entry.route] > threshold ? name : RARE_ROUTES);
@@ -225,7 +244,7 @@ static void identify_entries(struct request_list *request_list)
     struct intern_table deleted = {0};
 
     for (struct request_list_entry *entry = request_list->entries; entry < end; entry++) {
-        AUTO_FREE char *line = xasprintf("%s %s", entry->method, entry->target);
+        AUTO_FREE char *line = xasprintf("%u %s %s", entry->route, entry->method, entry->target);
 
         entry->identity = intern_add_text(&identities, line);
         if (strcmp(entry->method, "DELETE") == 0)

@@ -37,7 +37,7 @@ struct request_list_entry {
     int captured_status;       /* 0 if unknown */
     int64_t time_ns;           /* from the first request, with long pauses shortened */
     uint32_t route;            /* in `routes` */
-    uint32_t identity;         /* shared by the entries of one method and target */
+    uint32_t identity;         /* shared by the entries of one route and target */
     uint64_t id;               /* by which links name it; may be 0 */
     struct entry_links *links; /* NULL if it neither takes nor gives a value (link_plan.h) */
     bool is_link_source;       /* a later request takes a value from its response */
@@ -67,6 +67,8 @@ void request_list_close(struct request_list *request_list);
 
 size_t request_list_length(const struct request_list *request_list);
 const char *request_list_route_name(const struct request_list *request_list, uint32_t route);
+/* A name may leave out the route's method, its operation, or both. */
+bool route_is_named_by(const char *route, const char *name);
 
 /* One line of a libcurl header list, in the arena. A NULL value stops libcurl's own header. */
 struct curl_slist *header_line_new(const char *name, const char *value, struct arena *arena);

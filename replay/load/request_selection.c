@@ -4,7 +4,6 @@
 #include "replay/traffic/grpc.h"
 #include "util/clock.h"
 
-#define WRITES_ARE_OFF "a write, with writes off"
 #define BODY_IS_LOST "body not in the capture"
 
 struct filter_state {

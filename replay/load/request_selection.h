@@ -8,6 +8,9 @@
 #include "replay/traffic/scrub.h"
 #include "util/json.h"
 
+/* One of the reasons in the counts. */
+#define WRITES_ARE_OFF "a write, with writes off"
+
 struct request_selection_rules {
     const struct request_filter *filter;
     const struct strlist *route_patterns;

@@ -40,6 +40,7 @@ struct timing {
     uint32_t route;
     int64_t latency_ns;
     uint64_t bytes;
+    bool has_failed;
 };
 
 static int compare_timings(const void *left, const void *right)
@@ -73,10 +74,14 @@ static json_t *summarize_route(const struct timing *sorted, size_t count)
 {
     json_t *summary = json_object();
     int64_t median_ns = (sorted[(count - 1) / 2].latency_ns + sorted[count / 2].latency_ns) / 2;
-    double bytes = 0;
+    double bytes = 0, failures = 0;
 
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         bytes += (double)sorted[i].bytes;
+        failures += sorted[i].has_failed;
+    }
+    if (failures > 0)
+        json_put_number(summary, "failures", failures);
     json_put_number(summary, "requests", (double)count);
     json_put_number(summary, "median_ns", (double)median_ns);
     put_tail(summary, sorted, count);
@@ -92,8 +97,9 @@ json_t *response_log_summarize_routes(const struct response_log *log)
     for (size_t i = 0; i < log->count; i++) {
         const struct response *response = &log->responses[i];
 
-        timings[i] = (struct timing){log->request_list->entries[response->entry].route,
-                                     response->latency_ns, response->bytes};
+        timings[i] =
+            (struct timing){log->request_list->entries[response->entry].route, response->latency_ns,
+                            response->bytes, response_has_failed(log, response)};
     }
     qsort(timings, log->count, sizeof(*timings), compare_timings);
     for (size_t first = 0, end = 0; first < log->count; first = end) {

@@ -57,6 +57,8 @@ libreplay_a_SOURCES += \
 	replay/traffic/record_write.h \
 	replay/traffic/request.c \
 	replay/traffic/request.h \
+	replay/traffic/operation.c \
+	replay/traffic/operation.h \
 	replay/traffic/route.c \
 	replay/traffic/route.h \
 	replay/traffic/sample.c \

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "replay/load/error_body.h"
 #include "replay/load/request_list.h"
 #include "tests/unit/check.h"
 
@@ -138,6 +139,63 @@ static void like_requests_may_trade_answers(void **state)
     assert_int_equal(bench->warnings.count, 0);
 }
 
+static void a_rare_route_that_always_fails_is_unequal_work(void **state)
+{
+    struct bench *bench = *state;
+
+    answer(bench->base, 5000, ITEM, 200, 0);
+    answer(bench->candidate, 5000, ITEM, 200, 0);
+    answer(bench->base, 3, UNKNOWN, 200, 0);
+    answer(bench->candidate, 3, UNKNOWN, 500, 0);
+    assert_fails_with(
+        response_log_check_equal_work(bench->base, bench->candidate, &bench->warnings, &err),
+        "GET /unknown got 500");
+}
+
+static void errors_are_told_from_the_start_of_a_body(UNUSED void **state)
+{
+    static const struct {
+        const char *body;
+        bool is_error;
+    } rows[] = {
+        {"{\"errors\": [{\"message\": \"cut sh", true},
+        {"{\n \"data\": {\"a\": null},\n \"errors\": [{}]}", true},
+        {"{\"jsonrpc\":\"2.0\",\"id\":1,\"error\":{\"code\":-1}}", true},
+        {"{\"ok\": false}", true},
+        {"{\"errors\": [ ], \"error\": null}", false},
+        {"{\"errors\": 3, \"error\": \"\"}", false},
+        {"{\"job\": {\"id\": 1, \"error\": \"late\"}}", false},
+        {"{\"text\": \"\\\",\\\"ok\\\":false\"}", false},
+        {"", false},
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(rows); i++)
+        if (body_reports_error(rows[i].body, strlen(rows[i].body)) != rows[i].is_error)
+            fail_msg("misread '%s'", rows[i].body);
+}
+
+static void operations_are_routes_of_their_own(UNUSED void **state)
+{
+    static const char *const rows[][2] = {
+        {"{\"query\": \"query A {a} query B {b}\", \"operationName\": \"B\"}", "POST /api#B"},
+        {"{\"query\": \" mutation Pay($id: ID) {pay}\", \"operationName\": null}", "POST /api#Pay"},
+        {"{\"query\": \"{ user(id: 1) { name } }\"}", "POST /api#user"},
+        {"{\"jsonrpc\": \"2.0\", \"method\": \"cart.get\"}", "POST /api#cart.get"},
+        {"{\"query\": \"query planners\", \"method\": \"card\"}", "POST /api"},
+    };
+    struct request_list *list = request_list_new(&(struct request_list_options){0});
+
+    for (size_t i = 0; i < ARRAY_LEN(rows); i++)
+        request_list_add(list, &(struct request){.method = "POST",
+                                                 .target = "/api",
+                                                 .body = rows[i][0],
+                                                 .body_size = strlen(rows[i][0])});
+    request_list_close(list);
+    for (size_t i = 0; i < ARRAY_LEN(rows); i++)
+        assert_string_equal(request_list_route_name(list, list->entries[i].route), rows[i][1]);
+    request_list_free(list);
+}
+
 static void only_a_large_change_in_size_warns(void **state)
 {
     struct bench *bench = *state;
@@ -180,6 +238,9 @@ int main(void)
         TEST(a_repeated_delete_only_warns_unless_nothing_works),
         TEST(unequal_statuses_warn_and_above_half_a_percent_fail),
         TEST(like_requests_may_trade_answers),
+        TEST(a_rare_route_that_always_fails_is_unequal_work),
+        TEST(errors_are_told_from_the_start_of_a_body),
+        TEST(operations_are_routes_of_their_own),
         TEST(only_a_large_change_in_size_warns),
         TEST(the_tail_is_a_quantile_that_the_count_supports),
     };

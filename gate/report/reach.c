@@ -1,0 +1,55 @@
+#include "gate/report/reach.h"
+
+#include "gate/report/format.h"
+#include "util/text.h"
+
+enum { MOST_NAMED = 3 };
+
+const char *format_unmeasured(struct document *document, const char *what)
+{
+    const char *names = "";
+    json_t *entry = NULL;
+    size_t index = 0, count = 0;
+
+    json_array_foreach (json_object_get(document->result, "unmeasured"), index, entry) {
+        const char *name = json_get_text(entry, "name");
+
+        if (name && text_equal(json_get_text(entry, "what"), what) && count++ < MOST_NAMED)
+            names = document_printf(document, "%s%s%s", names, *names ? ", " : "",
+                                    format_name(document, name));
+    }
+    return count > MOST_NAMED
+               ? document_printf(document, "%s and %zu more", names, count - MOST_NAMED)
+               : names;
+}
+
+static const char *replayed_share(struct document *document)
+{
+    const json_t *traffic = json_object_get(json_object_get(document->result, "run"), "traffic");
+    double read = json_get_number(traffic, "read");
+    double measured = json_get_number(traffic, "measured");
+
+    if (!(read > 0 && measured >= 0))
+        return "";
+    return document_printf(document, "Replayed %s of the capture's %s request%s%s.",
+                           measured >= read ? "all" : units_percent(measured / read).text,
+                           units_count(read).text, text_plural((size_t)read),
+                           *format_unmeasured(document, "writes") ? ", without its writes" : "");
+}
+
+static const char *add_names(struct document *document, const char *text, const char *what,
+                             const char *words)
+{
+    const char *names = format_unmeasured(document, what);
+
+    return *names ? document_printf(document, "%s%s%s: %s.", text, *text ? " " : "", words, names)
+                  : text;
+}
+
+const char *format_reach(struct document *document)
+{
+    const char *text =
+        add_names(document, replayed_share(document), "function", "Edited, but never seen running");
+
+    return add_names(document, text, "route", "Not reached, or only failing");
+}

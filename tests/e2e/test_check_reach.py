@@ -1,0 +1,122 @@
+"""A pass says how far it reaches, and what looks like less work or a slow start is no pass."""
+
+import json
+
+import pytest
+from harness import Repository, profduel, profduel_json
+from traffic import entry, write_har
+
+pytestmark = pytest.mark.live
+
+SERVICE = r"""
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void work(long steps)
+{
+    for (volatile long i = 0; i < steps; i++) {
+    }
+}
+
+int unused(void)
+{
+    return 1;
+}
+
+static void answer(int client, const char *request)
+{
+    const char *body = "{}";
+    int width = 1;
+
+    work(20000);
+    if (strstr(request, " /rare "))
+        body = "{\"data\": 1}";
+    if (strstr(request, " /list "))
+        width = 900;
+    if (strstr(request, " /slow "))
+        usleep(1000);
+    dprintf(client, "HTTP/1.1 %d -\r\nContent-Length: %d\r\n\r\n%s%*s",
+            strstr(request, " /broken ") ? 500 : 200, (int)strlen(body) + width, body, width, "");
+}
+
+int main(void)
+{
+    struct sockaddr_in address = {AF_INET, htons(atoi(getenv("PORT"))), {htonl(INADDR_LOOPBACK)}};
+    int server = socket(AF_INET, SOCK_STREAM, 0);
+
+    usleep(0);
+    if (bind(server, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(server, 9) < 0)
+        return 1;
+    for (;;) {
+        int client = accept(server, NULL, NULL);
+        char request[4096];
+
+        for (ssize_t size; (size = read(client, request, sizeof(request) - 1)) > 0;) {
+            request[size] = 0;
+            answer(client, request);
+        }
+        close(client);
+    }
+}
+"""
+CONFIG = {
+    "build": "cc -g -o service service.c",
+    "run": "./service",
+    "traffic": "capture.har",
+    "connections": 1,
+    "warmup": 20,
+    "budget": "2s",
+}
+
+
+def open_service(folder, entries, **settings):
+    service = Repository(folder)
+    write_har(folder, *entries)
+    service.write("service.c", SERVICE)
+    service.write(".gitignore", "service\n")
+    service.write(".profduel.yml", json.dumps(CONFIG | settings))
+    service.commit()
+    service.git("tag", "before")
+    return service
+
+
+def check(service, **options):
+    return profduel_json("check", "--base=before", cwd=service.path, **options)
+
+
+def test_an_error_in_the_body_of_a_rare_route_is_unequal_work(tmp_path):
+    service = open_service(tmp_path, [entry(url="/rare")] + [entry(url="/")] * 300)
+    service.replace("service.c", r"\"data\": 1", r"\"errors\": [1]")
+    message = profduel("check", "--base=before", cwd=service.path, code=2).stderr
+    assert "GET /rare got 200 with an error in its body where the base had 200" in message
+
+
+def test_a_pass_says_what_it_did_not_measure(tmp_path):
+    reads = [entry(url=url) for url in ["/", "/", "/list", "/broken"]]
+    service = open_service(tmp_path, reads + [entry(method="POST", url="/")] * 4)
+    service.replace("service.c", "return 1;\n}", "return 2;\n}")
+    service.replace("service.c", "width = 900", "width = 9")
+    result = check(service, code=(0, 3))
+    assert {(item["what"], item["name"]) for item in result["unmeasured"]} == {
+        ("writes", "4 requests"),
+        ("function", "unused"),
+        ("route", "GET /broken"),
+        ("answers", "GET /list"),
+    }
+    passed = result | {"verdict": "pass", "findings": []}
+    service.write("result.json", json.dumps(passed))
+    report = profduel("report", "result.json", "--format=markdown", cwd=service.path, code=None)
+    opening = "\n".join([line for line in report.stdout.splitlines() if line][:2])
+    assert "the answers of `GET /list` shrank" in opening
+    assert "50% of the capture's 8 requests, without its writes" in opening
+    assert "`unused`" in opening and "`GET /broken`" in opening
+
+
+def test_a_route_late_in_a_capture_with_writes_is_measured(tmp_path):
+    entries = [entry(url="/")] * 1000 + [entry(url="/rare")]
+    service = open_service(tmp_path, entries, writes=True, budget="5s")
+    result = check(service, code=(0, 3))
+    assert result["run"]["traffic"]["measured"] == len(entries) and not result["unmeasured"]
