@@ -142,6 +142,16 @@ static const char *find_go_package(struct project *project)
     return "./cmd";
 }
 
+static bool has_benchmarks(const struct project *project)
+{
+    static const char *const argv[] = {
+        "git", "grep", "--untracked", "-q", "^func Benchmark", "--", ":(glob)*_test.go", NULL};
+    struct process_spec spec = {.argv = argv, .folder = project->folder};
+    struct error ignored;
+
+    return process_run(&spec, 0, NULL, &ignored) == 0;
+}
+
 static void guess_go(struct project *project)
 {
     const char *package = find_go_package(project);
@@ -155,7 +165,9 @@ static void guess_go(struct project *project)
     /* A fixed count, since Go would otherwise give a slower build less work. */
     project->is_command = true;
     project->build = project_printf(project, "go test -c -o %s.test .", program);
-    project->run = project_printf(project, "%s.test -test.bench=. -test.benchtime=1x", program);
+    project->run = project_printf(
+        project, "%s.test%s", program,
+        has_benchmarks(project) ? " -test.run=NONE -test.bench=. -test.benchtime=1x" : "");
 }
 
 static void guess_nginx(struct project *project)

@@ -92,6 +92,12 @@ def require(*programs):
             cannot_run(f"{program} is not installed")
 
 
+def require_go(minor, reason):
+    require("go")
+    if f"go1.{minor}" not in run("go", "list", "-f", "{{context.ReleaseTags}}", "runtime").stdout:
+        cannot_run(f"needs Go 1.{minor}: {reason}")
+
+
 def require_mount_namespace():
     """A container or a chroot allows none."""
     require("unshare")

@@ -1,7 +1,7 @@
 """Allocations, leaks and waiting, each named by function and reported as the right kind."""
 
 import pytest
-from harness import FIXTURES, profduel, profduel_json, require, run
+from harness import FIXTURES, profduel, profduel_json, require, require_go, run
 from shop import Shop, regressions
 
 GO = FIXTURES / "services/go"
@@ -54,12 +54,14 @@ def test_a_bounded_cache_in_c_is_no_leak(tmp_path):
 
 
 def test_churn_in_go_is_no_leak(tmp_path):
+    require_go(20, "with Go 1.19 too few rounds fit into this budget")
     found = blamed(go_shop(tmp_path, "alloc, heap", "budget: 14s"), "churn")
     assert found["alloc"]["function"] == "main.renderArticle"
     assert "leak" not in found
 
 
 def test_a_leak_in_go_is_given_in_bytes_per_request(tmp_path):
+    require_go(20, "with Go 1.19 too few rounds fit into this budget")
     leak = blamed(go_shop(tmp_path, "heap"), "leak")["leak"]
     assert leak["function"] == "main.audit"
     assert 40 < leak["candidate"] - leak["baseline"] < 200

@@ -7,7 +7,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from harness import cannot_run, free_port, require, run, started, wait_until
+from harness import cannot_run, free_port, require, require_go, run, started, wait_until
 from recordings import PROGRAMS, compile_c, line_of, record
 
 INLINED = "^main;spin;heavy;leaf;stir"
@@ -54,6 +54,8 @@ def test_rust_is_demangled(tmp_path):
 @pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]])
 def test_go_is_named_even_when_stripped(tmp_path, flags):
     require("go")
+    if flags:
+        require_go(20, "an older Go's function table is not read")
     run("go", "build", *flags, "-o", tmp_path / "sums", PROGRAMS / "sums.go")
     recording = record(tmp_path, "--", "./sums")
     assert recording.share("runtime.main;main.main;main.caller;main.inlined;main.leaf") > 0.8
@@ -64,7 +66,7 @@ def test_go_is_named_even_when_stripped(tmp_path, flags):
 
 @pytest.mark.parametrize("rate", ["999", "4999"])
 def test_go_stacks_are_whole_beyond_the_copy(tmp_path, rate):
-    require("go")
+    require_go(20, "an older Go's deep stacks are cut")
     run("go", "build", "-o", tmp_path / "deep", PROGRAMS / "deep.go")
     recording = record(tmp_path, "--rate", rate, "--", "./deep")
     assert recording.share("runtime.main;main.main;(main.descend;)+main.churn") > 0.6
