@@ -8,6 +8,9 @@
 #define MEBIBYTE (1024.0 * 1024.0)
 /* Timers and scheduling move a fast route by this much, whatever the code does. */
 #define TIMER_JITTER_NS 20e3
+/* Readiness is polled, at intervals of up to a tenth of the time so far. */
+#define STARTUP_TOLERANCE 0.2
+#define STARTUP_JITTER_NS 2.5e8
 /* Waits depend on the scheduler, and live memory on when the collector last ran. */
 #define WAITING_TOLERANCE 0.10
 #define LEVEL_TOLERANCE 0.05
@@ -136,6 +139,12 @@ const struct measure_type measure_types[] = {
      .words = {"latency", "answers", "slower", "faster"},
      .statistics = STATISTICS({"median", "median_ns"}, {"tail", "tail_ns"}),
      .is_by_route = true},
+    {.name = "startup",
+     .unit = UNIT_NANOSECONDS,
+     .least_rise = STARTUP_JITTER_NS,
+     .least_tolerance = STARTUP_TOLERANCE,
+     .words = {"start-up time", "starts", "slower", "faster"},
+     .statistics = STATISTICS({"time", "startup_ns"}, {"cpu", "startup_cpu_ns"})},
     {.name = "resident",
      .unit = UNIT_BYTES,
      .words = {"resident memory", "peaks at", "more resident memory", "less resident memory"},

@@ -52,13 +52,11 @@ static int open_recorder(struct instance *instance, const struct record_settings
                         instance->spec->run ? environment : NULL, err);
 }
 
-int instance_start(struct instance *instance, struct run_context *context,
-                   const struct service_spec *spec, const struct record_settings *record,
-                   struct error *err)
+int instance_prepare(struct instance *instance, struct run_context *context,
+                     const struct service_spec *spec, const struct record_settings *record,
+                     struct error *err)
 {
     AUTO_STRLIST environment = {0};
-    AUTO_STRLIST profiler_environment = {0};
-    AUTO_STRLIST prefix = {0};
 
     *instance =
         (struct instance){.context = context,
@@ -69,12 +67,40 @@ int instance_start(struct instance *instance, struct run_context *context,
     if (service_new(&instance->service, spec, instance->folder, &environment, &context->port_cursor,
                     err) < 0)
         return -1;
-    if (record && open_recorder(instance, record, &profiler_environment, err) < 0)
-        return -1;
-    if (record)
+    return record ? open_recorder(instance, record, &instance->profiler_environment, err) : 0;
+}
+
+int instance_launch(struct instance *instance, struct error *err)
+{
+    AUTO_STRLIST prefix = {0};
+
+    if (instance->recorder)
         recorder_prefix_command(instance->recorder, &prefix);
-    return service_start(instance->service, &prefix, &profiler_environment,
+    instance->launch_ns = clock_now_ns();
+    return service_start(instance->service, &prefix, &instance->profiler_environment,
                          !driver_of(instance)->has_service, err);
+}
+
+int instance_start(struct instance *instance, struct run_context *context,
+                   const struct service_spec *spec, const struct record_settings *record,
+                   struct error *err)
+{
+    if (instance_prepare(instance, context, spec, record, err) < 0)
+        return -1;
+    return instance_launch(instance, err);
+}
+
+int instance_await_ready(struct instance *instance, struct error *err)
+{
+    if (instance->is_ready || !driver_of(instance)->has_service)
+        return 0;
+    if (service_await_ready(instance->service, instance->context->workload, err) < 0)
+        return -1;
+    instance->is_ready = true;
+    if (instance->spec->run)
+        instance->startup = (struct startup){clock_now_ns() - instance->launch_ns,
+                                             service_cpu_ns(instance->service)};
+    return 0;
 }
 
 static int explain_failure(struct instance *instance, struct error *err)
@@ -93,7 +119,7 @@ int instance_connect(struct instance *instance, struct error *err)
         .process = service_process(instance->service),
     };
 
-    if (workload->driver->has_service && service_await_ready(instance->service, workload, err) < 0)
+    if (instance_await_ready(instance, err) < 0)
         return -1;
     if (workload->driver->open(&instance->client, workload, &target, err) < 0)
         return explain_failure(instance, err);
@@ -236,6 +262,7 @@ void instance_release(struct instance *instance)
     service_free(instance->service);
     if (instance->folder)
         folder_remove(instance->folder, &ignored);
+    strlist_release(&instance->profiler_environment);
     free(instance->folder);
     free(instance->recorder_folder);
     *instance = (struct instance){0};

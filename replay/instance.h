@@ -15,6 +15,12 @@ struct run_context {
     unsigned starts;
 };
 
+/* From the start of `run` until the service is ready; zero if it was not measured. */
+struct startup {
+    int64_t elapsed_ns;
+    int64_t cpu_ns;
+};
+
 /* What one build did in one round. */
 struct round_result {
     struct profile_list windows; /* each with its request count */
@@ -22,6 +28,7 @@ struct round_result {
     json_t *routes;  /* metrics by route; NULL if the driver has none */
     size_t requests; /* or the runs or operations that the cost is divided by */
     int64_t peak_resident_bytes;
+    struct startup startup;
     struct strlist binaries; /* that it had loaded, by content */
     struct strlist archives; /* the jars that it had open, by inode */
 };
@@ -35,13 +42,24 @@ struct instance {
     struct service *service;
     void *client; /* the load driver's */
     struct recorder *recorder;
+    struct strlist profiler_environment;
+    int64_t launch_ns;
+    bool is_ready;
+    struct startup startup;
 };
 
 /* `record` may be NULL. Release the instance whether or not this succeeds. */
 int instance_start(struct instance *instance, struct run_context *context,
                    const struct service_spec *spec, const struct record_settings *record,
                    struct error *err);
-/* Waits until a service is ready, and opens the driver's client. */
+/* The two halves of instance_start(): all that comes before `run`, and `run`. */
+int instance_prepare(struct instance *instance, struct run_context *context,
+                     const struct service_spec *spec, const struct record_settings *record,
+                     struct error *err);
+int instance_launch(struct instance *instance, struct error *err);
+/* Waits until a service is ready, and notes what that took. */
+int instance_await_ready(struct instance *instance, struct error *err);
+/* Waits so if need be, and opens the driver's client. */
 int instance_connect(struct instance *instance, struct error *err);
 /* A plain command is launched here, which opens its window if it has a recorder. */
 int instance_begin_batch(struct instance *instance, struct load_batch *batch, struct error *err);

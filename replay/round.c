@@ -4,6 +4,7 @@
 
 #include "replay/warmup.h"
 #include "util/clock.h"
+#include "util/pipeline.h"
 
 /* Ends the replay before a profiler that was told its duration stops by itself. */
 #define WHOLE_SECONDS_MARGIN_NS (50 * NS_PER_MS)
@@ -179,6 +180,11 @@ static int run_commands(struct round_part *part, struct turns *turns, struct err
     return end_windows(part, err);
 }
 
+static int await_ready(void *context, size_t index, struct error *err)
+{
+    return instance_await_ready(&((struct round_part *)context)->instances[index], err);
+}
+
 static int play_workload(struct round_part *part, struct error *err)
 {
     const struct workload *workload = part->spec->context->workload;
@@ -189,7 +195,11 @@ static int play_workload(struct round_part *part, struct error *err)
         .position = part->budget->position,
     };
 
+    /* Both are watched at once, or the quicker would seem to start as slowly as the other. */
+    if (pipeline_run_tasks(part->count, await_ready, part, err) < 0)
+        return -1;
     for (size_t i = 0; i < part->count; i++) {
+        part->results[i]->startup = part->instances[i].startup;
         part->results[i]->response_log = response_log_new(workload->request_list);
         if (instance_connect(&part->instances[i], err) < 0)
             return -1;
@@ -210,9 +220,11 @@ static int run_part(struct round_part *part, size_t first_side,
         size_t side = (first_side + i) % SIDE_COUNT;
 
         part->results[i] = &results[side];
-        status = instance_start(&part->instances[i], spec->context, spec->services[side],
-                                &spec->record, err);
+        status = instance_prepare(&part->instances[i], spec->context, spec->services[side],
+                                  &spec->record, err);
     }
+    for (size_t i = 0; i < part->count && status == 0; i++)
+        status = instance_launch(&part->instances[i], err);
     if (status == 0)
         status = play_workload(part, err);
 

@@ -1,6 +1,8 @@
 #include "gate/analysis/accept.h"
 
 #include <ctype.h>
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 #include "util/text.h"
@@ -69,7 +71,10 @@ static bool parse_one(struct accepts *accepts, const char *value, struct arena *
     text = without_backticks(text);
     allowance.pattern = text_equal(text, "total") ? NULL : text;
     if (end_of_route(text)) {
+        allowance.limit = has_limit ? fmax(allowance.limit, DBL_EPSILON) : 0;
         accepts->routes[accepts->route_count++] = allowance;
+    } else if (text_equal(text, "startup")) {
+        accepts->startup = allowance;
     } else {
         accepts->texts[accepts->count] = value;
         accepts->limits[accepts->count++] = allowance;

@@ -8,8 +8,9 @@ struct accepts {
     struct limit *limits; /* for functions and the total */
     const char **texts;   /* of each, as written */
     size_t count;
-    struct limit *routes; /* the pattern is the route */
+    struct limit *routes; /* the pattern is the route; a limit of 0 is none */
     size_t route_count;
+    struct limit startup;
 };
 
 /* All lives in `arena`. `values` may be NULL. A malformed value is skipped, with a warning. */

@@ -382,6 +382,9 @@ static void account_for_accepts(struct analysis *analysis)
         struct result_finding finding =
             result_finding_new(FINDING_ACCEPTED, "latency", cost_measure_names[MEASURE_TOTAL]);
 
+        /* One with a limit was timed, and is among the metrics. */
+        if (accepts->routes[i].limit > 0)
+            continue;
         finding.route = accepts->routes[i].pattern;
         finding.reason = accepts->routes[i].reason;
         result_add_finding(analysis->result, finding);

@@ -92,6 +92,20 @@ static void add_confirmed(struct result *result, const struct metrics_input *fre
     }
 }
 
+/* A reviewer must see what a trailer let through. */
+static void add_if_accepted(struct result *result, const struct metric *metric,
+                            const struct metric_result *tested)
+{
+    if (!(metric->allowed > 0) || !tested->is_significant || tested->is_regression ||
+        tested->is_suspect || tested->estimate.change <= 0)
+        return;
+
+    struct result_finding finding = finding_of(metric, tested, &result->arena);
+
+    finding.kind = FINDING_ACCEPTED;
+    result_add_finding(result, finding);
+}
+
 void analyze_metrics(const struct metrics_input *first, const struct metrics_input *fresh,
                      struct result *result)
 {
@@ -114,6 +128,7 @@ void analyze_metrics(const struct metrics_input *first, const struct metrics_inp
     for (size_t i = 0; i < first->count; i++) {
         if (tested[i].is_known)
             add_metric(result, &first->metrics[i], &tested[i]);
+        add_if_accepted(result, &first->metrics[i], &tested[i]);
         if (!tested[i].is_reported)
             continue;
 

@@ -65,19 +65,30 @@ static void note_edited_scripts(struct check *check, const char *command)
             strlist_addf_once(&check->ignored_settings, "%s", word);
 }
 
-static int load_traffic(struct experiment *experiment, struct error *err)
+int experiment_load_workload(const struct experiment *experiment, const struct strlist *omitted,
+                             struct workload *workload, struct error *err)
 {
     struct check *check = experiment->check;
     const struct traffic_settings *settings = &check->policy->config->traffic;
     AUTO_STRLIST captures = {0};
-    AUTO_STRLIST omitted = {0};
 
     for (size_t i = 0; i < settings->captures.count; i++)
         locate_capture(check, settings->captures.items[i], &captures);
-    accepts_list_routes(&check->accepts, &omitted);
-    if (workload_load(&experiment->workload, settings, &captures, &omitted, err) < 0)
+    if (workload_load(workload, settings, &captures, omitted, err) < 0)
         return error_wrap(err, "traffic '%s'%s", settings->captures.items[0],
                           captures.count > 1 ? " and the rest" : "");
+    return 0;
+}
+
+static int load_traffic(struct experiment *experiment, struct error *err)
+{
+    struct check *check = experiment->check;
+    const struct traffic_settings *settings = &check->policy->config->traffic;
+    AUTO_STRLIST omitted = {0};
+
+    accepts_list_routes(&check->accepts, &omitted);
+    if (experiment_load_workload(experiment, &omitted, &experiment->workload, err) < 0)
+        return -1;
     experiment->workload.generator.folder = check->policy->folder;
     if (settings->load)
         note_edited_scripts(check, settings->load);

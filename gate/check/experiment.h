@@ -25,6 +25,9 @@ struct experiment {
 
 /* Reads the traffic and checks the services, before any build. Release it in either case. */
 int experiment_prepare(struct experiment *experiment, struct check *check, struct error *err);
+/* Reads the traffic without these routes. Release the workload in either case. */
+int experiment_load_workload(const struct experiment *experiment, const struct strlist *omitted,
+                             struct workload *workload, struct error *err);
 /* Starts one build, once it is built. */
 int experiment_pilot(struct experiment *experiment, struct error *err);
 /* The measuring time of the whole run. */

@@ -16,6 +16,8 @@ libgate_a_SOURCES += \
 	gate/check/experiment.h \
 	gate/check/identical_builds.c \
 	gate/check/identical_builds.h \
+	gate/check/limited_routes.c \
+	gate/check/limited_routes.h \
 	gate/check/loop.c \
 	gate/check/loop.h \
 	gate/check/manifest.c \

@@ -144,6 +144,8 @@ static void add_metrics(struct contents *contents, const struct recordings *reco
 {
     metric_set_collect(&contents->metrics, recordings->items, recordings->count);
     metric_set_collect(&contents->fresh_metrics, &contents->fresh, 1);
+    metric_set_allow(&contents->metrics, contents->input.accepts);
+    metric_set_allow(&contents->fresh_metrics, contents->input.accepts);
     contents->input.metrics = contents->metrics.items;
     contents->input.metric_count = contents->metrics.count;
     contents->input.fresh_metrics = contents->fresh_metrics.items;

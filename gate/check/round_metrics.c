@@ -3,20 +3,30 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "gate/analysis/accept.h"
 #include "profile/measure_type.h"
+#include "replay/load/request_list.h"
 #include "util/intern.h"
 #include "util/text.h"
+
+static void add_if_known(struct manifest *manifest, size_t round, enum side side, const char *key,
+                         int64_t value)
+{
+    if (value > 0)
+        manifest_add_value(manifest, (struct round_value){round, side, NULL, key, (double)value});
+}
 
 void round_metrics_add(struct manifest *manifest, const struct round_result results[SIDE_COUNT])
 {
     size_t round = manifest->round_count++;
 
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        manifest_add_routes(manifest, round, side, results[side].routes);
-        if (results[side].peak_resident_bytes)
-            manifest_add_value(manifest,
-                               (struct round_value){round, side, NULL, "peak_resident_bytes",
-                                                    (double)results[side].peak_resident_bytes});
+        const struct round_result *result = &results[side];
+
+        manifest_add_routes(manifest, round, side, result->routes);
+        add_if_known(manifest, round, side, "peak_resident_bytes", result->peak_resident_bytes);
+        add_if_known(manifest, round, side, "startup_ns", result->startup.elapsed_ns);
+        add_if_known(manifest, round, side, "startup_cpu_ns", result->startup.cpu_ns);
     }
 }
 
@@ -119,6 +129,20 @@ void metric_set_collect(struct metric_set *set, const struct recording *recordin
     intern_release(&collector.routes);
     free(collector.values);
     free(collector.requests);
+}
+
+void metric_set_allow(struct metric_set *set, const struct strlist *trailers)
+{
+    AUTO_STRLIST warned_of_later = {0};
+    struct accepts accepts = accepts_parse(trailers, &set->arena, &warned_of_later);
+
+    for (struct metric *metric = set->items; metric && metric < set->items + set->count; metric++) {
+        if (text_equal(metric->type, "startup"))
+            metric->allowed = accepts.startup.limit;
+        for (size_t i = 0; metric->route && i < accepts.route_count; i++)
+            if (route_is_named_by(metric->route, accepts.routes[i].pattern))
+                metric->allowed = fmax(metric->allowed, accepts.routes[i].limit);
+    }
 }
 
 void metric_set_release(struct metric_set *set)

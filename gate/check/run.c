@@ -3,6 +3,7 @@
 
 #include "gate/check/calls.h"
 #include "gate/check/counting.h"
+#include "gate/check/limited_routes.h"
 #include "gate/check/measure_run.h"
 #include "util/clock.h"
 
@@ -40,7 +41,7 @@ static int run_rounds(struct experiment *experiment, struct error *err)
 
     loop.counts_first = check->options->counts_first && loop.gives_verdict &&
                         counting_is_possible(experiment, loop.budget_ns / 3);
-    if (loop_run(&loop, err) < 0)
+    if (loop_run(&loop, err) < 0 || limited_routes_measure(experiment, err) < 0)
         return -1;
     describe_experiment(experiment);
     return 0;

@@ -50,6 +50,8 @@ static const char *scope_suffix(struct document *document, const json_t *finding
 
     if (text_equal(measure, "median"))
         return " at the median";
+    if (text_equal(measure, "cpu"))
+        return " in CPU time";
     if (text_equal(measure, "tail"))
         return " in the tail";
     if (route && json_get_text(finding, "function") && !is_library_code(finding))
@@ -190,6 +192,8 @@ static const char *trailer_target(struct document *document, const json_t *findi
     const char *function = json_get_text(finding, "function");
     const char *route = json_get_text(finding, "route");
 
+    if (text_equal(json_get_text(finding, "type"), "startup"))
+        return "startup";
     if (function && !is_library_code(finding))
         return short_name_pattern(&document->arena, function);
     return !function && route && text_equal(json_get_text(finding, "type"), "latency") ? route

@@ -28,4 +28,5 @@ struct metric {
     double share;        /* of all requests */
     const double *values[SIDE_COUNT];
     size_t count[SIDE_COUNT];
+    double allowed; /* the relative rise that a trailer accepts */
 };

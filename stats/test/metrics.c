@@ -135,6 +135,8 @@ static double allowance_of(const struct metrics_input *input, const struct metri
 {
     double delay_ns = fmax(route_delay_ns(input, metric), is_tail(metric) ? blocking_ns : 0);
 
+    if (metric->allowed > 0)
+        return metric->allowed;
     return is_latency(metric) ? QUEUEING_FACTOR * (delay_ns / baseline + input->accounted.fraction)
                               : 0;
 }

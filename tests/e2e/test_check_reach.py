@@ -70,6 +70,7 @@ CONFIG = {
     "warmup": 20,
     "budget": "2s",
 }
+AGAIN = "check", "--from", "out"
 
 
 def open_service(folder, entries, **settings):
@@ -84,7 +85,7 @@ def open_service(folder, entries, **settings):
 
 
 def check(service, **options):
-    return profduel_json("check", "--base=before", cwd=service.path, **options)
+    return profduel_json("check", "--base=before", "--out=out", cwd=service.path, **options)
 
 
 def test_an_error_in_the_body_of_a_rare_route_is_unequal_work(tmp_path):
@@ -116,7 +117,31 @@ def test_a_pass_says_what_it_did_not_measure(tmp_path):
 
 
 def test_a_route_late_in_a_capture_with_writes_is_measured(tmp_path):
-    entries = [entry(url="/")] * 1000 + [entry(url="/rare")]
-    service = open_service(tmp_path, entries, writes=True, budget="5s")
+    entries = [entry(url="/slow")] * 450 + [entry(url="/rare")]
+    service = open_service(tmp_path, entries, writes=True, budget="16s")
     result = check(service, code=(0, 3))
     assert result["run"]["traffic"]["measured"] == len(entries) and not result["unmeasured"]
+
+
+def failures(result):
+    found = [item for item in result["findings"] if item["kind"] == "regression"]
+    return {(item["type"], item.get("route")) for item in found}
+
+
+def test_a_slow_start_fails_unless_it_is_accepted(tmp_path):
+    service = open_service(tmp_path, [entry(url="/")], budget="8s")
+    service.replace("service.c", "usleep(0)", "usleep(700000)")
+    result = check(service, code=1)
+    assert ("startup", None) in failures(result)
+    assert "Profduel-Accept: startup +" in profduel(*AGAIN, cwd=service.path, code=1).stdout
+    manifest = json.loads((tmp_path / "out/run.json").read_text())
+    service.write("out/run.json", json.dumps(manifest | {"accepts": ["startup +1000000% index"]}))
+    accepted = profduel_json(*AGAIN, cwd=service.path, code=(0, 1, 3))["findings"]
+    assert {item["kind"] for item in accepted if item["type"] == "startup"} == {"accepted"}
+
+
+def test_the_limit_of_an_accepted_route_holds(tmp_path):
+    service = open_service(tmp_path, [entry(url="/"), entry(url="/slow")])
+    service.replace("service.c", "usleep(1000)", "usleep(20000)")
+    service.commit("Wait\n\nProfduel-Accept: GET /slow +5% one more field")
+    assert ("latency", "GET /slow") in failures(check(service, code=1))
