@@ -224,7 +224,16 @@ static void name_causes(struct search *search, enum finding_kind kind, double la
     }
 }
 
-static void list_exempt_rises(struct search *search, const char *only_exemption)
+/* A fall is worth a line only where it would otherwise be taken for the author's speed-up. */
+static bool is_worth_listing(const struct search *search, struct assessment assessment)
+{
+    if (!assessment.exemption || search->family->direction == RISE)
+        return assessment.exemption != NULL;
+    return assessment.support == PROVEN &&
+           text_equal(assessment.exemption->name, EXEMPTION_PLACEMENT);
+}
+
+static void list_exempt_rises(struct search *search)
 {
     AUTO_FREE bool(*is_passed_over)[FUNCTION_MEASURES] =
         xcalloc(search->model->tree.function_count, sizeof(*is_passed_over));
@@ -235,8 +244,7 @@ static void list_exempt_rises(struct search *search, const char *only_exemption)
         struct rise rise = rise_of(search->family, search->residual, lead.subject);
         struct assessment assessment = exemptions_assess(&rise);
 
-        if (!assessment.exemption || rise_stands_for_service(&rise) ||
-            (only_exemption && !text_equal(assessment.exemption->name, only_exemption)))
+        if (!is_worth_listing(search, assessment) || rise_stands_for_service(&rise))
             continue;
         list_exempt(search, describe(search, FINDING_MOVED, lead.subject, lead.result.q),
                     assessment);
@@ -303,7 +311,7 @@ static void name_carrier_of_total(struct search *search, double excused)
             describe(search, FINDING_REGRESSION, cause,
                      test_subject(search, model_tested_as(search->model, cause)).q);
 
-        finding.reason = "it carries most of the service's rise";
+        finding.reason = "it carries most of the total's rise";
         add_cause(search, finding);
         settle(search, cause);
         return;
@@ -355,7 +363,7 @@ void search_rises(struct decider *decider)
     list_excused(&search, decider);
     if (decider->comparison->decision.kind == DECISION_REGRESSED)
         name_regressions(&search, decider);
-    list_exempt_rises(&search, NULL);
+    list_exempt_rises(&search);
     name_causes(&search, FINDING_SUSPECT, SUSPECT_RATE, MOST_SUSPECTS);
     if (is_suspect(&search, SERVICE)) {
         struct finding finding = describe_service(&search, FINDING_SUSPECT, decider->service_q);
@@ -376,7 +384,7 @@ void search_falls(const struct model *model, struct comparison *comparison)
     family_init(&family, model, FALL);
     residual_init(&residual, model);
     if (model->input->has_edits)
-        list_exempt_rises(&search, EXEMPTION_PLACEMENT);
+        list_exempt_rises(&search);
     name_causes(&search, FINDING_IMPROVEMENT, FALSE_ALARM_RATE, MOST_IMPROVEMENTS);
     family.drift = 1;
 

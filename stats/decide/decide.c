@@ -73,9 +73,9 @@ static void doubt(struct decider *decider, struct subject subject, const char *w
     if (comparison->decision.kind < DECISION_DOUBTFUL)
         comparison->decision = (struct decision){
             DECISION_DOUBTFUL,
-            arena_printf(
-                &comparison->arena, "%s rose, but %s",
-                subject.function == NO_FUNCTION ? "the service" : name_of(decider, subject), why),
+            arena_printf(&comparison->arena, "%s rose, but %s",
+                         subject.function == NO_FUNCTION ? "the total" : name_of(decider, subject),
+                         why),
             needs_data ? TWICE_THE_DATA : NAN};
 }
 

@@ -74,7 +74,7 @@ static struct decision bound_total(const struct decider *decider, double limit)
     if (bound.rise + bound.margin <= limit)
         return cleared();
     return underpowered(arena_printf(&comparison->arena,
-                                     "the data cannot rule out that the service rose by %s",
+                                     "the data cannot rule out that the total rose by %s",
                                      units_percent(comparison->resolution).text),
                         data_to_settle(bound, limit));
 }
@@ -129,7 +129,7 @@ static struct decision bound_functions(const struct decider *decider, double lim
     if (more_data == 0 && highest <= limit)
         return cleared();
     return underpowered(arena_printf(&comparison->arena,
-                                     "the data cannot rule out that %s rose by %s of the service",
+                                     "the data cannot rule out that %s rose by %s of the total",
                                      name, units_percent(comparison->resolution).text),
                         more_data);
 }
