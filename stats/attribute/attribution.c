@@ -353,8 +353,7 @@ static struct subject prefer_responsible_caller(const struct walker *walker, str
     struct residual *residual = walker->residual;
     const struct model *model = residual->model;
 
-    if (subject.measure == MEASURE_TOTAL ||
-        model->facts[subject.function].edit >= EDIT_DECLARATIONS)
+    if (subject.measure == MEASURE_TOTAL || model_is_edited(model, subject.function))
         return subject;
 
     double rise = rise_in(walker, residual_costs(residual, subject));
