@@ -177,7 +177,15 @@ static struct function_facts classify(struct classifier *classifier,
     return facts;
 }
 
-/* Once the repository's code has been found in the profiles, what was not found is not its. */
+static bool is_installed_program(const char *module)
+{
+    return text_starts_with(module, "/usr/bin/") || text_starts_with(module, "/usr/sbin/");
+}
+
+/*
+ * Once the repository's code has been found in the profiles, what was not found is not its. A
+ * repository may also hold only the config of an installed server, and then no frame is its own.
+ */
 static void settle_unknown(struct function_facts *facts, const struct dataset *dataset,
                            const struct change_record *record)
 {
@@ -192,7 +200,8 @@ static void settle_unknown(struct function_facts *facts, const struct dataset *d
         bool was_sought =
             *function->file ? has_own_file : record->sources.count || *function->module;
 
-        if (facts[i].origin == ORIGIN_UNKNOWN && has_own && record->roots.count && was_sought)
+        if (facts[i].origin == ORIGIN_UNKNOWN && record->roots.count &&
+            (has_own ? was_sought : is_installed_program(function->module)))
             facts[i].origin = ORIGIN_LIBRARY;
     }
 }

@@ -1,6 +1,7 @@
 """The git store with remotes: a folder, a real Gitea over HTTP, and a real sshd."""
 
 import base64
+import contextlib
 import os
 import shutil
 import signal
@@ -160,7 +161,7 @@ def test_a_stop_signal_ends_prune_before_the_next_delete(tmp_path, stop):
     config = tmp_path / "config"
     os.mkfifo(config)
     with started(PROFDUEL, "baseline", "prune", "--config", config, cwd=project.path) as pruning:
-        with config.open("w") as waiting:
+        with contextlib.suppress(BrokenPipeError), config.open("w") as waiting:
             pruning.send_signal(stop)
             waiting.write("service: shop\nbaseline: git\n")
         assert pruning.wait(60) != 0

@@ -257,7 +257,7 @@ def test_a_profile_without_samples_is_no_data_and_never_a_pass(tmp_path):
         (GO_CPU.read_bytes() * 2, "concatenated"),
         (b"a;b 1\na;" + bytes(4096) + b"c 2\n", "line 2: a run of NUL bytes"),
         (b"PERFILE2\x68\0\0\0", "perf script -i perf.data"),
-        (b"\x89PNG\r\n", "JFR, pprof, speedscope"),
+        (b"\x89PNG\r\n", "JFR, pprof, DevTools trace"),
     ],
     ids=["cut", "cut text", "checksum", "concatenated", "hole", "perf.data", "unknown"],
 )
