@@ -3,23 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "stats/model/tuning.h"
 #include "util/text.h"
-
-/* Ten requests that all show a change give 1/1024. */
-#define SIGN_TEST_LEVEL 0.001
-/* Waking a server takes up to twice as long on one core as on another, but under this much. */
-#define SLOWER_FACTOR 2.0
-#define SLOWER_LEAST_NS 300e3
-/* A busy machine only ever adds time, and to most calls, so the fastest tenth is steadiest. */
-#define TIME_QUANTILE 0.1
-/* A server that waits for a core is slow without working more. It never waits this long each time.
- */
-#define LONGEST_CORE_WAIT_NS 10e6
-#define LEAST_CPU_SHARE_OF_RISE 0.25
-/* Background work hits requests at random; a route's own repeats are in nearly all of them. */
-#define BACKGROUND_LEAST_SHARE 0.75
-/* Bursts that hit that share of the requests put at most 4/3 of their mean into each. */
-#define BACKGROUND_MARGIN 1.5
 
 const char *const call_change_names[] = {"repeated", "slower",  "unrecorded",
                                          "added",    "removed", NULL};
