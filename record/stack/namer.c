@@ -23,6 +23,8 @@ struct module_use {
     double weight;         /* of the stacks that pass through it */
     double unnamed_weight; /* of those that end in it without a name */
     size_t last_stack;
+    bool is_checked;
+    struct image *image; /* once checked; NULL if it gives no names */
     bool has_jit_map;
     struct jit_map jit_map;
 };
@@ -63,6 +65,11 @@ void namer_free(struct namer *namer)
     free(namer);
 }
 
+static struct image *intact_image(const struct module *module)
+{
+    return module->image && !image_is_overwritten(module->image) ? module->image : NULL;
+}
+
 static struct module_use *use_of(struct namer *namer, uint32_t module)
 {
     while (namer->use_count <= module)
@@ -98,13 +105,23 @@ static const char *jit_name(struct namer *namer, struct code_address at)
     return jit_map_find(&use->jit_map, at.address);
 }
 
+static struct image *image_of(struct namer *namer, uint32_t module)
+{
+    struct module_use *use = use_of(namer, module);
+
+    if (!use->is_checked)
+        use->image = intact_image(code_map_module(namer->code, module));
+    use->is_checked = true;
+    return use->image;
+}
+
 static struct named_address name_anew(struct namer *namer, struct code_address at)
 {
     const struct module *module = code_map_module(namer->code, at.module);
     struct place only = {.function = module->jit_pid ? jit_name(namer, at) : NULL};
     size_t count = 1;
-    const struct place *places =
-        module->image ? image_places(module->image, at.address, &count) : &only;
+    struct image *image = image_of(namer, at.module);
+    const struct place *places = image ? image_places(image, at.address, &count) : &only;
     uint32_t *frames = arena_alloc(&namer->addresses.arena, count, sizeof(*frames));
 
     for (size_t i = 0; i < count; i++)
@@ -195,7 +212,7 @@ int module_check_names(const struct module *module, struct error *err)
         error_record(err, ERROR_FAILED, "generated code has no names");
         return error_hint(err, "have the runtime write /tmp/perf-PID.map, or use its own profiler");
     }
-    if (!module->image) {
+    if (!intact_image(module)) {
         error_record(err, ERROR_FAILED,
                      "%s was replaced or deleted after it was loaded, or cannot be read, so its "
                      "functions have no names",

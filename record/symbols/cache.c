@@ -60,12 +60,22 @@ static struct image *open_vdso(void)
     return elf_file_adopt(&file, fd) ? image_new(file, "", "[vdso]") : NULL;
 }
 
-/* Before Linux 6.8, an overlay's files show one inode in a mapping and may show another to stat. */
-static bool hides_inodes(const char *path)
+static bool lies_on(const char *path, unsigned long system_type)
 {
     struct statfs system;
 
-    return statfs(path, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
+    return statfs(path, &system) == 0 && (unsigned long)system.f_type == system_type;
+}
+
+/*
+ * Each container's file system numbers its inodes anew, so the device must match too. Two kinds
+ * show one device in a mapping and another to stat.
+ */
+static bool is_mapped_file(const char *path, const struct mapped_code *code, struct stat *status)
+{
+    return stat(path, status) == 0 && status->st_ino == code->inode &&
+           (!code->device || status->st_dev == code->device ||
+            lies_on(path, OVERLAYFS_SUPER_MAGIC) || lies_on(path, BTRFS_SUPER_MAGIC));
 }
 
 /* The caller frees the result. NULL if no path leads to the mapped file. */
@@ -78,24 +88,21 @@ static char *find_file(pid_t pid, const struct mapped_code *code, struct stat *s
     strlist_addf(&paths, "/proc/%d/exe", pid);
     strlist_addf(&paths, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, code->start, code->end);
     for (size_t i = 0; i < paths.count; i++)
-        if (stat(paths.items[i], status) == 0 && status->st_ino == code->inode)
+        if (is_mapped_file(paths.items[i], code, status))
             return xstrdup(paths.items[i]);
-    if (stat(paths.items[0], status) == 0 && hides_inodes(paths.items[0]))
+    /* Before Linux 6.8, an overlay's files may also show another inode to stat. */
+    if (stat(paths.items[0], status) == 0 &&
+        (status->st_ino == code->inode || lies_on(paths.items[0], OVERLAYFS_SUPER_MAGIC)))
         return xstrdup(paths.items[0]);
     return NULL;
 }
 
-static struct image *open_file(struct symbol_cache *cache, pid_t pid,
-                               const struct mapped_code *code)
+static struct image *open_file(struct symbol_cache *cache, pid_t pid, const char *path,
+                               const struct stat *status, const struct mapped_code *code)
 {
-    struct stat status;
-    AUTO_FREE char *path = find_file(pid, code, &status);
-
-    if (!path)
-        return NULL;
-
-    const uint64_t version[] = {status.st_dev, status.st_ino, (uint64_t)status.st_size,
-                                (uint64_t)status.st_mtim.tv_sec, (uint64_t)status.st_mtim.tv_nsec};
+    const uint64_t version[] = {status->st_dev, status->st_ino, (uint64_t)status->st_size,
+                                (uint64_t)status->st_mtim.tv_sec,
+                                (uint64_t)status->st_mtim.tv_nsec};
     uint32_t number = intern_find(&cache->versions, version, sizeof(version));
 
     if (number != INTERN_ABSENT)
@@ -124,8 +131,27 @@ struct image *symbol_cache_open(struct symbol_cache *cache, pid_t pid,
             cache->vdso = open_vdso();
         image = cache->vdso;
     } else if (code->inode) {
-        image = open_file(cache, pid, code);
+        struct stat status;
+        AUTO_FREE char *path = find_file(pid, code, &status);
+
+        image = path ? open_file(cache, pid, path, &status, code) : NULL;
     }
+    pthread_mutex_unlock(&cache->lock);
+    return image;
+}
+
+struct image *symbol_cache_open_through(struct symbol_cache *cache, pid_t other,
+                                        const struct mapped_code *code)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/root%s", other, code->path);
+    struct stat status;
+
+    if (!is_mapped_file(path, code, &status))
+        return NULL;
+    pthread_mutex_lock(&cache->lock);
+
+    struct image *image = open_file(cache, other, path, &status, code);
+
     pthread_mutex_unlock(&cache->lock);
     return image;
 }

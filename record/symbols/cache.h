@@ -12,6 +12,7 @@ struct mapped_code {
     uint64_t offset;
     uint64_t inode;
     const char *path; /* in the process's own mount namespace; "" or "//anon" for no file */
+    dev_t device;     /* 0 if unknown */
 };
 
 struct symbol_cache;
@@ -25,6 +26,9 @@ void symbol_cache_free(struct symbol_cache *cache);
  */
 struct image *symbol_cache_open(struct symbol_cache *cache, pid_t pid,
                                 const struct mapped_code *code);
+/* The same for a process that has ended, through the root of another in its container. */
+struct image *symbol_cache_open_through(struct symbol_cache *cache, pid_t other,
+                                        const struct mapped_code *code);
 /*
  * The file that was opened under that path. Where several were, as in two containers, the one with
  * that build id, which may be NULL. NULL if that leaves none.

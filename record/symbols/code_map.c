@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "record/symbols/jit_map.h"
@@ -22,6 +23,8 @@ struct address_space {
     struct mapping *mappings;
     size_t count;
     size_t capacity;
+    pid_t parent;  /* 0 if its fork was not seen */
+    bool is_known; /* it was read, or followed from its start */
 };
 
 struct code_map {
@@ -159,6 +162,20 @@ static bool is_generated(const struct mapped_code *code)
            text_starts_with(code->path, "/anon_hugepage");
 }
 
+static struct image *open_image(struct code_map *map, pid_t pid, const struct mapped_code *code)
+{
+    enum { MOST_ANCESTORS = 8 };
+    struct image *image = symbol_cache_open(map->cache, pid, code);
+
+    for (int i = 0; !image && !is_generated(code) && i < MOST_ANCESTORS; i++) {
+        pid = space_of(map, pid)->parent;
+        if (!pid)
+            break;
+        image = symbol_cache_open_through(map->cache, pid, code);
+    }
+    return image;
+}
+
 void code_map_add(struct code_map *map, pid_t pid, const struct mapped_code *code)
 {
     static const char deleted[] = " (deleted)";
@@ -166,7 +183,7 @@ void code_map_add(struct code_map *map, pid_t pid, const struct mapped_code *cod
     if (code->start >= code->end || text_equal(code->path, "[vsyscall]"))
         return;
 
-    struct image *image = symbol_cache_open(map->cache, pid, code);
+    struct image *image = open_image(map, pid, code);
     struct mapping mapping = {code->start, code->end};
 
     if (!image && is_generated(code)) {
@@ -193,7 +210,18 @@ uint32_t code_map_add_file(struct code_map *map, const char *path)
 
 void code_map_clear_process(struct code_map *map, pid_t pid)
 {
-    space_of(map, pid)->count = 0;
+    struct address_space *space = space_of(map, pid);
+
+    space->count = 0;
+    space->is_known = true;
+}
+
+void code_map_forget_process(struct code_map *map, pid_t pid)
+{
+    struct address_space *space = space_of(map, pid);
+
+    free(space->mappings);
+    *space = (struct address_space){.parent = space->parent};
 }
 
 void code_map_fork(struct code_map *map, pid_t parent, pid_t child)
@@ -204,6 +232,8 @@ void code_map_fork(struct code_map *map, pid_t parent, pid_t child)
     if (parent == child)
         return;
     copy->count = 0;
+    copy->parent = parent;
+    copy->is_known = original.count > 0;
     for (size_t i = 0; i < original.count; i++)
         *ARRAY_PUSH(copy->mappings, copy->count, copy->capacity) = original.mappings[i];
 }
@@ -222,6 +252,10 @@ static bool parse_line(char *line, struct mapped_code *code)
     code->end = *end == '-' ? strtoull(end + 1, NULL, 16) : 0;
     code->offset = strtoull(fields[OFFSET], NULL, 16);
     code->inode = strtoull(fields[INODE], NULL, 10);
+
+    unsigned major_number = (unsigned)strtoul(fields[DEVICE], &end, 16);
+
+    code->device = *end == ':' ? makedev(major_number, (unsigned)strtoul(end + 1, NULL, 16)) : 0;
     code->path = line ? line + strspn(line, " ") : "";
     return strchr(fields[RIGHTS], 'x');
 }
@@ -245,6 +279,14 @@ bool code_map_read_process(struct code_map *map, pid_t pid)
         return false;
     code_map_parse_process(map, pid, text.data);
     return true;
+}
+
+void code_map_read_if_new(struct code_map *map, pid_t pid)
+{
+    if (space_of(map, pid)->is_known)
+        return;
+    code_map_read_process(map, pid);
+    space_of(map, pid)->is_known = true;
 }
 
 size_t code_map_module_count(const struct code_map *map)

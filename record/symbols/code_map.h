@@ -30,7 +30,9 @@ void code_map_free(struct code_map *map);
 
 /* Replaces what is known of a process by its /proc/PID/maps. False if that cannot be read. */
 bool code_map_read_process(struct code_map *map, pid_t pid);
-/* The same from text in that format, which is changed. */
+/* Reads it unless its mappings are known. */
+void code_map_read_if_new(struct code_map *map, pid_t pid);
+/* Replaces its mappings from text in the format of that file. The text is changed. */
 void code_map_parse_process(struct code_map *map, pid_t pid, char *maps);
 /* New code replaces whatever was at its addresses. */
 void code_map_add(struct code_map *map, pid_t pid, const struct mapped_code *code);
@@ -39,6 +41,8 @@ uint32_t code_map_add_file(struct code_map *map, const char *path);
 void code_map_fork(struct code_map *map, pid_t parent, pid_t child);
 /* After an exec. */
 void code_map_clear_process(struct code_map *map, pid_t pid);
+/* After an exit. */
+void code_map_forget_process(struct code_map *map, pid_t pid);
 
 /* Valid until another process is first mentioned. */
 const struct address_space *code_map_space(struct code_map *map, pid_t pid);

@@ -1,7 +1,9 @@
 #include "record/symbols/image.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "record/symbols/debug_file.h"
 #include "record/symbols/debug_info.h"
@@ -18,6 +20,7 @@ struct known_places {
 
 struct image {
     struct elf_file binary;
+    struct stat as_opened;
     char *path;
     struct byte_span bytes;
     struct build_id build_id;
@@ -55,6 +58,7 @@ struct image *image_new(struct elf_file binary, const char *root, const char *pa
 
     pthread_mutex_init(&image->lock, NULL);
     image->binary = binary;
+    fstat(binary.fd, &image->as_opened);
     image->path = xstrdup(path);
     image->bytes.data = (const unsigned char *)elf_rawfile(binary.elf, &image->bytes.size);
     image->build_id = elf_file_build_id(&binary);
@@ -113,6 +117,26 @@ const char *image_identity(struct image *image)
         image->digest = digest_sha256(image->bytes.data, image->bytes.size);
     pthread_mutex_unlock(&image->lock);
     return image->digest.hex;
+}
+
+bool image_is_overwritten(const struct image *image)
+{
+    const struct stat *then = &image->as_opened;
+    struct stat now;
+
+    if (fstat(image->binary.fd, &now) < 0 || now.st_size != then->st_size)
+        return true;
+    if (now.st_mtim.tv_sec == then->st_mtim.tv_sec && now.st_mtim.tv_nsec == then->st_mtim.tv_nsec)
+        return false;
+
+    /* It may only have been touched. */
+    struct elf_file file;
+    bool is_same = elf_file_adopt(&file, fcntl(image->binary.fd, F_DUPFD_CLOEXEC, 0)) &&
+                   *image->build_id.hex &&
+                   text_equal(elf_file_build_id(&file).hex, image->build_id.hex);
+
+    elf_file_close(&file);
+    return !is_same;
 }
 
 bool image_is_go(const struct image *image)

@@ -26,6 +26,8 @@ const struct elf_file *image_file(const struct image *image);
 const char *image_build_id(const struct image *image);
 /* The build id, or else a digest of the contents. */
 const char *image_identity(struct image *image);
+/* Whether another build was copied into the very file since. Then nothing of it may be read. */
+bool image_is_overwritten(const struct image *image);
 /* Of any version, also one whose function table we cannot read. */
 bool image_is_go(const struct image *image);
 struct image_facts image_facts(struct image *image);
