@@ -62,6 +62,7 @@ include profile/format/local.mk
 include profile/identity/local.mk
 include profile/load/local.mk
 include record/local.mk
+include record/cgroup/local.mk
 include record/elf/local.mk
 include record/memory/local.mk
 include record/perf/local.mk

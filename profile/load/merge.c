@@ -87,13 +87,12 @@ static void merge_samples(struct profile *into, const struct profile *from,
     }
 }
 
-static int merge_profile(struct profile *into, const struct profile *from, struct error *err)
+int profile_add_samples_of(struct profile *into, const struct profile *from, struct error *err)
 {
     AUTO_FREE struct merge_column *columns = xcalloc(from->type_count, sizeof(*columns));
 
     if (match_columns(into, from, columns, err) < 0)
         return -1;
-    merge_description(into, from);
     merge_samples(into, from, columns);
     return reader_check_size(into, 0, err);
 }
@@ -107,7 +106,9 @@ static int merge_file(struct profile **sum, const char *path, struct error *err)
     if (profile_load(&next, path, err) < 0)
         return -1;
 
-    int status = merge_profile(*sum, next, err);
+    merge_description(*sum, next);
+
+    int status = profile_add_samples_of(*sum, next, err);
 
     profile_free(next);
     return status < 0 ? error_wrap(err, "cannot merge '%s'", path) : 0;

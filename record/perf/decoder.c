@@ -2,6 +2,7 @@
 
 #include <asm/perf_regs.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 
 #include "record/sampler/kernel.h"
 #include "util/alloc.h"
@@ -178,7 +179,17 @@ static void take_sample(struct decoder *decoder, struct words words, bool in_ker
         return;
 
     struct thread_state thread = {.pid = (pid_t)start.pid, .memory = &memory};
+    struct stack_counts *counts = decoder->counts;
 
+    if (decoder->processes) {
+        /* The cgroup's id is the last word. */
+        counts = words.count ? decoder->processes->counts_of(decoder->processes, thread.pid,
+                                                             words.next[--words.count])
+                             : NULL;
+        if (!counts)
+            return;
+        code_map_read_if_new(decoder->code, thread.pid);
+    }
     if (start.chain_length > CHAIN_PREFIX) {
         thread.chain = chain + CHAIN_PREFIX;
         thread.chain_length = start.chain_length - CHAIN_PREFIX;
@@ -193,7 +204,7 @@ static void take_sample(struct decoder *decoder, struct words words, bool in_ker
         decoder->listener->leaves(decoder->listener, &thread, (pid_t)start.thread, &stack,
                                   (int64_t)start.time);
     else
-        stack_counts_add(decoder->counts, &stack, in_kernel, 1);
+        stack_counts_add(counts, &stack, in_kernel, 1);
     decoder->samples++;
 }
 
@@ -206,7 +217,8 @@ static void take_mapping(struct decoder *decoder, struct words words)
         return;
     code_map_add(decoder->code, (pid_t)record.pid,
                  &(struct mapped_code){record.start, record.start + record.size, record.offset,
-                                       record.inode, (const char *)words.next});
+                                       record.inode, (const char *)words.next,
+                                       makedev(record.major, record.minor)});
 }
 
 static void take_fork(struct decoder *decoder, struct words words)
@@ -215,8 +227,21 @@ static void take_fork(struct decoder *decoder, struct words words)
 
     if (!take_struct(&words, &fork, sizeof(fork)))
         return;
+    if (decoder->processes && fork.parent != fork.pid) {
+        code_map_read_if_new(decoder->code, (pid_t)fork.parent);
+        decoder->processes->forks(decoder->processes, (pid_t)fork.parent, (pid_t)fork.pid);
+    }
     code_map_fork(decoder->code, (pid_t)fork.parent, (pid_t)fork.pid);
     launcher_note_fork(&decoder->launcher, (pid_t)fork.parent, (pid_t)fork.pid);
+}
+
+/* A host may start millions of processes in one window. */
+static void take_exit(struct decoder *decoder, struct words words)
+{
+    struct fork_record end;
+
+    if (decoder->processes && take_struct(&words, &end, sizeof(end)) && end.pid == end.thread)
+        code_map_forget_process(decoder->code, (pid_t)end.pid);
 }
 
 static void take_exec(struct decoder *decoder, struct words words)
@@ -227,6 +252,8 @@ static void take_exec(struct decoder *decoder, struct words words)
         return;
     code_map_clear_process(decoder->code, (pid_t)comm.pid);
     launcher_note_exec(&decoder->launcher, (pid_t)comm.pid);
+    if (decoder->processes)
+        decoder->processes->execs(decoder->processes, (pid_t)comm.pid);
 }
 
 static void take_switch(struct switch_listener *listener, struct words words, uint16_t flags)
@@ -262,6 +289,9 @@ void decoder_take(struct decoder *decoder, const void *record, size_t size)
         break;
     case PERF_RECORD_FORK:
         take_fork(decoder, words);
+        break;
+    case PERF_RECORD_EXIT:
+        take_exit(decoder, words);
         break;
     case PERF_RECORD_COMM:
         if (header.misc & PERF_RECORD_MISC_COMM_EXEC)

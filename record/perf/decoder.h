@@ -18,9 +18,19 @@ struct switch_listener {
     void (*returns)(struct switch_listener *listener, pid_t thread, int64_t time_ns);
 };
 
+/* For the events of a cgroup, whose processes are not known beforehand. */
+struct process_listener {
+    void (*forks)(struct process_listener *listener, pid_t parent, pid_t child);
+    void (*execs)(struct process_listener *listener, pid_t pid);
+    /* Where to count a sample, in place of the decoder's counts. NULL drops it. */
+    struct stack_counts *(*counts_of)(struct process_listener *listener, pid_t pid,
+                                      uint64_t cgroup_id);
+};
+
 struct decoder {
-    struct switch_listener *listener; /* may be NULL */
-    struct launcher launcher;         /* whose samples are left out */
+    struct switch_listener *listener;   /* may be NULL */
+    struct process_listener *processes; /* may be NULL; else samples have PERF_SAMPLE_CGROUP */
+    struct launcher launcher;           /* whose samples are left out */
     struct code_map *code;
     struct stack_counts *counts; /* each sample has the weight 1 */
     size_t longest_chain;        /* at which the kernel stops following frame pointers */

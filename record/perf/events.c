@@ -55,7 +55,8 @@ struct perf_events {
     uint64_t spare[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
-static int open_event(struct perf_event_attr *attributes, pid_t thread, int cpu)
+static int open_event_with(struct perf_event_attr *attributes, int target, int cpu,
+                           unsigned long flags)
 {
     attributes->size = sizeof(*attributes);
     attributes->type = PERF_TYPE_SOFTWARE;
@@ -64,7 +65,13 @@ static int open_event(struct perf_event_attr *attributes, pid_t thread, int cpu)
     /* The default clock need not agree between CPUs. */
     attributes->use_clockid = 1;
     attributes->clockid = CLOCK_MONOTONIC;
-    return (int)syscall(SYS_perf_event_open, attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    return (int)syscall(SYS_perf_event_open, attributes, target, cpu, -1,
+                        flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+static int open_event(struct perf_event_attr *attributes, pid_t thread, int cpu)
+{
+    return open_event_with(attributes, thread, cpu, 0);
 }
 
 static bool can_sample_ourselves(bool in_kernel)
@@ -80,6 +87,14 @@ static bool can_sample_ourselves(bool in_kernel)
 bool perf_events_see_kernel(void)
 {
     return can_sample_ourselves(true);
+}
+
+int64_t perf_events_period_ns(int64_t rate_hz)
+{
+    /* The kernel lowers its limit by itself on a slow machine, and throttles at the limit. */
+    int64_t allowed_hz = kernel_setting("perf_event_max_sample_rate", INT32_MAX) * 3 / 4;
+
+    return NS_PER_SECOND / MAX_OF(MIN_OF(rate_hz, allowed_hz), 1);
 }
 
 static int check_permission(struct error *err)
@@ -261,6 +276,57 @@ int perf_events_new(struct perf_events **result, const struct pid_list *pids, in
     decoder_describe_records(&attributes);
     if (open_largest_rings(events, ring_size, err) < 0 ||
         attach_all(events, &attributes, pids, err) < 0) {
+        perf_events_free(events);
+        return -1;
+    }
+    *result = events;
+    return 0;
+}
+
+static int attach_cgroup(struct perf_events *events, struct perf_event_attr *attributes,
+                         int cgroup_fd, struct error *err)
+{
+    for (size_t i = 0; i < events->cpu_count; i++) {
+        int fd =
+            open_event_with(attributes, cgroup_fd, events->cpus[i].number, PERF_FLAG_PID_CGROUP);
+
+        if (fd < 0) {
+            error_record_errno(err, "perf_event_open cannot sample a cgroup");
+            return error_hint(err, err->kind == ERROR_DENIED
+                                       ? "it takes CAP_PERFMON"
+                                       : "it takes Linux 5.7, with the perf_event controller "
+                                         "not mounted as cgroup v1");
+        }
+        *ARRAY_PUSH(events->fds, events->fd_count, events->fd_capacity) = fd;
+        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, events->cpus[i].ring.fd) < 0)
+            return error_errno(err, "cannot collect the samples of a cgroup");
+    }
+    return 0;
+}
+
+int perf_events_new_for_cgroups(struct perf_events **result, const int *cgroup_fds, size_t count,
+                                int64_t period_ns, struct error *err)
+{
+    /* The rings are resident memory of an agent that is always there. */
+    enum { FRUGALITY = 2 };
+    struct perf_events *events = new_without_rings();
+    size_t ring_size = plan_ring_size(FRUGALITY * events->online.count, LARGEST_RING);
+    struct perf_event_attr attributes = {
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = (uint64_t)period_ns,
+        .sample_stack_user = plan_copy_size(ring_size, period_ns),
+        .exclude_idle = 1,
+    };
+
+    decoder_describe_records(&attributes);
+    attributes.sample_type |= PERF_SAMPLE_CGROUP;
+    kernel_allow_open_files((count + 1) * events->online.count);
+
+    int status = check_permission(err) < 0 ? -1 : open_largest_rings(events, ring_size, err);
+
+    for (size_t i = 0; i < count && status == 0; i++)
+        status = attach_cgroup(events, &attributes, cgroup_fds[i], err);
+    if (status < 0) {
         perf_events_free(events);
         return -1;
     }

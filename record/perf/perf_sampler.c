@@ -2,10 +2,8 @@
 
 #include "record/perf/events.h"
 #include "record/runtime/runtime.h"
-#include "record/sampler/kernel.h"
 #include "record/sampler/native.h"
 #include "record/sampler/worker.h"
-#include "util/clock.h"
 
 #define NOTABLE_LOST_SHARE 0.05
 
@@ -36,11 +34,9 @@ static int open_session(void **result, const struct record_settings *settings,
                         UNUSED struct strlist *environment, UNUSED struct error *err)
 {
     struct session *session = xcalloc(1, sizeof(*session));
-    /* The kernel lowers its limit by itself on a slow machine, and throttles at the limit. */
-    int64_t allowed_hz = kernel_setting("perf_event_max_sample_rate", INT32_MAX) * 3 / 4;
 
     session->symbols = settings->symbols;
-    session->period_ns = NS_PER_SECOND / MAX_OF(MIN_OF(settings->rate_hz, allowed_hz), 1);
+    session->period_ns = perf_events_period_ns(settings->rate_hz);
     session->copy = choose_copy(settings);
     session->launcher_execs = launcher_count_execs(settings);
     *result = session;

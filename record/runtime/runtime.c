@@ -111,7 +111,7 @@ static bool is_built_here(const char *executable)
     return file_exists(source);
 }
 
-static const struct runtime *runtime_of_process(pid_t pid)
+const struct runtime *runtime_of_process(pid_t pid)
 {
     AUTO_FREE char *program = procfs_program_name(pid);
     AUTO_FREE char *executable = xasprintf("/proc/%d/exe", pid);
@@ -124,6 +124,18 @@ static const struct runtime *runtime_of_process(pid_t pid)
     if (interpreter && !is_built_here(executable))
         return interpreter;
     return is_go_binary(executable) ? &go_runtime : &native_runtime;
+}
+
+const struct runtime *runtime_of_module(const char *path)
+{
+    const struct runtime *interpreter = find_interpreter(path_name(path), path);
+
+    return interpreter ? interpreter : &native_runtime;
+}
+
+bool runtime_is_interpreter(const struct runtime *runtime)
+{
+    return runtime->sampler || runtime->recipe;
 }
 
 enum role { ROLE_BYSTANDER, ROLE_LAUNCHER, ROLE_WORKER, ROLE_LISTENER, ROLE_SERVER };

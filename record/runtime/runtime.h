@@ -22,6 +22,11 @@ struct runtime {
 pid_t runtime_main_process(const struct pid_list *family);
 /* Judges by the family's executables and libraries, past shells and launchers. Never NULL. */
 const struct runtime *runtime_detect(const struct pid_list *family);
+/* The same for one process, and by the name of one executable or library alone. */
+const struct runtime *runtime_of_process(pid_t pid);
+const struct runtime *runtime_of_module(const char *path);
+/* Whether a native sampler would see only the runtime, and not the program. */
+bool runtime_is_interpreter(const struct runtime *runtime);
 /* For a command that has not started: judges by the program's name or "#!" line. Never NULL. */
 const struct runtime *runtime_of_program(const char *program);
 
