@@ -1,3 +1,5 @@
+"""Lies above e2e/, since the process that directs parallel workers loads no conftest.py there."""
+
 import os
 import shutil
 import tempfile
@@ -58,8 +60,9 @@ def pytest_terminal_summary(terminalreporter, config):
     failed = [*terminalreporter.stats.get("failed", []), *terminalreporter.stats.get("error", [])]
     if not path or hasattr(config, "workerinput") or config.option.maxfail:
         return
-    if all("live" in getattr(report, "keywords", {}) for report in failed):
-        Path(path).write_text("".join(f"{name}\n" for name in {r.nodeid: 0 for r in failed}))
+    are_live = all("live" in getattr(report, "keywords", {}) for report in failed)
+    names = {report.nodeid: None for report in failed if are_live}
+    Path(path).write_text("".join(f"{name}\n" for name in names))
 
 
 @pytest.fixture
