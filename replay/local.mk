@@ -9,6 +9,8 @@ libreplay_a_SOURCES += \
 	replay/instance.h \
 	replay/pilot.c \
 	replay/pilot.h \
+	replay/pinning.c \
+	replay/pinning.h \
 	replay/port.c \
 	replay/port.h \
 	replay/round.c \

@@ -50,13 +50,16 @@ int turns_play(struct turns *turns, size_t requests, int64_t duration_ns,
 {
     int64_t deadline_ns = clock_now_ns() + duration_ns;
     size_t end = requests ? turns->position + requests : SIZE_MAX;
+    struct affinity_change changes[PINNED_THREADS];
+    size_t change_count = pinning_apply(&turns->pinning, changes);
+    int status;
 
-    do {
-        if (play_batch(turns, MIN_OF(turns->turn_requests, end - turns->position), results, err) <
-            0)
-            return -1;
-    } while (requests ? turns->position < end : clock_now_ns() < deadline_ns);
-    return 0;
+    do
+        status =
+            play_batch(turns, MIN_OF(turns->turn_requests, end - turns->position), results, err);
+    while (status == 0 && (requests ? turns->position < end : clock_now_ns() < deadline_ns));
+    affinity_restore(changes, change_count);
+    return status;
 }
 
 /* Whether the instance's processes use more CPU under requests than they do when left alone. */

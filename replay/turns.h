@@ -1,7 +1,7 @@
 /* Gives the builds the same requests in short turns, so that drift falls on both alike. */
 #pragma once
 
-#include "replay/instance.h"
+#include "replay/pinning.h"
 
 struct turns {
     struct instance *instances;
@@ -9,6 +9,7 @@ struct turns {
     size_t turn_requests;
     size_t position; /* in the workload, counted on past its end */
     size_t batches_played;
+    struct pinning pinning; /* found by the warm-up, and in force while turns are played */
 };
 
 /*

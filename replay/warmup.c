@@ -60,12 +60,18 @@ static int prime_profilers(struct turns *turns, struct error *err)
 int warmup_repeat(struct turns *turns, size_t requests, struct error *err)
 {
     size_t early = requests / PRIMING_DIVISOR;
+    struct pinning_search search;
 
     if (requests == 0)
         return 0;
     if (play_side_by_side(turns, early, err) < 0 || prime_profilers(turns, err) < 0)
         return -1;
-    return play_side_by_side(turns, requests - early, err);
+    pinning_search_start(&search, turns->instances, turns->count);
+
+    int status = play_side_by_side(turns, requests - early, err);
+
+    turns->pinning = pinning_search_finish(&search);
+    return status;
 }
 
 /* Gives each instance's CPU per request over the block. */
@@ -115,7 +121,7 @@ static bool is_cold(const struct warmup_state *state, size_t played)
 }
 
 /* Each block is half as long as all before it, so that a slow decline cannot pass for a plateau. */
-int warmup_find(struct turns *turns, struct warmup *warmup, struct error *err)
+static int play_until_flat(struct turns *turns, struct warmup *warmup, struct error *err)
 {
     int64_t start_ns = clock_now_ns();
     bool has_requests = turns->instances->context->workload->driver->interleaves_requests;
@@ -159,4 +165,16 @@ int warmup_find(struct turns *turns, struct warmup *warmup, struct error *err)
     warmup->requests =
         state.falls ? played : MAX_OF(played - block, MIN_OF(played, state.needed_requests));
     return 0;
+}
+
+int warmup_find(struct turns *turns, struct warmup *warmup, struct error *err)
+{
+    struct pinning_search search;
+
+    pinning_search_start(&search, turns->instances, turns->count);
+
+    int status = play_until_flat(turns, warmup, err);
+
+    turns->pinning = pinning_search_finish(&search);
+    return status;
 }

@@ -1,4 +1,4 @@
-/* Brings fresh processes to the cost per request that they will keep. */
+/* Brings fresh processes to the cost per request that they will keep, and finds what to pin. */
 #pragma once
 
 #include "replay/budget.h"

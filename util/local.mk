@@ -1,4 +1,6 @@
 libutil_a_SOURCES += \
+	util/affinity.c \
+	util/affinity.h \
 	util/alloc.c \
 	util/alloc.h \
 	util/arena.c \

@@ -25,7 +25,7 @@ static void add_threads(struct thread_meter *meter, pid_t pid)
         if (!patterns_match(meter->names, buffer_text(&text)))
             continue;
         read_thread_file(pid, ids.pids[i], "schedstat", &text);
-        *ARRAY_PUSH(meter->at_start, meter->count, meter->capacity) =
+        *ARRAY_PUSH(meter->threads, meter->count, meter->capacity) =
             (struct thread_time){ids.pids[i], strtoll(buffer_text(&text), NULL, 10)};
     }
 }
@@ -42,25 +42,51 @@ void thread_meter_start(struct thread_meter *meter, const char *const *names,
 static int64_t run_at_start_ns(const struct thread_meter *meter, pid_t id)
 {
     for (size_t i = 0; i < meter->count; i++)
-        if (meter->at_start[i].id == id)
-            return meter->at_start[i].run_ns;
+        if (meter->threads[i].id == id)
+            return meter->threads[i].run_ns;
     return 0;
+}
+
+/* Fills `used` with each thread's time since the start. */
+static void read_used(const struct thread_meter *meter, const struct pid_list *tree,
+                      struct thread_meter *used)
+{
+    thread_meter_start(used, meter->names, tree);
+    for (size_t i = 0; i < used->count; i++) {
+        struct thread_time *thread = &used->threads[i];
+
+        thread->run_ns = MAX_OF(thread->run_ns - run_at_start_ns(meter, thread->id), 0);
+    }
 }
 
 int64_t thread_meter_read_ns(const struct thread_meter *meter, const struct pid_list *tree)
 {
-    struct thread_meter now = {0};
+    struct thread_meter used = {0};
     int64_t used_ns = 0;
 
-    thread_meter_start(&now, meter->names, tree);
-    for (size_t i = 0; i < now.count; i++)
-        used_ns += MAX_OF(now.at_start[i].run_ns - run_at_start_ns(meter, now.at_start[i].id), 0);
-    thread_meter_release(&now);
+    read_used(meter, tree, &used);
+    for (size_t i = 0; i < used.count; i++)
+        used_ns += used.threads[i].run_ns;
+    thread_meter_release(&used);
     return used_ns;
+}
+
+struct thread_time thread_meter_busiest(const struct thread_meter *meter,
+                                        const struct pid_list *tree)
+{
+    struct thread_meter used = {0};
+    struct thread_time busiest = {0};
+
+    read_used(meter, tree, &used);
+    for (size_t i = 0; i < used.count; i++)
+        if (used.threads[i].run_ns > busiest.run_ns)
+            busiest = used.threads[i];
+    thread_meter_release(&used);
+    return busiest;
 }
 
 void thread_meter_release(struct thread_meter *meter)
 {
-    free(meter->at_start);
+    free(meter->threads);
     *meter = (struct thread_meter){0};
 }

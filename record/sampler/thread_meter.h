@@ -9,8 +9,8 @@ struct thread_time {
 };
 
 struct thread_meter {
-    const char *const *names; /* patterns, ending in NULL; with none it reads 0 */
-    struct thread_time *at_start;
+    const char *const *names;    /* patterns, ending in NULL; with none it reads 0 */
+    struct thread_time *threads; /* as they were at the start */
     size_t count, capacity;
 };
 
@@ -19,4 +19,7 @@ void thread_meter_start(struct thread_meter *meter, const char *const *names,
                         const struct pid_list *tree);
 /* A thread that has ended since the start is not counted. */
 int64_t thread_meter_read_ns(const struct thread_meter *meter, const struct pid_list *tree);
+/* The thread that used the most, and how much. Its id is 0 if none ran. */
+struct thread_time thread_meter_busiest(const struct thread_meter *meter,
+                                        const struct pid_list *tree);
 void thread_meter_release(struct thread_meter *meter);

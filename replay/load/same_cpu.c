@@ -1,10 +1,10 @@
 #include "replay/load/same_cpu.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/affinity.h"
 #include "util/file.h"
 #include "util/procfs.h"
 
@@ -55,23 +55,6 @@ static bool uses_cpu(const struct running_threads *threads, int cpu)
     return false;
 }
 
-/* A thread whose affinity is narrowed while it wakes up. */
-struct affinity_change {
-    pid_t id;
-    cpu_set_t allowed;
-};
-
-static bool narrow(struct affinity_change *change, pid_t id, const cpu_set_t *wanted)
-{
-    cpu_set_t narrowed;
-
-    change->id = id;
-    if (sched_getaffinity(id, sizeof(change->allowed), &change->allowed) < 0)
-        return false;
-    CPU_AND(&narrowed, &change->allowed, wanted);
-    return sched_setaffinity(id, sizeof(narrowed), &narrowed) == 0;
-}
-
 void same_cpu_continue(const struct process *process, const struct running_threads *own,
                        const struct running_threads *other)
 {
@@ -91,12 +74,11 @@ void same_cpu_continue(const struct process *process, const struct running_threa
         CPU_SET((size_t)other->cpus[next], &target);
         CPU_CLR((size_t)other->cpus[next], &elsewhere);
         next++;
-        count += narrow(&changes[count], own->ids[i], &target);
+        count += affinity_narrow(&changes[count], own->ids[i], &target);
     }
     /* A thread that preempted us while it is pinned would pass that on to those it starts. */
     if (count)
-        count += narrow(&changes[count], 0, &elsewhere);
+        count += affinity_narrow(&changes[count], 0, &elsewhere);
     kill(-process_pid(process), SIGCONT);
-    for (size_t i = 0; i < count; i++)
-        sched_setaffinity(changes[i].id, sizeof(changes[i].allowed), &changes[i].allowed);
+    affinity_restore(changes, count);
 }

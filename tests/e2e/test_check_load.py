@@ -1,5 +1,8 @@
 """What the load drivers give each round."""
 
+import json
+import sys
+
 import pytest
 from harness import Repository, profduel, profduel_json, require
 from shop import Shop, regressions
@@ -105,3 +108,37 @@ def test_the_generator_is_the_bases_and_waits_for_a_ready_command(tmp_path):
     result = profduel_json("check", cwd=tmp_path, code=(0, 1, 3))
     assert result["run"]["mode"] == "load"
     assert result["run"]["ignored_settings"] == ["load.sh"]
+
+
+AFFINITY_SERVER = """
+import http.server, os, sys
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        name = sys.argv[1] + os.environ["PROFDUEL_ROUND"] + os.environ["PROFDUEL_SIDE"]
+        with open(name, "w") as file:
+            file.write(str(sorted(os.sched_getaffinity(0))))
+        self.send_response(204)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+http.server.HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+"""
+
+
+@pytest.mark.live
+def test_both_services_take_their_turns_on_one_cpu(tmp_path):
+    require("py-spy")
+    repository = Repository(tmp_path / "repository")
+    repository.write("server.py", AFFINITY_SERVER)
+    repository.write("urls.txt", "http://localhost/\n")
+    run = f"run: {sys.executable} server.py {tmp_path}/cpus-\n"
+    repository.write(".profduel.yml", run + "traffic: urls.txt\nwarmup: 100\n")
+    repository.commit()
+    repository.write("server.py", AFFINITY_SERVER + "# harmless\n")
+    profduel("check", "--base", "HEAD", "--budget", "1s", cwd=repository.path, code=(0, 1, 3))
+
+    base, candidate = ((tmp_path / f"cpus-2{side}").read_text() for side in ("base", "candidate"))
+    assert base == candidate and len(json.loads(base)) == 1
