@@ -11,6 +11,14 @@
 /* Readiness is polled, at intervals of up to a tenth of the time so far. */
 #define STARTUP_TOLERANCE 0.2
 #define STARTUP_JITTER_NS 2.5e8
+/* A first pass runs cold code, whose cost varies far more than that of warm code. */
+#define FIRST_TIME_TOLERANCE 0.5
+#define FIRST_TIME_JITTER_NS 1e7
+/* Of the base's idle CPU; and a hundredth of a core, which is more than timers and collectors use.
+ */
+#define IDLE_TOLERANCE 0.25
+#define CORE_NS 1e9
+#define IDLE_JITTER_NS (0.01 * CORE_NS)
 /* Waits depend on the scheduler, and live memory on when the collector last ran. */
 #define WAITING_TOLERANCE 0.10
 #define LEVEL_TOLERANCE 0.05
@@ -144,7 +152,26 @@ const struct measure_type measure_types[] = {
      .least_rise = STARTUP_JITTER_NS,
      .least_tolerance = STARTUP_TOLERANCE,
      .words = {"start-up time", "starts", "slower", "faster"},
-     .statistics = STATISTICS({"time", "startup_ns"}, {"cpu", "startup_cpu_ns"})},
+     .statistics = STATISTICS({"time", "startup_ns"}, {"cpu", "startup_cpu_ns"}),
+     .is_phase = true},
+    {.name = "first_time",
+     .unit = UNIT_NANOSECONDS,
+     .least_rise = FIRST_TIME_JITTER_NS,
+     .least_tolerance = FIRST_TIME_TOLERANCE,
+     .words = {"first-time cost", "has", "more first-time cost", "less first-time cost",
+               "This is first-time cost: the CPU of a fresh process's first pass through the "
+               "requests, before its caches are filled. Warm rounds do not show it."},
+     .statistics = STATISTICS({"total", "first_time_ns"}),
+     .is_phase = true},
+    {.name = "idle_cpu",
+     .unit = UNIT_NANOSECONDS,
+     .least_rise = IDLE_JITTER_NS,
+     .least_tolerance = IDLE_TOLERANCE,
+     .words = {"idle CPU", "uses", "more CPU while idle", "less CPU while idle",
+               "This is background work: CPU that the service uses while it gets no requests."},
+     .statistics = STATISTICS({"total", "idle_cpu_ns"}),
+     .is_phase = true,
+     .whole = CORE_NS},
     {.name = "resident",
      .unit = UNIT_BYTES,
      .words = {"resident memory", "peaks at", "more resident memory", "less resident memory"},

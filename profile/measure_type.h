@@ -62,6 +62,8 @@ struct measure_type {
     /* For a metric, which is plain numbers and no profile. */
     const struct measure_statistic *statistics;
     bool is_by_route;
+    bool is_phase; /* of a process's life: the metric decides, and profiles only name a cause */
+    double whole;  /* if not 0, a tolerance or a trailer's limit is a fraction of this */
     bool is_only_shown; /* it never fails a change */
 };
 

@@ -45,7 +45,7 @@ static int open_recorder(struct instance *instance, const struct record_settings
     instance->recorder_folder = path_join(instance->folder, "recorder");
     instance->record = *record;
     instance->record.scratch = instance->recorder_folder;
-    instance->record.is_whole_run = !driver_of(instance)->has_service;
+    instance->record.is_whole_run |= !driver_of(instance)->has_service;
     if (folder_make(instance->recorder_folder, err) < 0)
         return -1;
     return recorder_new(&instance->recorder, &instance->record,
@@ -70,15 +70,31 @@ int instance_prepare(struct instance *instance, struct run_context *context,
     return record ? open_recorder(instance, record, &instance->profiler_environment, err) : 0;
 }
 
+/* A native sampler misses nothing from the exec on; a runtime's profiler needs its runtime up. */
+static int launch_command(struct instance *instance, struct error *err)
+{
+    struct process *process = service_process(instance->service);
+
+    if (!instance->recorder)
+        return process_resume(process, err);
+    if (recorder_sampler(instance->recorder)->is_native)
+        return instance_begin_window(instance, 0, err) < 0 ? -1 : process_resume(process, err);
+    return process_resume(process, err) < 0 ? -1 : instance_begin_window(instance, 0, err);
+}
+
 int instance_launch(struct instance *instance, struct error *err)
 {
+    bool has_service = driver_of(instance)->has_service;
+    bool is_held = !has_service || instance->record.is_whole_run;
     AUTO_STRLIST prefix = {0};
 
     if (instance->recorder)
         recorder_prefix_command(instance->recorder, &prefix);
     instance->launch_ns = clock_now_ns();
-    return service_start(instance->service, &prefix, &instance->profiler_environment,
-                         !driver_of(instance)->has_service, err);
+    if (service_start(instance->service, &prefix, &instance->profiler_environment, is_held, err) <
+        0)
+        return -1;
+    return is_held && has_service ? launch_command(instance, err) : 0;
 }
 
 int instance_start(struct instance *instance, struct run_context *context,
@@ -131,18 +147,6 @@ static void disconnect(struct instance *instance)
     if (instance->client)
         driver_of(instance)->close(instance->client);
     instance->client = NULL;
-}
-
-/* A native sampler misses nothing from the exec on; a runtime's profiler needs its runtime up. */
-static int launch_command(struct instance *instance, struct error *err)
-{
-    struct process *process = service_process(instance->service);
-
-    if (!instance->recorder)
-        return process_resume(process, err);
-    if (recorder_sampler(instance->recorder)->is_native)
-        return instance_begin_window(instance, 0, err) < 0 ? -1 : process_resume(process, err);
-    return process_resume(process, err) < 0 ? -1 : instance_begin_window(instance, 0, err);
 }
 
 int instance_begin_batch(struct instance *instance, struct load_batch *batch, struct error *err)
@@ -243,7 +247,7 @@ int instance_finish(struct instance *instance, struct round_result *result, stru
         result->routes = driver_of(instance)->summarize_routes(result->response_log);
     /* A graceful shutdown would wait for our open connections. */
     disconnect(instance);
-    if (service_stop(instance->service, STOP_GRACE_NS, err) < 0)
+    if (!instance->outlives_round && service_stop(instance->service, STOP_GRACE_NS, err) < 0)
         return -1;
     if (recorder_finish(instance->recorder, &result->windows, err) < 0)
         return error_wrap(err, "cannot record the %s build", instance->spec->side);

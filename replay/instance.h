@@ -13,12 +13,19 @@ struct run_context {
     unsigned round;             /* counted from 1 through all measures; 0 during the pilot */
     unsigned port_cursor;
     unsigned starts;
+    struct idle_pair *idle_pair; /* is offered each round's processes; may be NULL */
 };
 
 /* From the start of `run` until the service is ready; zero if it was not measured. */
 struct startup {
     int64_t elapsed_ns;
     int64_t cpu_ns;
+};
+
+/* The start of a fresh process's warm-up; zero if it was not measured. */
+struct first_pass {
+    int64_t cpu_ns;
+    size_t operations;
 };
 
 /* What one build did in one round. */
@@ -29,6 +36,7 @@ struct round_result {
     size_t requests; /* or the runs or operations that the cost is divided by */
     int64_t peak_resident_bytes;
     struct startup startup;
+    struct first_pass first_pass;
     struct strlist binaries; /* that it had loaded, by content */
     struct strlist archives; /* the jars that it had open, by inode */
 };
@@ -45,6 +53,7 @@ struct instance {
     struct strlist profiler_environment;
     int64_t launch_ns;
     bool is_ready;
+    bool outlives_round; /* so instance_finish() leaves the service running */
     struct startup startup;
 };
 
@@ -56,6 +65,7 @@ int instance_start(struct instance *instance, struct run_context *context,
 int instance_prepare(struct instance *instance, struct run_context *context,
                      const struct service_spec *spec, const struct record_settings *record,
                      struct error *err);
+/* With `is_whole_run` in its record settings, a service is recorded from here on. */
 int instance_launch(struct instance *instance, struct error *err);
 /* Waits until a service is ready, and notes what that took. */
 int instance_await_ready(struct instance *instance, struct error *err);

@@ -3,10 +3,18 @@ libreplay_a_SOURCES += \
 	replay/budget.h \
 	replay/count_pass.c \
 	replay/count_pass.h \
+	replay/cpu_meter.c \
+	replay/cpu_meter.h \
+	replay/first_pass.c \
+	replay/first_pass.h \
 	replay/generator_pilot.c \
 	replay/generator_pilot.h \
+	replay/idle_pair.c \
+	replay/idle_pair.h \
 	replay/instance.c \
 	replay/instance.h \
+	replay/phase_round.c \
+	replay/phase_round.h \
 	replay/pilot.c \
 	replay/pilot.h \
 	replay/pinning.c \

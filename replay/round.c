@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "replay/first_pass.h"
+#include "replay/idle_pair.h"
 #include "replay/warmup.h"
 #include "util/clock.h"
 #include "util/pipeline.h"
@@ -23,8 +25,10 @@ struct round_part {
     struct instance instances[SIDE_COUNT];
     struct round_result *results[SIDE_COUNT];
     size_t count;
+    bool has_started;
     /* The first part of a round sets these, and a second repeats them. */
-    size_t warmup_requests;
+    size_t first_pass_requests;
+    size_t warmup_requests; /* with those */
     size_t window_requests;
     int64_t window_ns;
 };
@@ -141,10 +145,15 @@ static int warm_up(struct round_part *part, struct turns *turns, struct error *e
 {
     struct budget *budget = part->budget;
 
+    if (!part->is_second)
+        part->first_pass_requests = first_pass_within(turns, &budget->warmup);
+    if (first_pass_play(turns, part->first_pass_requests, part->results, err) < 0)
+        return -1;
     if (part->is_second)
-        return warmup_repeat(turns, part->warmup_requests, err);
+        return warmup_repeat(turns, part->warmup_requests - part->first_pass_requests, err);
 
-    size_t requests = budget->warmup.requests + extra_warmup_requests(part);
+    size_t requests =
+        budget->warmup.requests + extra_warmup_requests(part) - part->first_pass_requests;
 
     if ((budget->warmup.is_known ? warmup_repeat(turns, requests, err)
                                  : warmup_find(turns, &budget->warmup, err)) < 0)
@@ -198,6 +207,7 @@ static int play_workload(struct round_part *part, struct error *err)
     /* Both are watched at once, or the quicker would seem to start as slowly as the other. */
     if (pipeline_run_tasks(part->count, await_ready, part, err) < 0)
         return -1;
+    part->has_started = true;
     for (size_t i = 0; i < part->count; i++) {
         part->results[i]->startup = part->instances[i].startup;
         part->results[i]->response_log = response_log_new(workload->request_list);
@@ -229,12 +239,20 @@ static int run_part(struct round_part *part, size_t first_side,
         status = play_workload(part, err);
 
     int64_t stop_ns = clock_now_ns();
+    bool stays_idle = status == 0 && part->count == SIDE_COUNT &&
+                      idle_pair_wants(spec->context->idle_pair, part->instances);
 
-    for (size_t i = 0; i < part->count; i++) {
-        if (status == 0)
-            status = instance_finish(&part->instances[i], part->results[i], err);
-        instance_release(&part->instances[i]);
+    for (size_t i = 0; i < part->count && status == 0; i++) {
+        part->instances[i].outlives_round = stays_idle;
+        status = instance_finish(&part->instances[i], part->results[i], err);
     }
+    if (status == 0 && stays_idle)
+        idle_pair_keep(spec->context->idle_pair, &part->instances[first_side],
+                       &part->instances[!first_side]);
+    else if (status == 0)
+        idle_pair_read(spec->context->idle_pair);
+    for (size_t i = 0; i < part->count; i++)
+        instance_release(&part->instances[i]);
     part->budget->stopping_ns = clock_now_ns() - stop_ns;
     return status;
 }
@@ -255,8 +273,11 @@ int round_run(const struct round_spec *spec, struct budget *budget,
     spec->context->round++;
     for (size_t i = 0; i < part.parts_in_round; i++) {
         part.is_second = i > 0;
-        if (run_part(&part, first_side + i, results, err) < 0)
-            return -1;
+        while (run_part(&part, first_side + i, results, err) < 0) {
+            if (part.has_started || !idle_pair_give_way(spec->context->idle_pair, err))
+                return -1;
+            *err = (struct error){0};
+        }
     }
     budget->rounds_done++;
     /* Successive rounds work their way through a long capture. */

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "profile/measure_type.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -73,8 +74,8 @@ static bool parse_one(struct accepts *accepts, const char *value, struct arena *
     if (end_of_route(text)) {
         allowance.limit = has_limit ? fmax(allowance.limit, DBL_EPSILON) : 0;
         accepts->routes[accepts->route_count++] = allowance;
-    } else if (text_equal(text, "startup")) {
-        accepts->startup = allowance;
+    } else if (measure_type_find(text, NULL)->is_phase) {
+        accepts->phases[accepts->phase_count++] = allowance;
     } else {
         accepts->texts[accepts->count] = value;
         accepts->limits[accepts->count++] = allowance;
@@ -90,6 +91,7 @@ struct accepts accepts_parse(const struct strlist *values, struct arena *arena,
         .limits = arena_alloc(arena, count, sizeof(struct limit)),
         .texts = arena_alloc(arena, count, sizeof(const char *)),
         .routes = arena_alloc(arena, count, sizeof(struct limit)),
+        .phases = arena_alloc(arena, count, sizeof(struct limit)),
     };
 
     for (size_t i = 0; i < count; i++)

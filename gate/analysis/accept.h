@@ -10,7 +10,8 @@ struct accepts {
     size_t count;
     struct limit *routes; /* the pattern is the route; a limit of 0 is none */
     size_t route_count;
-    struct limit startup;
+    struct limit *phases; /* the pattern is a metric's type, such as "startup" */
+    size_t phase_count;
 };
 
 /* All lives in `arena`. `values` may be NULL. A malformed value is skipped, with a warning. */

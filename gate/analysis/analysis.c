@@ -355,15 +355,33 @@ static int analyze_measurement(struct analysis *analysis, size_t index, struct e
     return status;
 }
 
+/* A change that fails on CPU is not told the same of its first pass. */
+static double warm_rise(const struct result *result)
+{
+    const struct result_measure *cpu = result_find_measure(result, "cpu");
+
+    if (cpu && cpu->evidence.decision.kind == DECISION_REGRESSED)
+        return INFINITY;
+    return cpu ? fmax(cpu->total.change, 0) : 0;
+}
+
 static void add_metrics(struct analysis *analysis)
 {
     const struct analysis_input *input = analysis->input;
+    struct limit tolerances[] = {{"startup"}, {"first_time"}, {"idle_cpu"}};
+
+    for (size_t i = 0; i < ARRAY_LEN(tolerances); i++)
+        tolerances[i].limit = policy_phase_tolerance(input->policy, tolerances[i].pattern);
+
     struct metrics_input fresh = {
         .metrics = input->fresh_metrics,
         .count = input->fresh_metric_count,
         .is_paired = input->design == DESIGN_PAIRED,
         .latency_tolerance = analysis->policy.latency_tolerance,
+        .tolerances = tolerances,
+        .tolerance_count = ARRAY_LEN(tolerances),
         .alarm_rate = FALSE_ALARM_RATE * METRICS_SHARE,
+        .warm_rise = warm_rise(analysis->result),
         .accounted = analysis->accounted,
     };
     struct metrics_input first = fresh;

@@ -313,7 +313,8 @@ static bool baseline_has_base_lines(const struct result *result)
 
 static int annotate_measure(struct result *result, struct change *change,
                             const struct result_measure *measure,
-                            const struct measurement *measurement, struct error *err)
+                            const struct measurement *measurement, const char *profile_type,
+                            struct error *err)
 {
     struct line_costs costs = {.change = change};
     struct result_finding *chosen[LINE_COSTS_MOST_WATCHED];
@@ -329,7 +330,7 @@ static int annotate_measure(struct result *result, struct change *change,
     }
 
     size_t count = costs.watched_count;
-    int status = count ? line_costs_read(&costs, measurement, measure->type, err) : 0;
+    int status = count ? line_costs_read(&costs, measurement, profile_type, err) : 0;
 
     for (size_t i = 0; status == 0 && i < count; i++)
         add_hunks(&(struct annotation){
@@ -375,11 +376,19 @@ static void add_edits_without_costs(struct result *result, struct change *change
         });
 }
 
+int annotate_metric(struct result *result, struct change *change, const char *metric,
+                    const struct measurement *profiles, struct error *err)
+{
+    return annotate_measure(result, change, &(struct result_measure){metric, .per = "request"},
+                            profiles, profiles->type, err);
+}
+
 int annotate_result(struct result *result, struct change *change,
                     const struct measurement *measurements, struct error *err)
 {
     for (size_t i = 0; i < result->measure_count; i++)
-        if (annotate_measure(result, change, &result->measures[i], &measurements[i], err) < 0)
+        if (annotate_measure(result, change, &result->measures[i], &measurements[i],
+                             result->measures[i].type, err) < 0)
             return error_wrap(err, "cannot put costs on the changed lines");
     add_edits_without_costs(result, change);
     return 0;

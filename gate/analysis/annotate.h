@@ -12,3 +12,6 @@
  */
 int annotate_result(struct result *result, struct change *change,
                     const struct measurement *measurements, struct error *err);
+/* The same for the findings on a metric, from profiles that each say what to divide them by. */
+int annotate_metric(struct result *result, struct change *change, const char *metric,
+                    const struct measurement *profiles, struct error *err);

@@ -22,13 +22,14 @@ static void add_metric(struct result *result, const struct metric *metric,
 static struct result_finding finding_of(const struct metric *metric,
                                         const struct metric_result *tested, struct arena *arena)
 {
+    const struct measure_type *type = measure_type_find(metric->type, NULL);
     struct result_finding finding =
         result_finding_new(tested->is_regression ? FINDING_REGRESSION : FINDING_SUSPECT,
                            arena_strdup(arena, metric->type), arena_strdup(arena, metric->measure));
 
     finding.route = arena_strdup(arena, metric->route);
     finding.unit = arena_strdup(arena, metric->unit);
-    finding.per = measure_type_find(metric->type, NULL)->is_by_route ? "request" : "process";
+    finding.per = type->is_by_route ? "request" : type->whole > 0 ? "second" : "process";
     finding.estimate = tested->estimate;
     finding.q = tested->q;
     finding.is_confirmable = tested->is_suspect;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "profile/measure_type.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -33,6 +34,17 @@ struct policy policy_resolve(const struct policy_settings *settings, enum design
     policy.tolerances = tolerances;
     policy.tolerance_count = count;
     return policy;
+}
+
+double policy_phase_tolerance(const struct policy_settings *settings, const char *metric)
+{
+    const struct measure_type *type = measure_type_find(metric, NULL);
+    const char *given = text_equal(metric, "startup")      ? settings->startup_tolerance
+                        : text_equal(metric, "first_time") ? settings->first_time_tolerance
+                                                           : settings->idle_tolerance;
+
+    return fraction_or(given,
+                       type->whole > 0 ? type->least_rise / type->whole : type->least_tolerance);
 }
 
 void policy_set_exit_code(const struct policy_settings *settings, struct result *result)

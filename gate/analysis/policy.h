@@ -9,3 +9,5 @@ struct policy policy_resolve(const struct policy_settings *settings, enum design
                              struct arena *arena);
 /* Sets a concluded result's exit code, by its verdict, `inconclusive` and `warn_only`. */
 void policy_set_exit_code(const struct policy_settings *settings, struct result *result);
+/* For the type of a phase's metric, such as "startup". */
+double policy_phase_tolerance(const struct policy_settings *settings, const char *metric);

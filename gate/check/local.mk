@@ -25,6 +25,10 @@ libgate_a_SOURCES += \
 	gate/check/measure_run.c \
 	gate/check/measure_run.h \
 	gate/check/merge.c \
+	gate/check/phase_causes.c \
+	gate/check/phase_causes.h \
+	gate/check/phases.c \
+	gate/check/phases.h \
 	gate/check/production.c \
 	gate/check/reach.c \
 	gate/check/reach.h \

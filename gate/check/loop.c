@@ -415,6 +415,14 @@ static int count_if_wanted(const struct loop *loop, struct result *result, struc
     return take_look(loop, FINAL_ALARM_SHARE, 0, result, err);
 }
 
+static bool has_slower_route(const struct result *result)
+{
+    for (size_t i = 0; i < result->finding_count; i++)
+        if (text_equal(result->findings[i].type, "latency"))
+            return has_risen(&result->metric_evidence);
+    return false;
+}
+
 static int follow_up(const struct loop *loop, struct error *err)
 {
     const struct measure_type *waiting = measure_type_find("waiting", NULL);
@@ -427,7 +435,7 @@ static int follow_up(const struct loop *loop, struct error *err)
 
     if (count_if_wanted(loop, &result, err) < 0)
         return -1;
-    if (has_risen(&result.metric_evidence) && !is_configured(loop, waiting)) {
+    if (has_slower_route(&result) && !is_configured(loop, waiting)) {
         result_release(&result);
         if (record_waits(loop, waiting, err) < 0 ||
             take_look(loop, FINAL_ALARM_SHARE, 0, &result, err) < 0)

@@ -14,12 +14,15 @@
 #define MANIFEST "run.json"
 #define PRODUCTION "production"
 #define SOAK "soak"
+#define PHASES "phases"
 
 static void list_own_paths(const char *folder, struct strlist *paths)
 {
-    static const char *const names[] = {
-        RECORDING_CONFIG,       CHANGE_RECORD_FILE, CALLS_FILE, MACHINE_CODE_FILE, RECORDING_COUNTS,
-        RECORDING_CONFIRMATION, PRODUCTION,         SOAK,       MANIFEST};
+    static const char *const names[] = {RECORDING_CONFIG, CHANGE_RECORD_FILE,
+                                        CALLS_FILE,       MACHINE_CODE_FILE,
+                                        RECORDING_COUNTS, RECORDING_CONFIRMATION,
+                                        PRODUCTION,       SOAK,
+                                        PHASES,           MANIFEST};
 
     for (const struct measure_type *type = measure_types; type->name; type++)
         if (type->folder)
@@ -180,6 +183,11 @@ int recording_list_rounds(const struct recording *recording, const char *measure
 char *recording_soak_folder(const char *measure)
 {
     return path_join(SOAK, measure);
+}
+
+char *recording_phase_folder(const char *metric, const char *type)
+{
+    return xasprintf(PHASES "/%s/%s", metric, type);
 }
 
 char *recording_production_folder(const struct recording *recording, const char *type)

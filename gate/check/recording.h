@@ -9,6 +9,7 @@
  *     machine-code.json           digests of the sampled native functions
  *     counts/base/, counts/candidate/      instructions, as a witness for a doubtful rise
  *     soak/MEASURE/candidate/     snapshots of a long-lived process that seemed to leak
+ *     phases/METRIC/TYPE/base/    profiles that name the cause of a rise in start-up and the like
  *     production/TYPE/            the baseline
  *     confirm/                    a recording of the fresh rounds on which suspects were tested
  */
@@ -46,6 +47,8 @@ int recording_list_rounds(const struct recording *recording, const char *measure
 
 /* The folder, within a recording, of a measure's soak. The caller frees it. */
 char *recording_soak_folder(const char *measure);
+/* Likewise, of the profiles of one `type` that explain a phase's metric. */
+char *recording_phase_folder(const char *metric, const char *type);
 
 /* The caller frees it. */
 char *recording_production_folder(const struct recording *recording, const char *type);

@@ -9,6 +9,7 @@
 #include "gate/check/alignment_hint.h"
 #include "gate/check/calibration.h"
 #include "gate/check/calls.h"
+#include "gate/check/phase_causes.h"
 #include "gate/check/reach.h"
 #include "gate/check/round_metrics.h"
 #include "profile/format/format.h"
@@ -302,13 +303,16 @@ int recordings_conclude(const struct recordings *recordings, struct change *chan
     int status =
         list_contents(&contents, recordings, err) < 0 ? -1 : analyze(&contents.input, result, err);
 
+    if (status == 0)
+        status = phase_causes_name(result, recordings, contents.input.change, err);
     if (status == 0) {
         mention_missing_counts(result);
         reach_describe(result, recordings);
         if (manifest->is_calibration)
             calibration_add(result);
         locations_make_relative(result, contents.input.change, change);
-        if (change && annotate_result(result, change, contents.measurements, &annotating) < 0)
+        if (change && (phase_causes_annotate(result, recordings, change, &annotating) < 0 ||
+                       annotate_result(result, change, contents.measurements, &annotating) < 0))
             log_warn("the report lacks the annotated diff: %s", annotating.message);
         alignment_hint_add(result);
     }

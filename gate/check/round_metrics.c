@@ -16,6 +16,15 @@ static void add_if_known(struct manifest *manifest, size_t round, enum side side
         manifest_add_value(manifest, (struct round_value){round, side, NULL, key, (double)value});
 }
 
+/* A generator's run may hold more operations on one side, so both are scaled to the base's. */
+static int64_t first_pass_cpu_ns(const struct round_result results[SIDE_COUNT], enum side side)
+{
+    const struct first_pass *own = &results[side].first_pass;
+
+    return llround((double)own->cpu_ns * (double)results[SIDE_BASELINE].first_pass.operations /
+                   (double)MAX_OF(own->operations, 1));
+}
+
 void round_metrics_add(struct manifest *manifest, const struct round_result results[SIDE_COUNT])
 {
     size_t round = manifest->round_count++;
@@ -27,6 +36,7 @@ void round_metrics_add(struct manifest *manifest, const struct round_result resu
         add_if_known(manifest, round, side, "peak_resident_bytes", result->peak_resident_bytes);
         add_if_known(manifest, round, side, "startup_ns", result->startup.elapsed_ns);
         add_if_known(manifest, round, side, "startup_cpu_ns", result->startup.cpu_ns);
+        add_if_known(manifest, round, side, "first_time_ns", first_pass_cpu_ns(results, side));
     }
 }
 
@@ -137,8 +147,9 @@ void metric_set_allow(struct metric_set *set, const struct strlist *trailers)
     struct accepts accepts = accepts_parse(trailers, &set->arena, &warned_of_later);
 
     for (struct metric *metric = set->items; metric && metric < set->items + set->count; metric++) {
-        if (text_equal(metric->type, "startup"))
-            metric->allowed = accepts.startup.limit;
+        for (size_t i = 0; i < accepts.phase_count; i++)
+            if (text_equal(metric->type, accepts.phases[i].pattern))
+                metric->allowed = fmax(metric->allowed, accepts.phases[i].limit);
         for (size_t i = 0; metric->route && i < accepts.route_count; i++)
             if (route_is_named_by(metric->route, accepts.routes[i].pattern))
                 metric->allowed = fmax(metric->allowed, accepts.routes[i].limit);

@@ -5,6 +5,7 @@
 #include "gate/check/counting.h"
 #include "gate/check/limited_routes.h"
 #include "gate/check/measure_run.h"
+#include "gate/check/phases.h"
 #include "util/clock.h"
 
 static void describe_experiment(const struct experiment *experiment)
@@ -41,10 +42,18 @@ static int run_rounds(struct experiment *experiment, struct error *err)
 
     loop.counts_first = check->options->counts_first && loop.gives_verdict &&
                         counting_is_possible(experiment, loop.budget_ns / 3);
-    if (loop_run(&loop, err) < 0 || limited_routes_measure(experiment, err) < 0)
-        return -1;
+
+    struct idle_pair idle_pair = {0};
+
+    phases_prepare(experiment, &idle_pair);
+
+    bool failed = loop_run(&loop, err) < 0 || limited_routes_measure(experiment, err) < 0 ||
+                  phases_follow_up(experiment, &idle_pair, err) < 0;
+
+    experiment->context.idle_pair = NULL;
+    idle_pair_release(&idle_pair);
     describe_experiment(experiment);
-    return 0;
+    return failed ? -1 : 0;
 }
 
 /* Once the calls fail the change, no round could alter the verdict, so none is run. */

@@ -135,6 +135,12 @@ const struct option check_keys[] = {
      .help = "Measuring time, builds aside. Without it 60s, or more for the JVM, a slow start or a "
              "noisy machine",
      .example = "2m"},
+    {.name = "idle_watch",
+     .type = OPTION_DURATION,
+     FIELD(idle_watch_ns),
+     .help = "The least time for which an idle pair is watched for background jobs, beyond the "
+             "budget if need be",
+     .example = "90s"},
     {.name = "paths",
      .type = OPTION_LIST,
      FIELD(paths),

@@ -21,6 +21,7 @@ struct check_settings {
 
     struct strlist measures;
     int64_t budget_ns; /* 0: what suits the runtime */
+    int64_t idle_watch_ns;
     struct strlist paths;
     const char *sampler;
     const char *profiler;

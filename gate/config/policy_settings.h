@@ -9,6 +9,9 @@ struct policy_settings {
     const char *floor;
     const char *total_tolerance;
     const char *latency_tolerance;
+    const char *startup_tolerance;
+    const char *first_time_tolerance;
+    const char *idle_tolerance;
     const char *resolution;
     const char *drift_from;
     const char *drift_budget;

@@ -179,5 +179,7 @@ const char *format_per(struct document *document, const json_t *measured)
     if (cost_words_of(document, measured)->kind != COST_LEVEL &&
         text_equal(inherited_text(document, measured, "per"), "round"))
         return " per round";
+    if (text_equal(inherited_text(document, measured, "per"), "second"))
+        return " per second";
     return format_per_request(document, measured);
 }

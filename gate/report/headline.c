@@ -6,6 +6,7 @@
 #include "gate/report/format.h"
 #include "gate/report/reach.h"
 #include "gate/report/short_name.h"
+#include "profile/measure_type.h"
 #include "util/text.h"
 
 /* A larger rise only means that the service had next to none of that cost. */
@@ -28,12 +29,22 @@ const char *format_subject(struct document *document, const json_t *finding)
     return document_printf(document, "the %s", format_workload(document));
 }
 
+static const struct measure_type *type_of(const json_t *finding)
+{
+    const char *type = json_get_text(finding, "type");
+
+    return measure_type_find(type ? type : "cpu", NULL);
+}
+
 /* A library's function is no place to start looking, so its route comes before it. */
 static const char *sentence_subject(struct document *document, const json_t *finding)
 {
     const char *route = json_get_text(finding, "route");
     const char *subject = format_subject(document, finding);
 
+    /* The figures of a phase are the whole process's, and the function is where they rose. */
+    if (type_of(finding)->is_phase)
+        return document_printf(document, "the %s", format_workload(document));
     if (!is_library_code(finding) || !json_get_text(finding, "function"))
         return subject;
     if (!route)
@@ -48,6 +59,10 @@ static const char *scope_suffix(struct document *document, const json_t *finding
     const char *measure = json_get_text(finding, "measure");
     const char *route = json_get_text(finding, "route");
 
+    if (type_of(finding)->is_phase && json_get_text(finding, "function"))
+        return document_printf(document, "%s, in %s",
+                               text_equal(measure, "cpu") ? " in CPU time" : "",
+                               format_subject(document, finding));
     if (text_equal(measure, "median"))
         return " at the median";
     if (text_equal(measure, "cpu"))
@@ -192,8 +207,8 @@ static const char *trailer_target(struct document *document, const json_t *findi
     const char *function = json_get_text(finding, "function");
     const char *route = json_get_text(finding, "route");
 
-    if (text_equal(json_get_text(finding, "type"), "startup"))
-        return "startup";
+    if (type_of(finding)->is_phase)
+        return type_of(finding)->name;
     if (function && !is_library_code(finding))
         return short_name_pattern(&document->arena, function);
     return !function && route && text_equal(json_get_text(finding, "type"), "latency") ? route
@@ -209,6 +224,8 @@ const char *format_trailer(struct document *document, const json_t *finding)
                                json_get_text(finding, "route"));
     if (isnan(rise) || (json_get_text(finding, "function") && is_library_code(finding)))
         rise = fmax(json_get_number(finding, "share_high"), json_get_number(finding, "share"));
+    if (type_of(finding)->whole > 0)
+        rise = json_get_number(finding, "rise_high") / type_of(finding)->whole;
     if (!(rise > 0))
         return "";
 

@@ -46,10 +46,25 @@ static const char *add_names(struct document *document, const char *text, const 
                   : text;
 }
 
+static const char *add_idle_time(struct document *document, const char *text)
+{
+    const json_t *run = json_object_get(document->result, "run");
+    double seconds = json_get_number(run, "idle_seconds");
+    const char *gap = *text ? " " : "";
+
+    if (seconds > 0)
+        return document_printf(document, "%s%sIdle CPU was watched for %.0f s.", text, gap,
+                               MAX_OF(seconds, 1));
+    return json_get_text(run, "idle_obstacle")
+               ? document_printf(document, "%s%sIdle CPU was not compared.", text, gap)
+               : text;
+}
+
 const char *format_reach(struct document *document)
 {
     const char *text =
         add_names(document, replayed_share(document), "function", "Edited, but never seen running");
 
-    return add_names(document, text, "route", "Not reached, or only failing");
+    return add_idle_time(document,
+                         add_names(document, text, "route", "Not reached, or only failing"));
 }

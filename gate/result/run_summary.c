@@ -29,6 +29,8 @@ static const struct member run_members[] = {
     {"mode", OPTIONAL_TEXT, RUN(mode)},
     {"unit", OPTIONAL_TEXT, RUN(unit)},
     {"seconds", NUMBER, RUN(seconds)},
+    {"idle_seconds", NUMBER, RUN(idle_seconds)},
+    {"idle_obstacle", OPTIONAL_TEXT, RUN(idle_obstacle)},
     {0},
 };
 

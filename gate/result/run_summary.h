@@ -19,6 +19,8 @@ struct run_summary {
     double rounds;
     double requests; /* that each side served */
     double seconds;
+    double idle_seconds;       /* for which an idle pair was watched */
+    const char *idle_obstacle; /* why none was */
     bool stopped_early;
     bool was_extended;
     struct strlist ignored_settings;

@@ -188,6 +188,8 @@
 #define WILD_METRIC_DF 10.0
 /* CPU time delays a request by more than itself once requests queue. */
 #define QUEUEING_FACTOR 2.0
+/* Added work may weigh more in a first pass, where it is not yet compiled or cached. */
+#define COLD_CODE_FACTOR 2.0
 /* So many routes that slow down together most likely have one cause. */
 #define FEWEST_ROUTES_FOR_ONE_CAUSE 3
 

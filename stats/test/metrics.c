@@ -134,9 +134,12 @@ static double allowance_of(const struct metrics_input *input, const struct metri
                            double baseline, double blocking_ns)
 {
     double delay_ns = fmax(route_delay_ns(input, metric), is_tail(metric) ? blocking_ns : 0);
+    double whole = type_of(metric)->whole;
 
+    if (text_equal(metric->type, "first_time"))
+        return metric->allowed + COLD_CODE_FACTOR * input->warm_rise;
     if (metric->allowed > 0)
-        return metric->allowed;
+        return metric->allowed * (whole > 0 ? whole / baseline : 1);
     return is_latency(metric) ? QUEUEING_FACTOR * (delay_ns / baseline + input->accounted.fraction)
                               : 0;
 }
@@ -145,9 +148,18 @@ static double tolerance_of(const struct metrics_input *input, const struct metri
                            double baseline)
 {
     const struct measure_type *type = type_of(metric);
+    double tolerance = type->is_phase ? type->least_tolerance : input->latency_tolerance;
+    double least_rise = type->least_rise;
 
-    return fmax(type->least_tolerance > 0 ? type->least_tolerance : input->latency_tolerance,
-                type->least_rise / baseline);
+    for (size_t i = 0; i < input->tolerance_count; i++) {
+        if (!text_equal(input->tolerances[i].pattern, type->name))
+            continue;
+        if (type->whole > 0)
+            least_rise = input->tolerances[i].limit * type->whole;
+        else
+            tolerance = input->tolerances[i].limit;
+    }
+    return fmax(tolerance, least_rise / baseline);
 }
 
 /* A median covers its tail, the whole service its routes, and a smaller q a larger one. */

@@ -16,9 +16,12 @@ struct metrics_input {
     const struct metric *metrics;
     size_t count;
     bool is_paired;
-    double latency_tolerance; /* other types have theirs in the table of measures */
+    double latency_tolerance;
+    const struct limit *tolerances; /* by type, in place of those in the table of measures */
+    size_t tolerance_count;
     double alarm_rate;
     struct delay accounted; /* by trailers, tolerances, and regressions in functions */
+    double warm_rise;       /* relative, of CPU in the rounds, which a first pass pays too */
     const bool *only;       /* NULL, or for each metric whether to test it */
 };
 

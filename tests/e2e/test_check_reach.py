@@ -1,9 +1,11 @@
 """A pass says how far it reaches, and what looks like less work or a slow start is no pass."""
 
 import json
+import shutil
 
 import pytest
 from harness import Repository, profduel, profduel_json
+from servers.series import pprof
 from traffic import entry, write_har
 
 pytestmark = pytest.mark.live
@@ -116,6 +118,32 @@ def test_a_pass_says_what_it_did_not_measure(tmp_path):
     assert "`unused`" in opening and "`GET /broken`" in opening
 
 
+def test_coverage_of_production_leaves_out_routes_that_only_fail(tmp_path):
+    service = open_service(tmp_path, [entry(url="/"), entry(url="/broken")], budget="1s")
+    service.replace("service.c", "return 1;\n}", "return 2;\n}")
+    check(service, code=(0, 3))
+    shutil.copytree(tmp_path / "out/cpu/base", tmp_path / "out/production/cpu")
+
+    def coverage():
+        return profduel_json(*AGAIN, cwd=service.path, code=(0, 3))["production"]["coverage"]
+
+    assert coverage() == pytest.approx(0.5, abs=0.01)
+    manifest = tmp_path / "out/run.json"
+    manifest.write_text(manifest.read_text().replace('"failures"', '"unread"'))
+    assert coverage() > 0.9
+
+
+def test_too_few_samples_are_no_pass(tmp_path):
+    one_sample = tmp_path / "one.pb"
+    one_sample.write_bytes(pprof({"main;work": 10**4}, ("cpu", "nanoseconds"), period=10**4))
+    lenient = dict.fromkeys(["resolution", "total_tolerance", "latency_tolerance"], "900%")
+    profiler = f"cp {one_sample} $OUTPUT"
+    service = open_service(tmp_path, [entry(url="/")], budget="1s", profiler=profiler, **lenient)
+    service.replace("service.c", "return 1;\n}", "return 2;\n}")
+    assert "samples where about" in check(service, code=3)["reason"]
+    assert "were due" in profduel(*AGAIN, cwd=service.path, code=3).stdout
+
+
 def test_a_route_late_in_a_capture_with_writes_is_measured(tmp_path):
     entries = [entry(url="/slow")] * 450 + [entry(url="/rare")]
     service = open_service(tmp_path, entries, writes=True, budget="16s")
@@ -133,6 +161,9 @@ def test_a_slow_start_fails_unless_it_is_accepted(tmp_path):
     service.replace("service.c", "usleep(0)", "usleep(700000)")
     result = check(service, code=1)
     assert ("startup", None) in failures(result)
+    assert {item["function"] for item in result["findings"] if item["type"] == "startup"} == {
+        "main"
+    }
     assert "Profduel-Accept: startup +" in profduel(*AGAIN, cwd=service.path, code=1).stdout
     manifest = json.loads((tmp_path / "out/run.json").read_text())
     service.write("out/run.json", json.dumps(manifest | {"accepts": ["startup +1000000% index"]}))
