@@ -1,5 +1,7 @@
 #include "util/procfs.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,19 +84,36 @@ char *procfs_program_name(pid_t pid)
     return xstrndup(name, strcspn(name, " "));
 }
 
+const char *procfs_find_variable(const struct buffer *entries, const char *name)
+{
+    for (size_t at = 0; at < entries->length; at += strlen(entries->data + at) + 1) {
+        const char *rest = text_after(entries->data + at, name);
+
+        if (rest && *rest == '=')
+            return rest + 1;
+    }
+    return NULL;
+}
+
 char *procfs_variable(pid_t pid, const char *name)
 {
-    AUTO_FREE char *prefix = xasprintf("%s=", name);
     AUTO_BUFFER entries = {0};
 
     procfs_read(pid, "environ", &entries);
-    for (size_t at = 0; at < entries.length; at += strlen(entries.data + at) + 1) {
-        const char *value = text_after(entries.data + at, prefix);
 
-        if (value)
-            return xstrdup(value);
-    }
-    return NULL;
+    const char *value = procfs_find_variable(&entries, name);
+
+    return value ? xstrdup(value) : NULL;
+}
+
+bool procfs_is_hidden(pid_t pid)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/environ", pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd >= 0)
+        close(fd);
+    return fd < 0 && errno == EACCES;
 }
 
 /* The last number on that line of the status file, or 0. */
@@ -123,6 +142,11 @@ pid_t procfs_inner_pid(pid_t pid)
     pid_t inner = (pid_t)status_number(pid, "NSpid", 10);
 
     return inner ? inner : pid;
+}
+
+int64_t procfs_resident_bytes(pid_t pid)
+{
+    return (int64_t)status_number(pid, "VmRSS", 10) * KIB;
 }
 
 int64_t procfs_peak_resident_bytes(pid_t pid)

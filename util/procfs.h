@@ -29,10 +29,15 @@ void procfs_read(pid_t pid, const char *name, struct buffer *out);
 char *procfs_program_name(pid_t pid);
 /* A variable of the environment that it started with, or NULL. The caller frees it. */
 char *procfs_variable(pid_t pid, const char *name);
+/* The same in the contents of its `environ` file. Borrowed. */
+const char *procfs_find_variable(const struct buffer *entries, const char *name);
+/* Whether it is there, but we lack the right to read its environment. */
+bool procfs_is_hidden(pid_t pid);
 /* 0 if unknown. */
 pid_t procfs_parent(pid_t pid);
 /* Its pid as it sees it, which differs in a container. */
 pid_t procfs_inner_pid(pid_t pid);
+int64_t procfs_resident_bytes(pid_t pid);
 int64_t procfs_peak_resident_bytes(pid_t pid);
 /* Whether it has a handler for the signal, which would otherwise end it. */
 bool procfs_catches(pid_t pid, int signal_number);

@@ -1,11 +1,9 @@
 #include "cli/baseline/collect_command.h"
 
-#include <stdio.h>
 #include <string.h>
 
-#include "cli/baseline/session.h"
+#include "cli/baseline/collection.h"
 #include "cli/console.h"
-#include "gate/canary/fleet.h"
 #include "util/clock.h"
 #include "util/process.h"
 #include "util/text.h"
@@ -18,6 +16,9 @@ struct collect_options {
     const char *commit_command;
     int64_t windows;
     int64_t every_ns;
+    const char *spool;
+    int64_t spool_bytes;
+    struct discovery_options discovery;
     struct fleet_options fleet;
     struct store_flags store;
     enum output_format format;
@@ -63,227 +64,277 @@ static const struct option collect_flags[] = {
      .placeholder = "TIME",
      .help = "Record those windows again this often, until stopped",
      .example = "30m"},
+    {.name = "spool",
+     .type = OPTION_TEXT,
+     FIELD(spool),
+     .placeholder = "FOLDER",
+     .help = "Where profiles wait while the store is down; with --every, a temporary folder",
+     .example = "/var/lib/profduel/spool"},
+    {.name = "spool-size",
+     .type = OPTION_SIZE,
+     FIELD(spool_bytes),
+     .placeholder = "SIZE",
+     .fallback = "100MiB",
+     .help = "The most that the spool holds; the oldest profiles make room",
+     .example = "1GiB"},
+    {.type = OPTION_GROUP, FIELD(discovery), .children = discovery_flags},
     {.type = OPTION_GROUP, FIELD(fleet), .children = fleet_flags},
     {.type = OPTION_GROUP, FIELD(store), .children = store_flag_rows},
     {.type = OPTION_GROUP, FIELD(format), .children = output_flags},
     {0},
 };
 
-struct collection {
+struct collector {
     const struct collect_options *options;
-
     struct store_session *session;
-    struct fleet *fleet;
-    size_t stored_count;
-    size_t missed_count;
-    struct strlist commits;
-    struct strlist told;    /* warnings of this round, which come only once */
-    struct error last_miss; /* if any was missed */
+    struct collection collection;
+    struct fleet *fleet; /* for pids and URLs, */
+    struct agent *agent; /* or else for cgroups */
+    bool has_common_commit;
 };
 
 /* The commit of the instances that do not name their own. */
-static int find_common_commit(const struct collection *collection, struct commit_id *commit,
+static int find_common_commit(const struct collector *collector, struct commit_id *commit,
                               struct error *err)
 {
-    const char *script = collection->options->commit_command;
+    const char *script = collector->options->commit_command;
     AUTO_BUFFER output = {0};
 
     if (!script)
-        return store_session_commit(collection->session, collection->options->commit, commit, err);
+        return store_session_commit(collector->session, collector->options->commit, commit, err);
     if (process_run(&(struct process_spec){.script = script}, COMMIT_COMMAND_TIMEOUT_NS, &output,
                     err) < 0)
         return error_wrap(err, "cannot tell which commit is deployed");
     if (!output.length)
         return error_set(err, "'%s' printed no commit", script);
-    return store_session_commit(collection->session, text_trim(output.data), commit, err);
+    return store_session_commit(collector->session, text_trim(output.data), commit, err);
 }
 
-static void warn_once(struct collection *collection, const char *instance, const char *message)
-{
-    AUTO_FREE char *warning = xasprintf("%s: %s", instance, message);
+/* The common commit at the two ends of a window. */
+struct deployed {
+    struct commit_id before;
+    struct commit_id after;
+};
 
-    if (strlist_has(&collection->told, warning))
-        return;
-    strlist_add(&collection->told, warning);
-    console_warn("%s", warning);
+/* Any process can set its environment, so what it says is never fetched from a remote. */
+static int find_local_commit(const struct collector *collector, const char *revision,
+                             struct commit_id *commit, struct error *err)
+{
+    struct repo *repo = collector->session->place.repo;
+
+    if (commit_id_parse(commit, revision, strlen(revision)) ||
+        (repo && repo_resolve_local(repo, revision, commit, err) == 0))
+        return 0;
+    error_set(err, "it names its commit as '%s', which is no whole id", revision);
+    return error_hint(err, "give the id as 'git rev-parse HEAD' prints it");
 }
 
-static void note_miss(struct collection *collection, const char *instance, const struct error *why)
+static int find_commit(const struct collector *collector, const char *own,
+                       const struct deployed *deployed, struct commit_id *commit, struct error *err)
 {
-    collection->missed_count++;
-    collection->last_miss = *why;
-    warn_once(collection, instance, why->message);
+    if (own)
+        return collector->agent ? find_local_commit(collector, own, commit, err)
+                                : store_session_commit(collector->session, own, commit, err);
+    *commit = deployed->before;
+    if (!text_equal(deployed->before.hex, deployed->after.hex))
+        return error_set(err, "the deployed commit changed during the window");
+    return 0;
 }
 
-/* Gives a window that is worth keeping its commit, and drops any other. */
-static void review_window(struct collection *collection, const struct instance *instance,
-                          struct fleet_window *window, const struct commit_id *common)
+/* A profile whose service or commit is unknown becomes an error. */
+static void place_result(const struct collector *collector, struct collected *item,
+                         const char *own_commit, const struct deployed *deployed)
 {
-    struct profile *profile = window->profile;
-    struct commit_id commit = *common;
+    struct fleet_window *result = item->result;
 
-    if (profile && profile_total(profile, 0) == 0) {
-        error_record(&window->error, ERROR_FAILED, "it was idle, and gave no samples");
-    } else if (profile &&
-               (!instance->commit || store_session_commit(collection->session, instance->commit,
-                                                          &commit, &window->error) == 0)) {
-        profile->origin.commit = arena_strdup(&profile->arena, commit.hex);
-        for (size_t i = 0; i < profile->warnings.count; i++)
-            warn_once(collection, instance->name, profile->warnings.items[i]);
-        return;
+    if (result->profile &&
+        ((collector->agent && config_check_service_name(item->service, &result->error) < 0) ||
+         find_commit(collector, own_commit, deployed, &item->commit, &result->error) < 0)) {
+        profile_free(result->profile);
+        result->profile = NULL;
     }
-    note_miss(collection, instance->name, &window->error);
-    profile_free(profile);
-    window->profile = NULL;
 }
 
-/* Takes the first window and the others of its commit: during a rollout there are two commits. */
-static int store_commit_of_first(struct collection *collection, struct fleet_window *windows,
-                                 size_t count, struct error *err)
-{
-    const char *hex = windows->profile->origin.commit;
-    struct profile_list profiles = {0};
-    struct commit_id commit;
-
-    commit_id_parse(&commit, hex, strlen(hex));
-    for (size_t i = 0; i < count; i++) {
-        if (windows[i].profile && text_equal(windows[i].profile->origin.commit, commit.hex)) {
-            profile_list_add(&profiles, windows[i].profile);
-            windows[i].profile = NULL;
-        }
-    }
-
-    int status = store_put(collection->session->store, &commit, &profiles, err);
-
-    if (status == 0) {
-        collection->stored_count += profiles.count;
-        strlist_addf_once(&collection->commits, "%s", commit.hex);
-    }
-    profile_list_release(&profiles);
-    return status;
-}
-
-static int collect_window(struct collection *collection, const char *type, struct error *err)
+static int collect_from_instances(struct collector *collector, const char *type, struct error *err)
 {
     AUTO_INSTANCE_LIST instances = {0};
-    struct commit_id before = {0};
-    struct commit_id after = {0};
+    struct deployed deployed = {0};
     bool needs_commit = false;
 
-    if (instance_list_resolve(&instances, &collection->options->targets, err) < 0)
+    if (instance_list_resolve(&instances, &collector->options->targets, err) < 0)
         return -1;
     if (instances.count == 0)
         return error_set_kind(err, ERROR_UNREACHABLE, "no instance is running");
     for (size_t i = 0; i < instances.count; i++)
         needs_commit |= !instances.items[i].commit;
-    if (needs_commit && find_common_commit(collection, &before, err) < 0)
+    if (needs_commit && find_common_commit(collector, &deployed.before, err) < 0)
         return -1;
     console_progress("recording %s on %zu instance%s", type, instances.count,
                      text_plural(instances.count));
 
-    struct fleet_window *windows = fleet_record(collection->fleet, &instances, type);
+    struct fleet_window *windows = fleet_record(collector->fleet, &instances, type);
+    AUTO_FREE struct collected *items = xcalloc(instances.count, sizeof(*items));
 
     if (interrupt_check(err) < 0 ||
-        (needs_commit && find_common_commit(collection, &after, err) < 0))
+        (needs_commit && find_common_commit(collector, &deployed.after, err) < 0))
         return -1;
-    if (!text_equal(before.hex, after.hex)) {
-        error_record(err, ERROR_FAILED, "the deployed commit changed during the window");
-        note_miss(collection, "all instances", err);
-        return 0;
+    for (size_t i = 0; i < instances.count; i++) {
+        items[i] = (struct collected){instances.items[i].name, collector->session->place.service,
+                                      .result = &windows[i]};
+        place_result(collector, &items[i], instances.items[i].commit, &deployed);
     }
-    for (size_t i = 0; i < instances.count; i++)
-        review_window(collection, &instances.items[i], &windows[i], &before);
-    for (size_t i = 0; i < instances.count; i++)
-        if (windows[i].profile &&
-            store_commit_of_first(collection, &windows[i], instances.count - i, err) < 0)
-            return -1;
-    return 0;
+    return collection_store(&collector->collection, items, instances.count, err);
 }
 
-static void report_round(const struct collection *collection)
+static int collect_from_cgroups(struct collector *collector, const char *type, struct error *err)
 {
-    const struct store_session *session = collection->session;
-    AUTO_BUFFER commits = {0};
+    struct collection *collection = &collector->collection;
+    bool needs_commit = collector->has_common_commit;
+    struct agent_window *window = NULL;
+    struct deployed deployed = {0};
 
-    console_end_progress();
-    if (collection->options->format == OUTPUT_JSON) {
-        json_t *document = store_session_document(session);
+    if (!collector->options->every_ns)
+        console_progress("recording %s in the cgroups", type);
+    if ((needs_commit && find_common_commit(collector, &deployed.before, err) < 0) ||
+        agent_record(collector->agent, type, &window, err) < 0 ||
+        (needs_commit && find_common_commit(collector, &deployed.after, err) < 0))
+        return -1;
 
-        json_object_set_new(document, "commits", json_from_strlist(&collection->commits));
-        json_put_number(document, "profiles", (double)collection->stored_count);
-        json_put_number(document, "missed", (double)collection->missed_count);
-        output_print_json(document);
-    } else {
-        for (size_t i = 0; i < collection->commits.count; i++)
-            buffer_printf(&commits, "%s%.*s", i ? " and " : "", SHORT_ID_LENGTH,
-                          collection->commits.items[i]);
-        console_say("Stored %zu of %zu profiles of '%s' for commit %s in '%s'",
-                    collection->stored_count, collection->stored_count + collection->missed_count,
-                    session->place.service, buffer_text(&commits), store_label(session->store));
+    AUTO_FREE struct collected *items = xcalloc(window->count, sizeof(*items));
+
+    for (size_t i = 0; i < window->count; i++) {
+        const struct identity *identity = &window->instances[i].identity;
+
+        items[i] = (struct collected){identity->instance, identity->service,
+                                      .result = &window->instances[i].result};
+        place_result(collector, &items[i], identity->commit, &deployed);
     }
-    fflush(stdout);
+    collection_note_window(collection, window);
+    return collection_store(collection, items, window->count, err);
 }
 
 /* Each window is stored as it ends, so that a stop loses only the one in progress. */
-static int collect_round(struct collection *collection, struct error *err)
+static int collect_round(struct collector *collector, struct error *err)
 {
-    const struct collect_options *options = collection->options;
+    const struct collect_options *options = collector->options;
     const struct strlist *types = &options->fleet.types;
-    struct strlist *store_notes = store_warnings(collection->session->store);
     int status = 0;
 
-    collection->stored_count = collection->missed_count = 0;
     for (int64_t window = 0; window < options->windows && status == 0; window++)
         for (size_t i = 0; i < types->count && status == 0; i++)
-            status = collect_window(collection, types->items[i], err);
-    console_warn_all(store_notes);
-    strlist_release(store_notes);
-    if (collection->stored_count) {
-        report_round(collection);
-    } else if (status == 0) {
-        *err = collection->last_miss;
-        status = error_wrap(err, "no instance gave a profile");
-    }
-    strlist_release(&collection->commits);
-    strlist_release(&collection->told);
-    return status;
+            status = collector->agent ? collect_from_cgroups(collector, types->items[i], err)
+                                      : collect_from_instances(collector, types->items[i], err);
+    return collection_end_round(&collector->collection, options->format, status, err);
 }
 
 /* Production's troubles pass, so a failed round is only reported. */
-static void collect_until_stopped(struct collection *collection, struct error *err)
+static void collect_until_stopped(struct collector *collector, struct error *err)
 {
     int64_t next_ns;
 
     do {
-        next_ns = clock_now_ns() + collection->options->every_ns;
-        if (collect_round(collection, err) < 0 && err->kind != ERROR_INTERRUPTED)
+        next_ns = clock_now_ns() + collector->options->every_ns;
+        if (collect_round(collector, err) < 0 && err->kind != ERROR_INTERRUPTED)
             console_error(err);
     } while (clock_sleep(MAX_OF(next_ns - clock_now_ns(), 0), err) == 0 &&
              interrupt_check(err) == 0);
     interrupt_take();
 }
 
-/* Mistakes that no later round would mend. */
-static int check_request(const struct collection *collection, struct error *err)
+static size_t count_cgroups(const struct strlist *targets)
 {
-    const struct collect_options *options = collection->options;
-    AUTO_INSTANCE_LIST instances = {0};
-    struct commit_id commit;
+    size_t count = 0;
+
+    for (size_t i = 0; i < targets->count; i++)
+        count += cgroup_is_target(targets->items[i]);
+    return count;
+}
+
+static bool tells_commits(const struct discovery_options *discovery)
+{
+    return discovery->commit_from.count || discovery->containers || discovery->builds;
+}
+
+/* Mistakes that no later round would mend. */
+static int check_request(const struct collect_options *options, struct error *err)
+{
+    size_t cgroup_count = count_cgroups(&options->targets);
 
     if (options->targets.count == 0) {
         error_set(err, "name the instances to record");
-        return error_hint(err, INSTANCE_TARGET_HELP);
+        return error_hint(err, INSTANCE_TARGET_HELP " " CGROUP_TARGET_HELP);
     }
     if (options->windows == 0)
         return error_set(err, "--windows must be at least 1");
     if (options->commit && options->commit_command)
         return error_set(err, "give either --commit or --commit-command");
-    if (!options->every_ns)
+    if (cgroup_count && cgroup_count < options->targets.count) {
+        error_set(err, "cgroups and units cannot be mixed with pids and URLs");
+        return error_hint(err, "run one 'baseline collect' for each kind");
+    }
+    if (!cgroup_count &&
+        (tells_commits(&options->discovery) || options->discovery.service_from.count))
+        return error_set(err, "--service-from, --commit-from, --containers and --builds are for "
+                              "cgroup:PATH and unit:NAME");
+    return 0;
+}
+
+static int start_fleet(struct collector *collector, struct error *err)
+{
+    const struct collect_options *options = collector->options;
+    AUTO_INSTANCE_LIST instances = {0};
+    struct commit_id commit;
+
+    if (options->every_ns && instance_list_resolve(&instances, &options->targets, err) < 0 &&
+        err->kind != ERROR_UNREACHABLE)
+        return -1;
+    if (instances.count && !instances.items->commit && !options->commit_command &&
+        find_common_commit(collector, &commit, err) < 0)
+        return -1;
+    return fleet_new(&collector->fleet, &options->fleet, err);
+}
+
+static int start_agent(struct collector *collector, struct error *err)
+{
+    const struct collect_options *options = collector->options;
+    const struct store_session *session = collector->session;
+    struct commit_id commit;
+
+    collector->has_common_commit = options->commit || options->commit_command ||
+                                   (session->place.repo && !tells_commits(&options->discovery));
+    if (options->commit && find_common_commit(collector, &commit, err) < 0)
+        return -1;
+    return agent_new(&collector->agent,
+                     &(struct agent_settings){&options->targets,
+                                              &options->fleet,
+                                              &options->discovery,
+                                              {options->store.service, session->config->service,
+                                               collector->has_common_commit}},
+                     err);
+}
+
+static int open_spool(struct collector *collector, struct error *err)
+{
+    const struct collect_options *options = collector->options;
+    /* The clone itself keeps what it cannot push, and a spool would store it twice. */
+    bool is_clone = text_equal(collector->session->place.settings->store, "git");
+
+    if (is_clone || !options->spool_bytes || (!options->spool && !options->every_ns))
         return 0;
-    if (instance_list_resolve(&instances, &collection->options->targets, err) < 0)
-        return err->kind == ERROR_UNREACHABLE ? 0 : -1;
-    if (instances.count && !instances.items->commit && !options->commit_command)
-        return find_common_commit(collection, &commit, err);
+    return spool_open(&collector->collection.delivery.spool, options->spool, options->spool_bytes,
+                      err);
+}
+
+static int collect(struct collector *collector, struct error *err)
+{
+    const struct collect_options *options = collector->options;
+
+    if ((count_cgroups(&options->targets) ? start_agent : start_fleet)(collector, err) < 0 ||
+        open_spool(collector, err) < 0)
+        return -1;
+    if (!options->every_ns)
+        return collect_round(collector, err);
+    collect_until_stopped(collector, err);
     return 0;
 }
 
@@ -291,32 +342,29 @@ static int run(struct invocation *call, struct error *err)
 {
     struct collect_options *options = call->options;
     AUTO_STORE_SESSION session = {0};
-    struct collection collection = {.options = options, .session = &session};
-    int status = 0;
+    struct collector collector = {options, &session, {&session, {&session.place}}};
 
     strlist_add_all(&options->targets, &call->operands.words);
     if (fleet_options_complete(&options->fleet, err) < 0 ||
-        store_session_open(&session, &options->store, err) < 0 ||
-        check_request(&collection, err) < 0 ||
-        fleet_new(&collection.fleet, &options->fleet, err) < 0)
+        store_session_open(&session, &options->store, err) < 0 || check_request(options, err) < 0)
         return -1;
-    if (options->every_ns)
-        collect_until_stopped(&collection, err);
-    else
-        status = collect_round(&collection, err);
-    fleet_free(collection.fleet);
+
+    int status = collect(&collector, err);
+
+    agent_free(collector.agent);
+    fleet_free(collector.fleet);
+    collection_release(&collector.collection);
     return status;
 }
 
 const struct command baseline_collect_command = {
     .name = "collect",
     .operands = "TARGET...",
-
     .most_operands = ANY_NUMBER_OF_OPERANDS,
     .summary = "Profile running instances into the store",
-    .description =
-        INSTANCE_TARGET_HELP " All are recorded at once, and each window of each is "
-                             "stored as one replicate. An instance that fails is a warning.",
+    .description = INSTANCE_TARGET_HELP
+    " " CGROUP_TARGET_HELP " All are recorded at once, and each window of each is "
+    "stored as one replicate. An instance that fails is a warning.",
     .example = "profduel baseline collect --commit v2.4.0 http://web-1:6060 http://web-2:6060",
     .options = collect_flags,
     .options_size = sizeof(struct collect_options),

@@ -2,6 +2,8 @@ libgate_a_SOURCES += \
 	gate/baseline/backend.h \
 	gate/baseline/baseline.c \
 	gate/baseline/baseline.h \
+	gate/baseline/delivery.c \
+	gate/baseline/delivery.h \
 	gate/baseline/file_name.c \
 	gate/baseline/file_name.h \
 	gate/baseline/folder_store.c \
@@ -24,5 +26,9 @@ libgate_a_SOURCES += \
 	gate/baseline/series_store.h \
 	gate/baseline/settings.c \
 	gate/baseline/settings.h \
+	gate/baseline/spool.c \
+	gate/baseline/spool.h \
 	gate/baseline/store.c \
 	gate/baseline/store.h
+
+include gate/agent/local.mk

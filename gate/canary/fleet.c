@@ -136,6 +136,18 @@ static int read_count(const struct job *job, struct count *count, struct error *
     return is_required ? -1 : 0;
 }
 
+static int list_family(const struct instance *instance, struct pid_list *family, struct error *err)
+{
+    for (size_t i = 0; instance->members && i < instance->members->count; i++)
+        if (proctree_is_alive(instance->members->pids[i]))
+            pid_list_add(family, instance->members->pids[i]);
+    if (!instance->members && proctree_is_alive(instance->pid)) {
+        pid_list_add(family, instance->pid);
+        proctree_add_descendants(family);
+    }
+    return family->count ? 0 : error_set(err, "there is no process %d", instance->pid);
+}
+
 static int record_window(const struct job *job, struct profile_list *profiles, struct error *err)
 {
     const struct fleet_options *options = job->options;
@@ -151,11 +163,9 @@ static int record_window(const struct job *job, struct profile_list *profiles, s
         .pids = pid ? &family : NULL, .url = job->instance->url, .expected_ns = options->window_ns};
     struct recorder *recorder = NULL;
 
-    if (pid && !proctree_is_alive(pid))
-        return error_set(err, "there is no process %d", pid);
     if (pid) {
-        pid_list_add(&family, pid);
-        proctree_add_descendants(&family);
+        if (list_family(job->instance, &family, err) < 0)
+            return -1;
         settings.runtime = runtime_detect(&family);
         settings.sampler = options->sampler;
     } else if (!options->profiler) {

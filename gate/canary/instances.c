@@ -174,7 +174,8 @@ void instance_list_add(struct instance_list *list, const struct instance *instan
                           .url = arena_strdup(&list->arena, instance->url),
                           .pid = instance->pid,
                           .metrics = arena_strdup(&list->arena, instance->metrics),
-                          .commit = arena_strdup(&list->arena, instance->commit)};
+                          .commit = arena_strdup(&list->arena, instance->commit),
+                          .members = instance->members};
 }
 
 const struct instance *instance_list_find(const struct instance_list *list, const char *name)

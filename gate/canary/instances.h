@@ -6,6 +6,7 @@
 
 #include "util/arena.h"
 #include "util/error.h"
+#include "util/proctree.h"
 #include "util/strlist.h"
 
 #define INSTANCE_TARGET_HELP                                                                       \
@@ -19,6 +20,8 @@ struct instance {
     pid_t pid;           /* 0 for a URL */
     const char *metrics; /* its own metrics page, or NULL */
     const char *commit;  /* that it runs, or NULL */
+    /* In place of the descendants of `pid`; borrowed, and may be NULL. */
+    const struct pid_list *members;
 };
 
 struct instance_list {

@@ -13,4 +13,6 @@ dist_canarytemplates_DATA = ci-templates/canary/argo-rollouts.yml ci-templates/c
 collecttemplatesdir = $(pkgdatadir)/collect
 dist_collecttemplates_DATA = \
 	ci-templates/collect/cronjob.yml \
+	ci-templates/collect/daemonset.yml \
+	ci-templates/collect/profduel-agent.service \
 	ci-templates/collect/profduel-collect.service
