@@ -20,6 +20,8 @@ libgate_a_SOURCES += \
 	gate/baseline/s3_store.c \
 	gate/baseline/series.c \
 	gate/baseline/series.h \
+	gate/baseline/series_counter.c \
+	gate/baseline/series_counter.h \
 	gate/baseline/series_query.c \
 	gate/baseline/series_query.h \
 	gate/baseline/series_store.c \

@@ -24,6 +24,7 @@ enum { QUERY_MODE = 1, QUERY_MERGE = 3, QUERY_REPORT_TYPE = 5, MODE_MERGE = 2, R
 enum { MERGE_QUERY = 1, MERGE_START, MERGE_END };
 enum { TIME_SECONDS = 1, TIME_NANOS };
 enum { RESPONSE_PPROF = 6 };
+enum { SCRAPES_PER_REQUEST = 240 };
 enum { FRAME_HEADER_SIZE = 5, FRAME_IS_TRAILER = 0x80 };
 
 static int open_parca(struct store *store, const char *location, struct error *err)
@@ -103,19 +104,26 @@ static int list_types(struct store *store, struct time_range range, struct strli
     return 0;
 }
 
-/* Not the list of a label's values, which ignores any selector. */
-static int find(struct store *store, const struct series_query *query, const char *label,
-                int64_t step_ns, struct label_ranges *found, struct error *err)
+static int get_range(struct store *store, const struct series_query *query, const char *label,
+                     int64_t step_ns, json_t **answer, struct error *err)
 {
     AUTO_BUFFER url = {0};
-    json_t *answer = NULL;
-    const json_t *series = NULL;
-    size_t index = 0;
 
     buffer_add_text(&url, PROFILES "query_range?");
     add_query(&url, "", query);
     buffer_printf(&url, "&step=%" PRId64 "s&sumBy=%s", step_ns / NS_PER_SECOND, label);
-    if (get_data(store, url.data, &answer, err) < 0)
+    return get_data(store, url.data, answer, err);
+}
+
+/* Not the list of a label's values, which ignores any selector. */
+static int find(struct store *store, const struct series_query *query, const char *label,
+                int64_t step_ns, struct label_ranges *found, struct error *err)
+{
+    json_t *answer = NULL;
+    const json_t *series = NULL;
+    size_t index = 0;
+
+    if (get_range(store, query, label, step_ns, &answer, err) < 0)
         return -1;
     json_array_foreach (json_object_get(answer, "series"), index, series) {
         const json_t *labels = json_object_get(json_object_get(series, "labelset"), "labels");
@@ -125,6 +133,55 @@ static int find(struct store *store, const struct series_query *query, const cha
         json_array_foreach (json_object_get(series, "samples"), place, sample)
             label_ranges_add_point(found, series_label_value(labels, label),
                                    timestamp_parse(json_get_text(sample, "timestamp")), step_ns);
+    }
+    json_decref(answer);
+    return 0;
+}
+
+static const char *selector_of(const json_t *series, struct arena *arena)
+{
+    AUTO_FREE char *selector = selector_whole(NULL);
+    const json_t *label = NULL;
+    size_t index = 0;
+
+    json_array_foreach (json_object_get(json_object_get(series, "labelset"), "labels"), index,
+                        label) {
+        const char *name = json_get_text(label, "name"), *value = json_get_text(label, "value");
+        AUTO_FREE char *before = selector;
+
+        selector = name && value ? selector_with(before, name, value) : xstrdup(before);
+    }
+    return arena_strdup(arena, selector);
+}
+
+/*
+ * Without ":delta", the server ignores sumBy: it gives every series with all its labels, and one
+ * scrape of each step with its true time. A 64-bit number comes as text, and 0 not at all.
+ */
+static int list_scrapes(struct store *store, const struct series_query *query,
+                        struct scrape_list *scrapes, struct error *err)
+{
+    int64_t step_ns = (query->range.end_ns - query->range.start_ns) / SCRAPES_PER_REQUEST;
+    json_t *answer = NULL;
+    const json_t *series = NULL;
+    size_t index = 0;
+
+    if (get_range(store, query, store->access->instance_label, MAX_OF(step_ns, NS_PER_SECOND),
+                  &answer, err) < 0)
+        return -1;
+    json_array_foreach (json_object_get(answer, "series"), index, series) {
+        const char *selector = selector_of(series, &scrapes->arena);
+        const json_t *sample = NULL;
+        size_t place = 0;
+
+        json_array_foreach (json_object_get(series, "samples"), place, sample) {
+            const char *total = json_get_text(sample, "value");
+            struct scrape scrape = {selector, timestamp_parse(json_get_text(sample, "timestamp")),
+                                    total ? strtod(total, NULL) : 0};
+
+            if (scrape.time_ns >= query->range.start_ns && scrape.time_ns < query->range.end_ns)
+                *ARRAY_PUSH(scrapes->items, scrapes->count, scrapes->capacity) = scrape;
+        }
     }
     json_decref(answer);
     return 0;
@@ -274,9 +331,9 @@ const struct store_backend parca_backend = {
                                                 .commit_label = "commit",
                                                 /* It has no limit, but ends a query after 1 min. */
                                                 .longest_range_ns = NS_PER_DAY,
-                                                .keeps_counters = true,
                                                 .list_types = list_types,
                                                 .find = find,
+                                                .list_scrapes = list_scrapes,
                                                 .merge = merge,
                                                 .push = push},
 };

@@ -7,7 +7,7 @@
 #include "profile/measure.h"
 #include "util/text.h"
 
-/* For each type, the best comes first. In Parca only a ":delta" series sums to a window's cost. */
+/* For each type, the best comes first. In Parca, a series without ":delta" is a counter. */
 static const struct {
     const char *type;
     const char *pattern;

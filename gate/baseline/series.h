@@ -34,17 +34,34 @@ void label_ranges_add(struct label_ranges *list, const char *value, struct time_
 void label_ranges_release(struct label_ranges *list);
 #define AUTO_LABEL_RANGES __attribute__((cleanup(label_ranges_release))) struct label_ranges
 
+/* One stored profile of one series. */
+struct scrape {
+    const char *selector; /* of that series alone */
+    int64_t time_ns;
+    double total;
+};
+
+/* By series, and within one by time. */
+struct scrape_list {
+    struct scrape *items;
+    size_t count;
+    size_t capacity;
+    struct arena arena;
+};
+
 struct series_operations {
     const char *service_label; /* where the config names none */
     const char *commit_label;
     int64_t longest_range_ns; /* of one request */
     bool keeps_counts;        /* a samples:count type comes back as counts */
-    bool keeps_counters;      /* without ":delta", allocations and waits count from the start */
     int (*list_types)(struct store *store, struct time_range range, struct strlist *type_ids,
                       struct error *err);
     /* Adds each value of the label, to within `step_ns`. */
     int (*find)(struct store *store, const struct series_query *query, const char *label,
                 int64_t step_ns, struct label_ranges *found, struct error *err);
+    /* NULL unless, without ":delta", allocations and waits count from a process's start. */
+    int (*list_scrapes)(struct store *store, const struct series_query *query,
+                        struct scrape_list *scrapes, struct error *err);
     /* Appends the sum of what matches, as pprof; nothing if nothing does. */
     int (*merge)(struct store *store, const struct series_query *query, struct buffer *pprof,
                  struct error *err);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gate/baseline/series_counter.h"
 #include "profile/format/format.h"
 #include "profile/format/pprof_schema.h"
 #include "profile/measure.h"
@@ -196,8 +197,11 @@ int series_query_fetch(struct store *store, const struct series_query *query,
                        const struct strlist *type_ids, struct profile **out, struct error *err)
 {
     struct profile *profile = NULL;
+    bool is_counter = series_is_counter(store, query->type_id);
 
-    if (interrupt_check(err) < 0 || fetch_merged(store, query, &profile, err) < 0)
+    if (interrupt_check(err) < 0 ||
+        (is_counter ? series_counter_fetch(store, query, fetch_merged, &profile, err)
+                    : fetch_merged(store, query, &profile, err)) < 0)
         return -1;
     if (restore_period(store, query, type_ids, profile, err) < 0) {
         profile_free(profile);
@@ -205,7 +209,8 @@ int series_query_fetch(struct store *store, const struct series_query *query,
     }
     warn_of_limits(store, query, profile);
     profile->start_ns = query->range.start_ns;
-    profile->duration_ns = query->range.end_ns - query->range.start_ns;
+    if (!is_counter)
+        profile->duration_ns = query->range.end_ns - query->range.start_ns;
     profile->origin.service = arena_strdup(&profile->arena, store->place.service);
     profile->origin.source = "production";
     *out = profile;

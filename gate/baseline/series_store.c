@@ -55,12 +55,6 @@ static char *service_selector(const struct store *store)
     return selector_with(NULL, service_label(store), store->place.service);
 }
 
-static bool is_lifetime_counter(const struct store *store, const char *type, const char *type_id)
-{
-    return store->backend->series->keeps_counters && !text_ends_with(type_id, ":delta") &&
-           (text_equal(type, "alloc") || text_equal(type, "waiting"));
-}
-
 /*
  * Gives the query the id under which its selector has that type, or NULL. A server lists the ids
  * of all its services together, so each is tried. The id is kept in `ranked` or in the settings.
@@ -78,22 +72,16 @@ static int choose_type(struct store *store, const struct strlist *type_ids, cons
     }
     series_rank_types(type_ids, type, ranked);
     for (size_t i = 0; i < ranked->count; i++) {
-        bool is_counter = is_lifetime_counter(store, type, ranked->items[i]);
         AUTO_LABEL_RANGES found = {0};
 
         query->type_id = ranked->items[i];
         /* The caller's own query tries the last one. */
-        if (i + 1 == ranked->count && !is_counter)
+        if (i + 1 == ranked->count)
             return 0;
         if (series_query_find(store, query, commit_label(store), &found, err) < 0)
             return -1;
-        if (found.count && !is_counter)
-            return 0;
         if (found.count)
-            strlist_addf_once(&store->warnings,
-                              "'%s' is left out, since it counts from the start of each process "
-                              "and cannot be summed; let the server scrape it with 'delta: true'",
-                              query->type_id);
+            return 0;
     }
     query->type_id = NULL;
     return 0;

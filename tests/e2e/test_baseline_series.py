@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from baselines import DAY, Project, instances_in
-from harness import profduel_json
+from harness import profduel, profduel_json
 from servers import parca, pyroscope, scripted
 from servers.series import PERIOD_NS, read_pprof
 
@@ -49,6 +49,10 @@ def only(kind):
 
 def fields_of(fetched):
     return [read_pprof(Path(path).read_bytes())[0] for path in fetched["files"]]
+
+
+def read_stacks(path):
+    return profduel("convert", path, "--format=folded").stdout
 
 
 def total_of(fetched):
@@ -194,13 +198,20 @@ def test_a_neighbours_type_does_not_hide_the_services_own(production):
 
 
 @only("parca")
-def test_lifetime_counters_are_not_summed(production):
+@pytest.mark.parametrize("restarts", [0, 1])
+def test_lifetime_counters_become_differences(production, restarts):
     counters = ["memory:alloc_space:bytes:space:bytes", "mutex:delay:nanoseconds:contentions:count"]
     production.database.counters = counters
-    production.deploy(production.head)
-    fetched = production.project.get()
-    assert fetched["files"] and all(name.endswith("-cpu.pb.gz") for name in fetched["files"])
-    assert all(f"'{name}' is left out" in str(fetched["warnings"]) for name in counters)
+    for pod in "a", "b":
+        production.deploy(production.head, pod=pod)
+    production.database.restarts_ms = [production.database.uploads[25].time_ms - 5000] * restarts
+    production.configure(windows=1)
+    files = production.project.get()["files"]
+    for kind in "alloc", "waiting":
+        (path,) = [name for name in files if name.endswith(f"-{kind}.pb.gz")]
+        intervals = 2 * (39 - restarts)
+        assert profduel_json("top", path)["total"] == intervals * sum(COUNTS.values())
+        assert "start" not in read_stacks(path)
 
 
 def test_history_follows_the_labelled_deploys(production):

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+from collections import Counter, defaultdict
 from datetime import UTC, datetime
 
 from servers.scripted import Reply, json_reply, page
@@ -30,7 +31,8 @@ class Parca(Database):
         super().__init__()
         self.replies_are_too_large = False
         self.neighbours_types = []  # They are listed, and match nothing.
-        self.counters = []  # They have samples whenever CPU has.
+        self.counters = []  # They are scraped with CPU, and count from the process's start.
+        self.restarts_ms = []
 
     def __call__(self, request):
         handler = {
@@ -63,6 +65,8 @@ class Parca(Database):
         if type_id in self.neighbours_types:
             return None
         assert type_id in (CPU, *self.counters), "without :delta nothing matches"
+        if type_id in self.counters:
+            return self.counter_range(brace + matchers, start, end, step_ms)
         found = self.steps(brace + matchers, start, end, label, step_ms)
         series = [
             {
@@ -73,8 +77,37 @@ class Parca(Database):
         ]
         return series and json_reply({"series": series})
 
+    def lifetime_counts(self, scrape):
+        started = max((ms for ms in self.restarts_ms if ms <= scrape.time_ms), default=0)
+        earlier = [u for u in self.uploads if started <= u.time_ms <= scrape.time_ms]
+        scrapes = sum(upload.labels == scrape.labels for upload in earlier)
+        return Counter(
+            {stack: count * scrapes for stack, count in scrape.counts.items()}
+        ) + Counter({"main;start": 10**6})
+
+    def counter_range(self, selector, start, end, step_ms):
+        """Whole label sets whatever sumBy says, and one scrape of each step at its own time."""
+        found = defaultdict(dict)
+        for scrape in self.select(selector, start, end):
+            total = str(self.lifetime_counts(scrape).total())
+            sample = {"timestamp": rfc3339(scrape.time_ms), "value": total}
+            found[tuple(scrape.labels.items())].setdefault(scrape.time_ms // step_ms, sample)
+        series = [
+            {
+                "labelset": {"labels": [{"name": name, "value": value} for name, value in labels]},
+                "samples": list(samples.values()),
+            }
+            for labels, samples in found.items()
+        ]
+        return series and json_reply({"series": series})
+
     def profile(self, query, start, end):
         """Counts come back multiplied and relabelled, with no period and a useless time."""
+        type_id, brace, matchers = query.partition("{")
+        if type_id in self.counters:
+            scrapes = self.select(brace + matchers, start, end)
+            stacks = sum(map(self.lifetime_counts, scrapes), Counter())
+            return gzip.compress(pprof(stacks, type_id.split(":")[1:3], 0, OVERFLOWED_TIME))
         stacks = self.merged(self.selector_of(query), start, end, PERIOD_NS)
         return gzip.compress(pprof(stacks, ("cpu", "nanoseconds"), 0, OVERFLOWED_TIME))
 
