@@ -236,12 +236,7 @@ int pipeline_write(struct setup *setup, const struct project *project,
     }
     if (kind->write(&(struct pipeline){setup, project, options, kind->folder, name}, err) < 0)
         return -1;
-    if (!options->url && kind->forge == PIPELINE_GITHUB)
-        strlist_add(&setup->steps_left,
-                    "Unless the runners have profduel on PATH, write the 'url' and 'sha256' of its "
-                    "tarball into both workflows, since a fork's pull request gets no variables. "
-                    "profduel's scripts/tarball makes one.");
-    else if (!options->url)
+    if (!options->url)
         strlist_add(&setup->steps_left,
                     "Unless the runners have profduel on PATH, set the CI variables PROFDUEL_URL "
                     "and PROFDUEL_SHA256 to its tarball, which profduel's scripts/tarball makes.");

@@ -32,7 +32,7 @@ class Project(PullRequest):
         super().__init__(server, shop)
 
     def act(self, workflow, event, *flags, code, token=None, env=None):
-        (name,) = event
+        name, *_ = event
         (self.folder / "event.json").write_text(json.dumps(event))
         variables = self.variables() | {"STAND_IN_STORE": self.store}
         done = run(
@@ -74,11 +74,14 @@ def test_a_fork_is_measured_by_one_workflow_and_published_by_the_other(project):
     log = project.act(measuring, project.event(), *source, *wrong, code=1)
     assert "does not have the checksum" in log and not project.store.exists()
 
-    log = project.act(measuring, project.event(), *source, token=reader, code=1)
+    # A fork gets no variables, so its profduel is the one that a push has cached.
+    assert "nor in the cache" in project.act(measuring, project.event(), token=reader, code=1)
+    project.act(measuring, {"push": {}, "ref": "refs/heads/main"}, *source, code=0)
+    log = project.act(measuring, project.event(), token=reader, code=1)
     assert "verdict=regression" in log and "403" in log and project.comments() == []
     assert (project.store / "artifacts/profduel/report.html").exists()
-    kept = sorted(path.name.split("-")[1] for path in (project.store / "cache").iterdir())
-    assert kept == ["base", "program"]
+    kept = [path.name.split("-")[1] for path in (project.store / "cache").iterdir()]
+    assert "base" in kept and kept.count("program") == 1
 
     first = {
         **{"id": 1, "event": "pull_request", "conclusion": "failure", "head_sha": project.head},

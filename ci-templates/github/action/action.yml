@@ -28,8 +28,8 @@ inputs:
     default: ${{ github.token }}
   url:
     description: >-
-      The URL or path of a profduel tarball. Without one, profduel is taken from PATH, or built if
-      this action came with its source.
+      The URL or path of a profduel tarball. Without one, profduel is taken from PATH, built if
+      this action came with its source, or else taken from the cache.
     default: ""
   sha256:
     description: The tarball's checksum, which `url` requires
@@ -73,6 +73,7 @@ runs:
       with:
         path: ${{ runner.temp }}/profduel-program
         key: profduel-program-${{ runner.arch }}-${{ steps.find.outputs.key }}
+        restore-keys: ${{ steps.find.outputs.any_cached && format('profduel-program-{0}-', runner.arch) || '' }}
 
     - name: Install profduel
       if: steps.find.outputs.key != ''
@@ -83,7 +84,7 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/install.sh" install
 
     - name: Keep profduel
-      if: steps.program.outcome == 'success' && steps.program.outputs.cache-hit != 'true'
+      if: steps.program.outcome == 'success' && steps.program.outputs.cache-hit != 'true' && !steps.find.outputs.any_cached
       uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/profduel-program

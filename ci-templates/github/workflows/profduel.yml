@@ -36,6 +36,6 @@ jobs:
         with:
           mode: ${{ github.event_name == 'push' && 'build' || 'check' }}
           config: .profduel.yml
-          # A fork's pull request gets no variables. To judge those, write both values out here.
+          # A fork's pull request gets no variables, and uses the profduel that a push cached.
           url: ${{ vars.PROFDUEL_URL }}
           sha256: ${{ vars.PROFDUEL_SHA256 }}
