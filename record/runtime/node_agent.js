@@ -4,8 +4,8 @@
 
 /**
  * @param {NodeJS.Require} require
- * @param {{type: string, tracksPromises: boolean, folder?: string, socket?: string}} settings
- *   A preloaded agent has `folder`, and an attached one `socket`.
+ * @param {{type: string, tracksPromises: boolean, collectsFirst: boolean, folder?: string,
+ *   socket?: string}} settings A preloaded agent has `folder`, and an attached one `socket`.
  * @param {Function} startProfiler from node_profiler.js
  * @param {Function} trackPromises from node_promises.js
  */
@@ -24,9 +24,20 @@ function profduelAgent(require, settings, startProfiler, trackPromises) {
   /** @type {{take: () => string, stop: () => void} | null} */
   let profiler = null;
 
+  // A full collection costs some percent of a window, and comes about once in one. Anything at all
+  // can move it in or out, even the length of a path, so both sides begin their cycles here.
+  function collectGarbage() {
+    const { setFlagsFromString } = require('v8');
+    if (globalThis.gc) return void globalThis.gc();
+    setFlagsFromString('--expose-gc');
+    require('vm').runInNewContext('gc')();
+    setFlagsFromString('--no-expose-gc');
+  }
+
   const thread = {
     start() {
       if (profiler) return;
+      if (settings.collectsFirst) collectGarbage();
       const tracker = settings.tracksPromises ? trackPromises(require, settings) : null;
       profiler = startProfiler(require, settings, tracker);
     },

@@ -60,6 +60,9 @@ static char *agent_source(const struct session *session, const char *place, cons
     json_put_number(settings, "intervalMicroseconds", (double)session->period_ns / NS_PER_US);
     json_put_text(settings, place, path);
     json_put_flag(settings, "isReplay", session->is_replay);
+    json_put_flag(settings, "collectsFirst",
+                  text_equal(session->type, "cpu") && session->is_replay &&
+                      !session->is_whole_run && text_equal(place, "folder"));
     /* Promise hooks slow a service for good, so its users meet them only if waits are asked for. */
     json_put_flag(
         settings, "tracksPromises",
