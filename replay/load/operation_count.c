@@ -9,6 +9,7 @@
 static const struct summary_format {
     const char *total;
     const char *failed; /* NULL if the generator exits with an error instead */
+    bool counts_failed_apart;
 } summary_formats[] = {
     /* wrk */
     {"^ *([0-9]+) requests in [0-9.]+[a-z]+, .* read", "^ *Non-2xx or 3xx responses: ([0-9]+)"},
@@ -23,7 +24,7 @@ static const struct summary_format {
     {"^requests: .* ([0-9]+) done,", "^requests: .* ([0-9]+) failed,"},
     /* pgbench */
     {"^number of transactions actually processed: ([0-9]+)",
-     "^number of failed transactions: ([0-9]+)"},
+     "^number of failed transactions: ([0-9]+)", .counts_failed_apart = true},
     /* redis-benchmark */
     {"^ *([0-9]+) requests completed in ", NULL},
 };
@@ -86,6 +87,7 @@ bool operation_count_read(struct operation_count *count, const char *output, con
     for (size_t i = 0; i < ARRAY_LEN(summary_formats); i++) {
         if (sum_matches(output, summary_formats[i].total, &count->total)) {
             sum_matches(output, summary_formats[i].failed, &count->failed);
+            count->total += summary_formats[i].counts_failed_apart ? count->failed : 0;
             return true;
         }
     }

@@ -13,6 +13,8 @@ static void real_generators_are_understood(UNUSED void **state)
         {"fixtures/load-generators/h2load.txt", 50, 10},
         {"fixtures/load-generators/hey.txt", 50, 10},
         {"fixtures/load-generators/k6.txt", 50, 10},
+        {"fixtures/load-generators/pgbench.txt", 50, 26},
+        {"fixtures/load-generators/redis-benchmark.txt", 50, 0},
         {"fixtures/load-generators/wrk.txt", 6386, 1277},
     };
 
