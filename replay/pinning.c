@@ -17,9 +17,13 @@ void pinning_search_start(struct pinning_search *search, const struct instance *
         return;
     search->pair = instances;
     for (size_t i = 0; i < SIDE_COUNT; i++) {
+        const struct recorder *recorder = instances[i].recorder;
         AUTO_PID_LIST family = {0};
 
         service_list_processes(instances[i].service, &family);
+        thread_meter_start(&search->uncounted[i],
+                           recorder ? recorder_sampler(recorder)->uncounted_threads : NULL,
+                           &family);
         thread_meter_start(&search->meters[i], all_threads, &family);
         search->start_cpu_ns[i] = proctree_cpu_ns(&family);
     }
@@ -32,8 +36,10 @@ static pid_t find_main_thread(const struct pinning_search *search, size_t side)
 
     service_list_processes(search->pair[side].service, &family);
 
-    struct thread_time busiest = thread_meter_busiest(&search->meters[side], &family);
-    int64_t used_ns = proctree_cpu_ns(&family) - search->start_cpu_ns[side];
+    const struct thread_meter *uncounted = &search->uncounted[side];
+    struct thread_time busiest = thread_meter_busiest(&search->meters[side], uncounted, &family);
+    int64_t used_ns = proctree_cpu_ns(&family) - search->start_cpu_ns[side] -
+                      thread_meter_read_ns(uncounted, &family);
 
     return (double)busiest.run_ns > MOST_OF_THE_WORK * (double)used_ns ? busiest.id : 0;
 }
@@ -46,6 +52,7 @@ struct pinning pinning_search_finish(struct pinning_search *search)
     for (size_t i = 0; search->pair && i < SIDE_COUNT; i++) {
         pinning.threads[i] = find_main_thread(search, i);
         thread_meter_release(&search->meters[i]);
+        thread_meter_release(&search->uncounted[i]);
     }
     if (!pinning.threads[0] || !pinning.threads[1] || !procfs_read_stat(&stat, pinning.threads[0]))
         return (struct pinning){0};

@@ -23,6 +23,7 @@ struct pinning {
 struct pinning_search {
     const struct instance *pair; /* NULL if there is nothing to pin */
     struct thread_meter meters[SIDE_COUNT];
+    struct thread_meter uncounted[SIDE_COUNT]; /* such as a JIT's compilers */
     int64_t start_cpu_ns[SIDE_COUNT];
 };
 

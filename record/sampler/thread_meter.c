@@ -39,12 +39,12 @@ void thread_meter_start(struct thread_meter *meter, const char *const *names,
         add_threads(meter, tree->pids[i]);
 }
 
-static int64_t run_at_start_ns(const struct thread_meter *meter, pid_t id)
+static const struct thread_time *find_thread(const struct thread_meter *meter, pid_t id)
 {
     for (size_t i = 0; i < meter->count; i++)
         if (meter->threads[i].id == id)
-            return meter->threads[i].run_ns;
-    return 0;
+            return &meter->threads[i];
+    return NULL;
 }
 
 /* Fills `used` with each thread's time since the start. */
@@ -54,8 +54,9 @@ static void read_used(const struct thread_meter *meter, const struct pid_list *t
     thread_meter_start(used, meter->names, tree);
     for (size_t i = 0; i < used->count; i++) {
         struct thread_time *thread = &used->threads[i];
+        const struct thread_time *start = find_thread(meter, thread->id);
 
-        thread->run_ns = MAX_OF(thread->run_ns - run_at_start_ns(meter, thread->id), 0);
+        thread->run_ns = MAX_OF(thread->run_ns - (start ? start->run_ns : 0), 0);
     }
 }
 
@@ -72,6 +73,7 @@ int64_t thread_meter_read_ns(const struct thread_meter *meter, const struct pid_
 }
 
 struct thread_time thread_meter_busiest(const struct thread_meter *meter,
+                                        const struct thread_meter *ignored,
                                         const struct pid_list *tree)
 {
     struct thread_meter used = {0};
@@ -79,7 +81,7 @@ struct thread_time thread_meter_busiest(const struct thread_meter *meter,
 
     read_used(meter, tree, &used);
     for (size_t i = 0; i < used.count; i++)
-        if (used.threads[i].run_ns > busiest.run_ns)
+        if (used.threads[i].run_ns > busiest.run_ns && !find_thread(ignored, used.threads[i].id))
             busiest = used.threads[i];
     thread_meter_release(&used);
     return busiest;

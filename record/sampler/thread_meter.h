@@ -19,7 +19,8 @@ void thread_meter_start(struct thread_meter *meter, const char *const *names,
                         const struct pid_list *tree);
 /* A thread that has ended since the start is not counted. */
 int64_t thread_meter_read_ns(const struct thread_meter *meter, const struct pid_list *tree);
-/* The thread that used the most, and how much. Its id is 0 if none ran. */
+/* Of the threads that `ignored` did not start with, the one that used the most. Its id may be 0. */
 struct thread_time thread_meter_busiest(const struct thread_meter *meter,
+                                        const struct thread_meter *ignored,
                                         const struct pid_list *tree);
 void thread_meter_release(struct thread_meter *meter);
