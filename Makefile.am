@@ -1,6 +1,6 @@
 # Each folder lists its own sources and unit tests in a local.mk.
 
-AM_CPPFLAGS = -I$(srcdir) -I$(builddir) -D_GNU_SOURCE $(DEPS_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CPPFLAGS = -I$(srcdir) -I$(builddir) -D_GNU_SOURCE $(DEPS_CFLAGS) $(LIBBPF_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(STRICT_CFLAGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
@@ -63,6 +63,7 @@ include profile/identity/local.mk
 include profile/load/local.mk
 include record/local.mk
 include record/cgroup/local.mk
+include record/ebpf/local.mk
 include record/elf/local.mk
 include record/memory/local.mk
 include record/perf/local.mk

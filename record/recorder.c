@@ -14,13 +14,9 @@
 
 /* Native ones in order of preference. */
 static const struct sampler *const samplers[] = {
-    &perf_sampler,      &ptrace_sampler,
-    &switch_sampler,    &waiting_sampler,
-    &callgrind_sampler, &shim_sampler,
-    &go_pprof_sampler,  &node_sampler,
-    &python_sampler,    &jvm_sampler,
-    &ruby_sampler,      &php_sampler,
-    &command_sampler,   NULL,
+    &perf_sampler, &ptrace_sampler, &switch_sampler,   &waiting_sampler, &callgrind_sampler,
+    &shim_sampler, &ebpf_sampler,   &go_pprof_sampler, &node_sampler,    &python_sampler,
+    &jvm_sampler,  &ruby_sampler,   &php_sampler,      &command_sampler, NULL,
 };
 
 struct window {
@@ -119,6 +115,24 @@ static int pick_native(struct recorder *recorder, struct error *err)
     return error_wrap(err, "no sampler works here");
 }
 
+/* A host without the rights or the kernel for it is still worth a profile. */
+static int replace_ebpf(struct recorder *recorder, struct error *err)
+{
+    struct error refusal = *err;
+
+    if (pick_native(recorder, err) < 0)
+        return error_wrap(err, "%s", refusal.message);
+    /* The shim is no stand-in, since it cannot enter a process that is running. */
+    if (recorder->sampler == &shim_sampler) {
+        *err = refusal;
+        return -1;
+    }
+    free(recorder->fallback_warning);
+    recorder->fallback_warning = xasprintf("the %s sampler was used, since %s (%s)",
+                                           recorder->sampler->name, refusal.message, refusal.hint);
+    return 0;
+}
+
 static int pick_counter(struct recorder *recorder, struct error *err)
 {
     const struct runtime *runtime = recorder->settings.runtime;
@@ -158,7 +172,9 @@ static int pick_sampler(struct recorder *recorder, struct error *err)
         return -1;
     if (!records_type(recorder->sampler, settings->type))
         return refuse_type(recorder->sampler, settings->type, err);
-    return recorder->sampler->probe ? recorder->sampler->probe(err) : 0;
+    if (!recorder->sampler->probe || recorder->sampler->probe(err) == 0)
+        return 0;
+    return recorder->sampler == &ebpf_sampler ? replace_ebpf(recorder, err) : -1;
 }
 
 static int open_session(struct recorder *recorder, struct strlist *environment, struct error *err)

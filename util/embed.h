@@ -8,3 +8,10 @@
 #define EMBED_TEXT(name, path)                                                                     \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");        \
     extern const char(name)[] __attribute__((visibility("hidden")))
+
+/* The same for any bytes, which end at `name_end`. They are aligned for an ELF file. */
+#define EMBED_BYTES(name, path)                                                                    \
+    __asm__(".pushsection .rodata\n.balign 8\n" #name ": .incbin \"" path "\"\n" #name             \
+            "_end:\n.popsection");                                                                 \
+    extern const char(name)[] __attribute__((visibility("hidden")));                               \
+    extern const char name##_end[] __attribute__((visibility("hidden")))

@@ -13,6 +13,7 @@
 #include "util/file.h"
 #include "util/process.h"
 #include "util/scratch.h"
+#include "util/text.h"
 
 #define TRIAL_NS (100 * NS_PER_MS)
 #define TRIAL_RATE_HZ 999
@@ -86,7 +87,7 @@ static int try_on_busy_loop(struct recorder *recorder, struct error *err)
 }
 
 static void examine_recorder(struct diagnostics *diagnostics, struct recorder *recorder,
-                             const struct pid_list *pids, bool was_named)
+                             const struct pid_list *pids, const char *named)
 {
     const struct sampler *sampler = recorder_sampler(recorder);
     struct error err = {0};
@@ -96,7 +97,10 @@ static void examine_recorder(struct diagnostics *diagnostics, struct recorder *r
                                (pids->count && count_window(recorder, pids, &samples, &err) < 0)))
         diagnostics_add_error(diagnostics, HEALTH_PROBLEM, &err,
                               "try another with the key `sampler`");
-    else if (sampler == &ptrace_sampler && !was_named && perf_sampler.probe(&err) < 0)
+    else if (text_equal(named, ebpf_sampler.name) && ebpf_sampler.probe(&err) < 0)
+        diagnostics_add(diagnostics, HEALTH_NOTE, err.hint, "%s takes the place of ebpf, since %s",
+                        sampler->name, err.message);
+    else if (sampler == &ptrace_sampler && !named && perf_sampler.probe(&err) < 0)
         diagnostics_add(diagnostics, HEALTH_NOTE, err.hint, "ptrace, which is slower, since %s",
                         err.message);
     else if (sampler == &perf_sampler && !perf_events_see_kernel())
@@ -123,7 +127,7 @@ void diagnostics_examine_sampler(struct diagnostics *diagnostics, const struct p
     if (scratch_new(&scratch, &err) == 0)
         settings.scratch = scratch_path(scratch);
     if (scratch && recorder_new(&recorder, &settings, NULL, &err) == 0)
-        examine_recorder(diagnostics, recorder, pids, settings.sampler != NULL);
+        examine_recorder(diagnostics, recorder, pids, settings.sampler);
     else
         diagnostics_add_error(diagnostics, HEALTH_PROBLEM, &err, NULL);
     recorder_free(recorder);

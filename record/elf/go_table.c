@@ -222,23 +222,31 @@ static uint32_t take_varint(struct byte_span *bytes)
 }
 
 /* A program is a run of steps, each a change of the value and a length of code. -1: no value. */
-static int32_t run_program(const struct go_table *table, uint32_t program, uint64_t offset)
+static int32_t find_step(const struct go_table *table, uint32_t program, uint64_t offset,
+                         uint64_t *end)
 {
     struct byte_span bytes = span_from(table->programs, program);
     uint32_t value = UINT32_MAX;
-    uint64_t end = 0;
 
+    *end = 0;
     for (bool is_first = true; program && bytes.size; is_first = false) {
         uint32_t zigzag = take_varint(&bytes);
 
         if (!zigzag && !is_first)
             break;
         value += zigzag & 1 ? ~(zigzag >> 1) : zigzag >> 1;
-        end += (uint64_t)take_varint(&bytes) * table->instruction_size;
-        if (offset < end)
+        *end += (uint64_t)take_varint(&bytes) * table->instruction_size;
+        if (offset < *end)
             return (int32_t)value;
     }
     return -1;
+}
+
+static int32_t run_program(const struct go_table *table, uint32_t program, uint64_t offset)
+{
+    uint64_t end = 0;
+
+    return find_step(table, program, offset, &end);
 }
 
 static uint32_t extra(const struct go_table *table, const struct cursor *at, uint64_t index)
@@ -297,14 +305,16 @@ void go_table_find(const struct go_table *table, uint64_t address, struct places
 bool go_table_find_frame(const struct go_table *table, uint64_t address, struct go_frame *frame)
 {
     struct cursor at;
+    uint64_t end = 0;
 
     if (!seek(table, address, &at))
         return false;
     *frame = (struct go_frame){
-        .size = run_program(table, at.function.frame_sizes, at.offset),
+        .size = find_step(table, at.function.frame_sizes, at.offset, &end),
         .is_outermost = at.function.flags & FLAG_TOP_FRAME,
         .switches_stacks = at.function.flags & FLAG_WRITES_SP,
     };
+    frame->end = address - at.offset + end;
     return frame->size >= 0;
 }
 

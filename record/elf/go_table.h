@@ -25,6 +25,7 @@ struct go_frame {
     int32_t size;         /* bytes on the stack below the return address */
     bool is_outermost;    /* as runtime.goexit is */
     bool switches_stacks; /* so that `size` says nothing */
+    uint64_t end;         /* the address up to which all this holds */
 };
 
 /* `file` is the whole ELF file, which must outlive the table. Anything else gives an empty one. */

@@ -265,7 +265,8 @@ static int shim_open(void **context, const struct record_settings *settings,
     if (!environment) {
         error_set(err,
                   "allocations cannot be recorded in a native process that is already running");
-        return error_hint(err, "let profduel start it, so that it loads the allocation shim");
+        return error_hint(err, "let profduel start it, so that it loads the allocation shim; or "
+                               "for --type alloc, add '--sampler ebpf'");
     }
     if (!shim) {
         error_set(err, "cannot find " ALLOC_FILE_SHIM_NAME);

@@ -71,16 +71,24 @@ static void note_length(struct wait_table *table, struct wait_entry entry)
         table->longest[thread] = wait;
 }
 
+void wait_table_note_end(struct wait_table *table, uint32_t stack, int64_t end_ns)
+{
+    site_of(table, stack)->is_seen_at_rest |= end_ns > table->rest_start_ns;
+}
+
+void wait_table_note(struct wait_table *table, struct wait_entry entry)
+{
+    if (entry.stack == NO_STACK || site_of(table, entry.stack)->kind != WAIT_HOLDS_UP)
+        note_length(table, entry);
+    if (entry.stack != NO_STACK)
+        wait_table_note_end(table, entry.stack, entry.end_ns);
+}
+
 void wait_table_add(struct wait_table *table, struct stack_counts *counts, struct wait_entry entry)
 {
-    struct site *site = entry.stack == NO_STACK ? NULL : site_of(table, entry.stack);
-
-    if (!site || site->kind != WAIT_HOLDS_UP)
-        note_length(table, entry);
-    if (!site)
-        return;
-    site->is_seen_at_rest |= entry.end_ns > table->rest_start_ns;
-    stack_counts_repeat(counts, entry.stack, (double)entry.added_ns);
+    wait_table_note(table, entry);
+    if (entry.stack != NO_STACK)
+        stack_counts_repeat(counts, entry.stack, (double)entry.added_ns);
 }
 
 void wait_table_classify(struct wait_table *table, uint32_t stack, enum wait_kind kind)

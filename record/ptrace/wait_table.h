@@ -29,6 +29,9 @@ struct wait_table *wait_table_new(bool ends_at_rest);
 void wait_table_free(struct wait_table *table);
 
 void wait_table_add(struct wait_table *table, struct stack_counts *counts, struct wait_entry entry);
+/* For waits that are counted elsewhere: a thread's longest one, and the end of a stack's last. */
+void wait_table_note(struct wait_table *table, struct wait_entry entry);
+void wait_table_note_end(struct wait_table *table, uint32_t stack, int64_t end_ns);
 /* Until then a stack is WAIT_IN_DOUBT. */
 void wait_table_classify(struct wait_table *table, uint32_t stack, enum wait_kind kind);
 bool wait_table_is_classified(struct wait_table *table, uint32_t stack);

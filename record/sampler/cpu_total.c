@@ -52,7 +52,7 @@ void cpu_total_add_kernel(struct profile *profile, double time_ns)
 
 void cpu_total_warn_if_unsampled(struct profile *profile, double charged_ns)
 {
-    if (total_time_ns(profile) < LEAST_SAMPLED_SHARE * charged_ns &&
+    if (find_time(profile) >= 0 && total_time_ns(profile) < LEAST_SAMPLED_SHARE * charged_ns &&
         charged_ns > ENOUGH_PERIODS * (double)profile->period)
         strlist_add(
             &profile->warnings,

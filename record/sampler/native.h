@@ -10,6 +10,8 @@
 extern const struct sampler perf_sampler;
 /* The same without any privilege, by stopping threads for a moment. */
 extern const struct sampler ptrace_sampler;
+/* CPU time, waits or allocations, by BPF programs that unwind and count in the kernel. */
+extern const struct sampler ebpf_sampler;
 /* Time off the CPU, without waits for work. Its types are samples/count and waiting/nanoseconds. */
 extern const struct sampler switch_sampler;
 /* The same without any privilege, by looking at /proc. */

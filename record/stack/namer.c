@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "record/symbols/jit_map.h"
+#include "record/symbols/kernel_symbols.h"
 #include "util/file.h"
 #include "util/patterns.h"
 #include "util/text.h"
@@ -115,10 +116,17 @@ static struct image *image_of(struct namer *namer, uint32_t module)
     return use->image;
 }
 
+static bool is_kernel(const struct namer *namer, struct code_address at)
+{
+    return text_equal(code_map_module(namer->code, at.module)->path, KERNEL_MODULE_PATH);
+}
+
 static struct named_address name_anew(struct namer *namer, struct code_address at)
 {
     const struct module *module = code_map_module(namer->code, at.module);
-    struct place only = {.function = module->jit_pid ? jit_name(namer, at) : NULL};
+    struct place only = {.function = module->jit_pid        ? jit_name(namer, at)
+                                     : is_kernel(namer, at) ? kernel_symbol_name(at.address)
+                                                            : NULL};
     size_t count = 1;
     struct image *image = image_of(namer, at.module);
     const struct place *places = image ? image_places(image, at.address, &count) : &only;
@@ -183,6 +191,7 @@ struct named_stack namer_name(struct namer *namer, const struct raw_stack *stack
                               double weight)
 {
     size_t from_main = depth_from_main(namer, stack);
+    size_t kernel_depth = 0;
     bool is_cut = !from_main && stack->end != STACK_WHOLE && (stack->depth || !in_kernel);
 
     namer->depth = 0;
@@ -190,10 +199,15 @@ struct named_stack namer_name(struct namer *namer, const struct raw_stack *stack
     namer->weight += weight;
     if (is_cut)
         push_marker(namer, PROFILE_CUT_FRAME);
-    for (size_t i = from_main ? from_main : stack->depth; i-- > 0;)
-        push_address(namer, stack->frames[i], i == 0, weight);
+    while (kernel_depth < stack->depth && is_kernel(namer, stack->frames[kernel_depth]))
+        kernel_depth++;
+    for (size_t i = from_main ? from_main : stack->depth; i-- > kernel_depth;)
+        push_address(namer, stack->frames[i], i == kernel_depth, weight);
     if (in_kernel)
         push_marker(namer, PROFILE_KERNEL_FRAME);
+    while (kernel_depth--)
+        if (!name_address(namer, stack->frames[kernel_depth]).is_unnamed)
+            push_address(namer, stack->frames[kernel_depth], false, weight);
     return (struct named_stack){namer->frames, namer->depth, is_cut};
 }
 

@@ -18,8 +18,9 @@ struct namer *namer_new(const struct code_map *code, struct profile *profile);
 void namer_free(struct namer *namer);
 
 /*
- * A stack that reaches main() starts there. With `in_kernel` its leaf is PROFILE_KERNEL_FRAME.
- * `weight` tells how much a missing name matters.
+ * A stack that reaches main() starts there. With `in_kernel` it ends in PROFILE_KERNEL_FRAME,
+ * and below that in any frames of the kernel that it has. `weight` tells how much a missing name
+ * matters.
  */
 struct named_stack namer_name(struct namer *namer, const struct raw_stack *stack, bool in_kernel,
                               double weight);

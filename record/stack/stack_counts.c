@@ -67,10 +67,16 @@ static uint32_t descend(struct stack_counts *counts, size_t level, struct node n
     return number;
 }
 
+void stack_counts_add_samples(struct stack_counts *counts, uint32_t stack, double samples,
+                              double weight)
+{
+    counts->amounts[stack].samples += samples;
+    counts->amounts[stack].weight += weight;
+}
+
 void stack_counts_repeat(struct stack_counts *counts, uint32_t stack, double weight)
 {
-    counts->amounts[stack].samples++;
-    counts->amounts[stack].weight += weight;
+    stack_counts_add_samples(counts, stack, 1, weight);
 }
 
 uint32_t stack_counts_find(struct stack_counts *counts, const struct raw_stack *stack,

@@ -28,6 +28,9 @@ uint32_t stack_counts_find(struct stack_counts *counts, const struct raw_stack *
 void stack_counts_add(struct stack_counts *counts, const struct raw_stack *stack, bool in_kernel,
                       double weight);
 void stack_counts_repeat(struct stack_counts *counts, uint32_t stack, double weight);
+/* `weight` is that of all the samples together. */
+void stack_counts_add_samples(struct stack_counts *counts, uint32_t stack, double samples,
+                              double weight);
 /* The caller owns the result. It counts the cut stacks, and warns if they are many. */
 struct profile *stack_counts_to_profile(const struct stack_counts *counts,
                                         const struct code_map *code,

@@ -174,3 +174,13 @@ struct image *symbol_cache_find(struct symbol_cache *cache, const char *path, co
     pthread_mutex_unlock(&cache->lock);
     return count == 1 ? with_path : with_both;
 }
+
+struct image *symbol_cache_image(struct symbol_cache *cache, size_t number)
+{
+    pthread_mutex_lock(&cache->lock);
+
+    struct image *image = number < cache->versions.count ? cache->images[number] : NULL;
+
+    pthread_mutex_unlock(&cache->lock);
+    return image;
+}

@@ -34,3 +34,5 @@ struct image *symbol_cache_open_through(struct symbol_cache *cache, pid_t other,
  * that build id, which may be NULL. NULL if that leaves none.
  */
 struct image *symbol_cache_find(struct symbol_cache *cache, const char *path, const char *build_id);
+/* Walks the files that were opened, from 0 until it gives NULL. */
+struct image *symbol_cache_image(struct symbol_cache *cache, size_t number);

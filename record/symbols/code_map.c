@@ -46,8 +46,8 @@ static const char *keep_path(struct code_map *map, const char *path)
     return map->paths.keys[number].bytes;
 }
 
-static uint32_t add_module(struct code_map *map, const char *path, struct image *image,
-                           pid_t jit_pid)
+uint32_t code_map_add_module(struct code_map *map, const char *path, struct image *image,
+                             pid_t jit_pid)
 {
     struct module module = {keep_path(map, path), image, jit_pid};
     const uintptr_t key[] = {(uintptr_t)module.path, (uintptr_t)image, (uintptr_t)jit_pid};
@@ -69,7 +69,7 @@ struct code_map *code_map_new(struct symbol_cache *cache)
 
     map->own_cache = cache ? NULL : symbol_cache_new();
     map->cache = cache ? cache : map->own_cache;
-    add_module(map, "[unknown]", NULL, 0);
+    code_map_add_module(map, "[unknown]", NULL, 0);
     return map;
 }
 
@@ -155,7 +155,7 @@ struct code_address address_space_find(const struct address_space *space, uint64
     return (struct code_address){space->mappings[at].module, address - space->mappings[at].bias};
 }
 
-static bool is_generated(const struct mapped_code *code)
+bool mapped_code_is_generated(const struct mapped_code *code)
 {
     return !code->inode || text_starts_with(code->path, "/memfd:") ||
            text_starts_with(code->path, "/dev/zero") ||
@@ -167,7 +167,7 @@ static struct image *open_image(struct code_map *map, pid_t pid, const struct ma
     enum { MOST_ANCESTORS = 8 };
     struct image *image = symbol_cache_open(map->cache, pid, code);
 
-    for (int i = 0; !image && !is_generated(code) && i < MOST_ANCESTORS; i++) {
+    for (int i = 0; !image && !mapped_code_is_generated(code) && i < MOST_ANCESTORS; i++) {
         pid = space_of(map, pid)->parent;
         if (!pid)
             break;
@@ -186,13 +186,13 @@ void code_map_add(struct code_map *map, pid_t pid, const struct mapped_code *cod
     struct image *image = open_image(map, pid, code);
     struct mapping mapping = {code->start, code->end};
 
-    if (!image && is_generated(code)) {
-        mapping.module = add_module(map, "[jit]", NULL, pid);
+    if (!image && mapped_code_is_generated(code)) {
+        mapping.module = code_map_add_module(map, "[jit]", NULL, pid);
     } else {
         size_t cut = text_ends_with(code->path, deleted) ? strlen(deleted) : 0;
         AUTO_FREE char *path = xstrndup(code->path, strlen(code->path) - cut);
 
-        mapping.module = add_module(map, path, image, 0);
+        mapping.module = code_map_add_module(map, path, image, 0);
         mapping.bias = code->start - code->offset;
         if (image)
             mapping.bias -= image_address_shift(image, code->offset, code->end - code->start);
@@ -205,7 +205,7 @@ uint32_t code_map_add_file(struct code_map *map, const char *path)
     struct stat status;
     struct mapped_code code = {.inode = stat(path, &status) == 0 ? status.st_ino : 0, .path = path};
 
-    return add_module(map, path, symbol_cache_open(map->cache, getpid(), &code), 0);
+    return code_map_add_module(map, path, symbol_cache_open(map->cache, getpid(), &code), 0);
 }
 
 void code_map_clear_process(struct code_map *map, pid_t pid)

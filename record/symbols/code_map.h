@@ -24,6 +24,9 @@ struct code_address {
 struct code_map;
 struct address_space;
 
+/* Whether it is memory that a JIT would use, and no file on a disk. */
+bool mapped_code_is_generated(const struct mapped_code *code);
+
 /* With a NULL cache it keeps one of its own. */
 struct code_map *code_map_new(struct symbol_cache *cache);
 void code_map_free(struct code_map *map);
@@ -38,6 +41,9 @@ void code_map_parse_process(struct code_map *map, pid_t pid, char *maps);
 void code_map_add(struct code_map *map, pid_t pid, const struct mapped_code *code);
 /* A module for a file that no process is known to have mapped. Gives its number. */
 uint32_t code_map_add_file(struct code_map *map, const char *path);
+/* The same for a file that is open already, or for a process's generated code. */
+uint32_t code_map_add_module(struct code_map *map, const char *path, struct image *image,
+                             pid_t jit_pid);
 void code_map_fork(struct code_map *map, pid_t parent, pid_t child);
 /* After an exec. */
 void code_map_clear_process(struct code_map *map, pid_t pid);

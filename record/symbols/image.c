@@ -43,8 +43,7 @@ struct image {
     size_t place_capacity;
 };
 
-/* Its DWARF takes longest of all to unpack, for lines that no change of the user's touches. */
-static bool is_c_library(const char *path)
+bool path_is_c_library(const char *path)
 {
     static const char *const names[] = {"libc.so*", "libm.so*", "ld-linux*", "ld-musl*", NULL};
 
@@ -63,7 +62,7 @@ struct image *image_new(struct elf_file binary, const char *root, const char *pa
     image->bytes.data = (const unsigned char *)elf_rawfile(binary.elf, &image->bytes.size);
     image->build_id = elf_file_build_id(&binary);
     image->is_go = elf_file_has_section(&binary, ".go.buildinfo");
-    image->is_c_library = is_c_library(path);
+    image->is_c_library = path_is_c_library(path);
     for (int i = 0; gelf_getphdr(binary.elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
             *ARRAY_PUSH(image->code, image->code_count, image->code_capacity) = segment;
@@ -180,6 +179,15 @@ const struct unwind_rule *image_unwind_rule(struct image *image, uint64_t addres
     return unwind_rules_find(image->rules, address);
 }
 
+void image_walk_unwind_rules(const struct image *image, unwind_rule_visitor *visit, void *context)
+{
+    if (gelf_getclass(image->binary.elf) != ELFCLASS64 || image_is_overwritten(image))
+        return;
+    for (size_t i = 0; i < image->code_count; i++)
+        unwind_rules_walk(image->rules, &image->code[i],
+                          image_code_at(image, image->code[i].p_vaddr).size, visit, context);
+}
+
 static void read_symbols(struct image *image)
 {
     if (image->is_read)
@@ -188,6 +196,7 @@ static void read_symbols(struct image *image)
     if (!image->debug.elf && !elf_file_has_dwarf(&image->binary) && !has_go_table(image))
         debug_file_download(&image->debug, &image->binary);
     symtab_init(&image->symtab, &image->binary, &image->debug);
+    /* Its DWARF takes longest of all to unpack, for lines that no change of the user's touches. */
     if (!image->is_c_library)
         image->debug_info = debug_info_new(image->debug.elf ? &image->debug : &image->binary);
 }

@@ -15,6 +15,9 @@ struct image_facts {
     const char *refused_debug_file; /* of another build; or NULL */
 };
 
+/* Or its dynamic linker, or libm. */
+bool path_is_c_library(const char *path);
+
 /* Takes over `binary`. Its debug file is looked for as if it were at `path` under `root`. */
 struct image *image_new(struct elf_file binary, const char *root, const char *path);
 void image_free(struct image *image);
@@ -35,6 +38,8 @@ struct image_facts image_facts(struct image *image);
 /* What to add to an offset in the file to get an address, for code mapped from `offset` on. */
 uint64_t image_address_shift(const struct image *image, uint64_t offset, uint64_t size);
 const struct unwind_rule *image_unwind_rule(struct image *image, uint64_t address);
+/* Gives the rules of all its code, each with the offset in the file from which it holds. */
+void image_walk_unwind_rules(const struct image *image, unwind_rule_visitor *visit, void *context);
 /* At least one place, as in `struct places`. They live as long as the image. */
 const struct place *image_places(struct image *image, uint64_t address, size_t *count);
 

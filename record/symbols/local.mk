@@ -13,6 +13,8 @@ librecord_a_SOURCES += \
 	record/symbols/image.h \
 	record/symbols/jit_map.c \
 	record/symbols/jit_map.h \
+	record/symbols/kernel_symbols.c \
+	record/symbols/kernel_symbols.h \
 	record/symbols/ranges.c \
 	record/symbols/ranges.h \
 	record/symbols/symtab.c \

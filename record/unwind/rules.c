@@ -89,7 +89,7 @@ static bool read_register_plus_offset(const Dwarf_Op *op, uint8_t *number, int32
 }
 
 /* Knows the expressions that compilers, linkers, glibc and OpenSSL write. */
-static bool read_cfa(Dwarf_Frame *frame, uint64_t address, struct unwind_rule *rule)
+static bool read_cfa(Dwarf_Frame *frame, uint64_t address, struct unwind_rule *rule, uint64_t *end)
 {
     Dwarf_Op *ops = NULL;
     size_t count = 0;
@@ -101,6 +101,7 @@ static bool read_cfa(Dwarf_Frame *frame, uint64_t address, struct unwind_rule *r
         /* The end of each PLT entry has pushed one more word. */
         if ((int)(address % PLT_ENTRY_SIZE) >= ops[PLT_THRESHOLD_AT].atom - DW_OP_lit0)
             rule->cfa_offset += WORD;
+        *end = address + 1;
         return true;
     }
     rule->cfa_is_indirect = count > 1 && ops[1].atom == DW_OP_deref;
@@ -136,17 +137,18 @@ static void read_saved(Dwarf_Frame *frame, uint8_t number, struct unwind_rule *r
     rule->saved[rule->saved_count++] = saved;
 }
 
-static bool read_dwarf_rule(Dwarf_CFI *table, uint64_t address, struct unwind_rule *rule)
+static bool read_dwarf_rule(Dwarf_CFI *table, uint64_t address, struct unwind_rule *rule,
+                            uint64_t *end)
 {
     Dwarf_Frame *frame = NULL;
 
     if (!table || dwarf_cfi_addrframe(table, address, &frame) != 0)
         return false;
     *rule = (struct unwind_rule){0};
+    dwarf_frame_info(frame, NULL, end, &rule->is_signal_frame);
 
-    bool is_understood = read_cfa(frame, address, rule);
+    bool is_understood = read_cfa(frame, address, rule, end);
 
-    dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame);
     for (size_t i = 0; i < ARRAY_LEN(preserved); i++)
         read_saved(frame, preserved[i], rule);
     rule->keeps_frame_pointer = rule->cfa_register == REGISTER_FP;
@@ -154,7 +156,8 @@ static bool read_dwarf_rule(Dwarf_CFI *table, uint64_t address, struct unwind_ru
     return is_understood;
 }
 
-static bool read_go_rule(const struct go_table *table, uint64_t address, struct unwind_rule *rule)
+static bool read_go_rule(const struct go_table *table, uint64_t address, struct unwind_rule *rule,
+                         uint64_t *end)
 {
     struct go_frame frame;
 
@@ -165,6 +168,7 @@ static bool read_go_rule(const struct go_table *table, uint64_t address, struct 
     if (frame.size == WORD && !frame.switches_stacks)
         rule->cfa_register = REGISTER_SP;
     rule->is_outermost = frame.is_outermost;
+    *end = frame.end;
     return true;
 }
 
@@ -178,13 +182,21 @@ static Dwarf_CFI *debug_frame(struct unwind_rules *rules)
     return dwarf_getcfi(rules->dwarf);
 }
 
+/* Sets `*end`, if a table tells it, to the address at which the next rule begins. */
+static bool read_rule(struct unwind_rules *rules, uint64_t address, struct unwind_rule *rule,
+                      uint64_t *end)
+{
+    return read_go_rule(rules->go, address, rule, end) ||
+           read_dwarf_rule(rules->eh_frame, address, rule, end) ||
+           read_dwarf_rule(debug_frame(rules), address, rule, end);
+}
+
 static const struct unwind_rule *make_rule(struct unwind_rules *rules, uint64_t address)
 {
     struct unwind_rule rule;
+    uint64_t end = 0;
 
-    if (!read_go_rule(rules->go, address, &rule) &&
-        !read_dwarf_rule(rules->eh_frame, address, &rule) &&
-        !read_dwarf_rule(debug_frame(rules), address, &rule))
+    if (!read_rule(rules, address, &rule, &end))
         return &frame_pointer_rule;
 
     uint32_t number = intern_add(&rules->distinct, &rule, sizeof(rule));
@@ -211,4 +223,39 @@ const struct unwind_rule *unwind_rules_find(struct unwind_rules *rules, uint64_t
 
     pthread_mutex_unlock(&rules->lock);
     return rule;
+}
+
+void unwind_rules_walk(struct unwind_rules *rules, const GElf_Phdr *segment, uint64_t size,
+                       unwind_rule_visitor *visit, void *context)
+{
+    enum { STRIDE = 16, LONGEST_PADDING = 256 };
+
+    if (!MACHINE_HAS_UNWIND_TABLES)
+        return;
+    /* libdw keeps every entry that it has read, so this takes handles that are soon closed. */
+    pthread_mutex_lock(&rules->lock);
+
+    struct unwind_rules *own = unwind_rules_new(&rules->binary, &rules->debug, rules->go);
+
+    pthread_mutex_unlock(&rules->lock);
+    for (uint64_t at = 0, gap = 0; at < size;) {
+        uint64_t address = segment->p_vaddr + at;
+        uint64_t end = 0;
+        struct unwind_rule rule;
+        bool is_found = read_rule(own, address, &rule, &end);
+
+        /* Nothing runs in the padding between functions, so it needs no row of its own. */
+        gap = is_found || end ? 0 : gap + 1;
+        if (is_found || end || gap == LONGEST_PADDING)
+            visit(context, segment->p_offset + at - (gap ? gap - 1 : 0),
+                  is_found ? &rule : &frame_pointer_rule);
+        if (end > address)
+            at += MIN_OF(end - address, size - at);
+        /* No table tells where a gap ends, so a long one is crossed in strides. */
+        else if (gap > LONGEST_PADDING && !read_rule(own, address + STRIDE, &rule, &end))
+            at += STRIDE;
+        else
+            at++;
+    }
+    unwind_rules_free(own);
 }

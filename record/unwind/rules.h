@@ -41,3 +41,10 @@ struct unwind_rules *unwind_rules_new(const struct elf_file *binary, const struc
 void unwind_rules_free(struct unwind_rules *rules);
 /* Never NULL; lives as long as the table. */
 const struct unwind_rule *unwind_rules_find(struct unwind_rules *rules, uint64_t address);
+
+/* The rule is valid during the call, and holds up to the next offset. */
+typedef void unwind_rule_visitor(void *context, uint64_t offset, const struct unwind_rule *rule);
+
+/* Visits the rules of a segment's first `size` bytes, by their offsets in the file. */
+void unwind_rules_walk(struct unwind_rules *rules, const GElf_Phdr *segment, uint64_t size,
+                       unwind_rule_visitor *visit, void *context);

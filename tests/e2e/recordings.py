@@ -26,7 +26,16 @@ def has_perf():
     return b"perf_event_open" not in subprocess.run(command, capture_output=True).stderr
 
 
+@functools.cache
+def ebpf_refusal():
+    command = [PROFDUEL, "record", "--sampler=ebpf", "-o", "/dev/null", "--", "true"]
+    said = subprocess.run(command, capture_output=True, text=True).stderr
+    return "".join(re.findall("sampler was used, since (.*)", said)[:1])
+
+
 def require_sampler(sampler):
+    if sampler == "ebpf" and ebpf_refusal():
+        cannot_run(ebpf_refusal())
     if sampler == "perf" and not has_perf():
         cannot_run("perf_event_open is forbidden here")
 
