@@ -3,8 +3,8 @@
 
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/history/commit_check_flags.h"
 #include "cli/output.h"
-#include "gate/config/config.h"
 #include "gate/history/backtest.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -39,20 +39,6 @@ static const struct option flags[] = {
      FIELD(is_reversed),
      .help =
          "Check each commit undone, to see whether the gate would catch the loss of a speed-up"},
-    {.name = "config",
-     .type = OPTION_TEXT,
-     FIELD(check.config_path),
-     .placeholder = "FILE",
-     .help = "The config, in place of the nearest " CONFIG_FILE_NAME
-             "; it may be outside the repository",
-     .example = "../gate.yml"},
-    {.name = "budget",
-     .type = OPTION_DURATION,
-     FIELD(check.budget_ns),
-     .placeholder = "TIME",
-     .check = check_budget_text,
-     .help = "Measuring time for each commit, in place of the config's",
-     .example = "30s"},
     {.name = "out",
      .letter = 'o',
      .type = OPTION_TEXT,
@@ -60,12 +46,7 @@ static const struct option flags[] = {
      .placeholder = "DIR",
      .help = "Keep each commit's recording and reports here, and not in the cache",
      .example = "backtest"},
-    {.name = "cache",
-     .type = OPTION_TEXT,
-     FIELD(check.cache),
-     .placeholder = "DIR",
-     .help = "Where the checkouts are kept, in place of $PROFDUEL_CACHE or the git folder",
-     .example = "/var/cache/profduel"},
+    {.type = OPTION_GROUP, FIELD(check), .children = commit_check_flags},
     {.name = "restart",
      .type = OPTION_FLAG,
      FIELD(restarts),

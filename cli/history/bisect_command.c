@@ -1,9 +1,10 @@
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/history/commit_check_flags.h"
 #include "cli/output.h"
 #include "gate/bisect/bisect.h"
-#include "gate/config/config.h"
 #include "gate/git/repo.h"
+#include "profile/measure_type.h"
 #include "util/clock.h"
 #include "util/units.h"
 
@@ -46,26 +47,7 @@ static const struct option flags[] = {
      .placeholder = "TYPE",
      .help = "Follow this one of the config's measures",
      .example = "alloc"},
-    {.name = "config",
-     .type = OPTION_TEXT,
-     FIELD(check.config_path),
-     .placeholder = "FILE",
-     .help = "The config, in place of the nearest " CONFIG_FILE_NAME
-             "; it may be outside the repository",
-     .example = "../gate.yml"},
-    {.name = "budget",
-     .type = OPTION_DURATION,
-     FIELD(check.budget_ns),
-     .placeholder = "TIME",
-     .check = check_budget_text,
-     .help = "Measuring time for each check, in place of the config's",
-     .example = "30s"},
-    {.name = "cache",
-     .type = OPTION_TEXT,
-     FIELD(check.cache),
-     .placeholder = "DIR",
-     .help = "Where checkouts and checks are kept, in place of $PROFDUEL_CACHE or the git folder",
-     .example = "/var/cache/profduel"},
+    {.type = OPTION_GROUP, FIELD(check), .children = commit_check_flags},
     {.name = "restart",
      .type = OPTION_FLAG,
      FIELD(restarts),
@@ -97,10 +79,16 @@ static void print_text(const json_t *document)
     const char *function = json_get_text(document, "function");
     const char *route = json_get_text(document, "route");
     const char *type = json_get_text(document, "type");
-    AUTO_FREE char *subject = xasprintf("%s of %s", type ? type : "cost",
-                                        function ? function
-                                        : route  ? route
-                                                 : "the service");
+    const char *measure = json_get_text(document, "measure");
+    const char *noun = type ? measure_type_find(type, NULL)->words.noun : NULL;
+    AUTO_FREE char *subject =
+        xasprintf("%s%s%s of %s", route && measure ? measure : "", route && measure ? " " : "",
+                  noun   ? noun
+                  : type ? type
+                         : "cost",
+                  function ? function
+                  : route  ? route
+                           : "the service");
     bool is_spread = json_get_flag(document, "spread");
     json_t *commit = NULL;
     size_t index = 0;

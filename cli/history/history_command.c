@@ -110,12 +110,12 @@ static void render(const json_t *history, enum history_format format, struct buf
     } else if (format == HISTORY_HTML) {
         history_page_render(&document, out);
     } else if (format == HISTORY_MARKDOWN) {
-        history_add_all(&document);
+        history_add_all(&document, HISTORY_LISTED_CHANGES);
         markdown_add_rows(&document, out);
     } else {
         struct report_style style = report_style_of(&(struct report_options){0});
 
-        history_add_all(&document);
+        history_add_all(&document, HISTORY_LISTED_CHANGES);
         terminal_add_rows(&document, &style, out);
     }
 }
@@ -160,8 +160,7 @@ static int find(const struct history_options *options, struct store_session *ses
         .wants_flames = options->out || options->format == HISTORY_HTML,
     };
 
-    /* A baseline takes only a deploy's last hour from Pyroscope or Parca. A history takes it all.
-     */
+    /* A baseline takes only a deploy's last hour from Pyroscope or Parca. A history takes all. */
     access->lookback_ns = options->since_ns ? options->since_ns : access->lookback_ns;
     access->span_ns = access->lookback_ns;
     return history_find(&query, history, err);

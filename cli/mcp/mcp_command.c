@@ -2,7 +2,7 @@
 #include "cli/history/service_links.h"
 #include "cli/mcp/server.h"
 #include "gate/config/option_words.h"
-#include "gate/history/backtest.h"
+#include "gate/history/kept_checks.h"
 #include "util/file.h"
 
 struct mcp_options {
@@ -34,7 +34,7 @@ static int run_mcp(struct invocation *call, struct error *err)
         return -1;
 
     AUTO_FREE char *project = path_absolute(repo ? repo_top(repo) : ".");
-    AUTO_FREE char *cache = repo ? xstrdup(backtest_cache(NULL, repo)) : NULL;
+    AUTO_FREE char *cache = repo ? xstrdup(kept_checks_folder(NULL, repo)) : NULL;
     struct tool_context context = {project, cache, options->store.config,
                                    .may_run = options->may_run};
 

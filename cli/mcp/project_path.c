@@ -14,8 +14,10 @@ static int check_inside(const char *project, const char *path, int depth, struct
     const char *rest = real ? text_after(real, project) : NULL;
     AUTO_STRLIST entries = {0};
 
-    if (!rest || (*rest && *rest != '/' && !text_equal(project, "/")))
-        return error_set(err, "'%s' is not a file or folder inside the project", path);
+    if (!rest || (*rest && *rest != '/' && !text_equal(project, "/"))) {
+        error_set(err, "'%s' is not a file or folder inside the project", path);
+        return error_hint(err, "copy it into '%s'; a link may not lead out of there", project);
+    }
     if (!folder_exists(real))
         return 0;
     if (depth > MOST_DEPTH)
@@ -31,7 +33,7 @@ static int check_inside(const char *project, const char *path, int depth, struct
 int project_path_add(struct strlist *paths, const char *project, const char *path,
                      struct error *err)
 {
-    /* The server runs in the project, so a relative path counts from there. */
+    /* A relative path counts from the folder in which the server was started. */
     if (check_inside(project, path, 0, err) < 0)
         return -1;
     strlist_take(paths, path_absolute(path));

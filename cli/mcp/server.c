@@ -233,7 +233,7 @@ static void read_input(struct server *server)
     buffer_set_length(input, input->length - used);
 }
 
-static void attend(struct call *call)
+static void send_updates(struct call *call)
 {
     for (char *line; (line = call_next_progress(call)); free(line))
         if (call->progress_token && !call->is_cancelled)
@@ -280,7 +280,7 @@ static int serve_once(struct server *server, struct error *err)
         if (call->id && call->plan.runs_code && !server->has_input && !call->is_cancelled)
             call_cancel(call);
         if (call->id)
-            attend(call);
+            send_updates(call);
     }
     return 1;
 }

@@ -201,7 +201,7 @@ static int add_argument(struct tool_plan *plan, const struct tool_context *conte
     if (parameter->kind == PARAMETER_PROFILE && text_starts_with(text, COMMIT_PREFIX))
         return add_fetch(plan, context, text_after(text, COMMIT_PREFIX),
                          json_get_text(arguments, "type"), command, err);
-    if (parameter->kind >= PARAMETER_PROFILE)
+    if (parameter->kind == PARAMETER_PROFILE || parameter->kind == PARAMETER_RESULT)
         return project_path_add(command, context->project, text, err);
 
     AUTO_FREE char *flag = xstrdup(parameter->name);

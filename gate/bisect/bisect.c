@@ -1,8 +1,9 @@
 #include "gate/bisect/bisect.h"
 
-#include <string.h>
+#include <math.h>
 
-#include "gate/history/backtest.h"
+#include "gate/history/commit_list.h"
+#include "gate/history/kept_checks.h"
 #include "gate/report/report.h"
 #include "util/file.h"
 #include "util/log.h"
@@ -77,6 +78,8 @@ static int measure_pair(void *context, struct commit_pair pair, struct rise *ris
             return error_hint(err, "the same command goes on from here");
         if (!bisection->whole)
             return error_wrap(err, "cannot compare the good commit with the bad one");
+        /* For when the search cannot do without this pair. */
+        error_record_hint(err, "the same command tries that check again, and keeps the others");
         log_warn("stepping over %.*s: %s", SHORT_ID_LENGTH, newer, err->message);
         json_array_append_new(bisection->skipped, json_string(newer));
         err->kind = ERROR_NOT_FOUND;
@@ -119,7 +122,8 @@ static int describe(struct bisection *bisection, const struct search_outcome *ou
                                   id_of(bisection, pair.older), "untested");
 
         json_put_text(entry, "subject", bisection->commits.items[pair.newer - 1].subject);
-        json_put_number(entry, "part", outcome->culprits[i].rise.size / outcome->whole.size);
+        json_put_number(entry, "part",
+                        fmin(outcome->culprits[i].rise.size / outcome->whole.size, 1));
         json_put_text(entry, "folder", folder_of(bisection, pair));
         for (size_t between = pair.older + 1; between < pair.newer; between++)
             json_array_append_new(json_object_get(entry, "untested"),
@@ -170,13 +174,12 @@ static int run(struct bisection *bisection, json_t *document, struct error *err)
 
     if (repo_open(&bisection->repo, ".", err) < 0)
         return error_hint(err, "run it in the git repository whose commits it is to check");
-    if (backtest_digest_settings(&(struct backtest_options){.check = options->check}, &settings,
-                                 err) < 0 ||
+    if (kept_checks_digest(&options->check, false, &settings, err) < 0 ||
         list_commits(bisection, options->good, options->bad, err) < 0)
         return -1;
     bisection->folder =
         arena_printf(&bisection->arena, "%s/bisect-%.8s",
-                     backtest_cache(&options->check, bisection->repo), settings.hex);
+                     kept_checks_folder(&options->check, bisection->repo), settings.hex);
     json_put_text(document, "good", id_of(bisection, 0));
     json_put_text(document, "bad", id_of(bisection, bisection->commits.count));
     if (bisect_search(bisection->commits.count, measure_pair, bisection, &outcome, err) < 0 ||
@@ -186,6 +189,7 @@ static int run(struct bisection *bisection, json_t *document, struct error *err)
     json_put_text(document, "function", bisection->subject.function);
     json_put_text(document, "route", bisection->subject.route);
     json_put_text(document, "type", bisection->subject.type);
+    json_put_text(document, "measure", bisection->subject.measure);
     json_object_set(document, "skipped", bisection->skipped);
     if (search_branch(bisection, outcome, document, err) < 0)
         return -1;

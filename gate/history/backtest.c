@@ -1,12 +1,10 @@
 #include "gate/history/backtest.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "gate/config/config.h"
-#include "gate/config/option_words.h"
+#include "gate/history/kept_checks.h"
 #include "stats/model/robust.h"
 #include "util/clock.h"
 #include "util/digest.h"
@@ -31,33 +29,6 @@ static int list_commits(const struct backtest_options *options, struct repo *rep
         return 0;
     error_set(err, "there is no commit with a parent to compare it with");
     return error_hint(err, "a range is OLDER..NEWER, and leaves the older commit out");
-}
-
-int backtest_digest_settings(const struct backtest_options *options, struct digest *digest,
-                             struct error *err)
-{
-    struct config *config = NULL;
-    AUTO_STRLIST words = {0};
-    AUTO_BUFFER text = {0};
-
-    if (config_load(&config, options->check.config_path, err) < 0)
-        return -1;
-
-    bool has_file = config->path != NULL;
-
-    json_add_document(&text, config->written);
-    config_free(config);
-    if (!has_file) {
-        error_set(err, "there is no " CONFIG_FILE_NAME " in this folder or above it");
-        return error_hint(err, "'profduel init' writes one, and --config names one elsewhere");
-    }
-    options_to_words(policy_flags, &options->check.policy, &words);
-    for (size_t i = 0; i < words.count; i++)
-        buffer_printf(&text, "%s\n", words.items[i]);
-    buffer_printf(&text, "%" PRId64 " %d %s", options->check.budget_ns, options->is_reversed,
-                  PACKAGE_VERSION);
-    *digest = digest_sha256(text.data, text.length);
-    return 0;
 }
 
 static void describe_failure(struct backtest_entry *entry, const struct result *result,
@@ -159,19 +130,12 @@ static int check_commits(const struct backtest_options *options, const char *set
     return 0;
 }
 
-const char *backtest_cache(const struct check_options *options, const struct repo *repo)
-{
-    const char *cache = options && options->cache ? options->cache : getenv("PROFDUEL_CACHE");
-
-    return cache && *cache ? cache : repo_state_folder(repo);
-}
-
 static const char *choose_folder(const struct backtest_options *options, struct repo *repo,
                                  const struct digest *settings, struct arena *arena)
 {
     if (options->out)
         return options->out;
-    return arena_printf(arena, "%s/backtest-%.8s", backtest_cache(&options->check, repo),
+    return arena_printf(arena, "%s/backtest-%.8s", kept_checks_folder(&options->check, repo),
                         settings->hex);
 }
 
@@ -185,7 +149,7 @@ int backtest_run(const struct backtest_options *options, struct backtest *backte
     if (repo_open(&repo, ".", err) < 0)
         return error_hint(err, "run it in the git repository whose commits it is to check");
 
-    bool failed = backtest_digest_settings(options, &settings, err) < 0 ||
+    bool failed = kept_checks_digest(&options->check, options->is_reversed, &settings, err) < 0 ||
                   list_commits(options, repo, &backtest->commits, err) < 0;
 
     if (!failed)

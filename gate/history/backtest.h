@@ -3,7 +3,6 @@
 
 #include "gate/check/check.h"
 #include "gate/history/backtest_entry.h"
-#include "util/digest.h"
 
 struct backtest_options {
     const struct strlist *ranges; /* each A..B or one commit; if there are none, `last` counts */
@@ -34,10 +33,3 @@ int backtest_run(const struct backtest_options *options, struct backtest *backte
 double backtest_failure_rate(const struct backtest *backtest);
 json_t *backtest_to_json(const struct backtest *backtest, bool is_reversed);
 void backtest_release(struct backtest *backtest);
-
-/* Of all that a kept verdict depends on. A bad config is one error here, not one for each commit.
- */
-int backtest_digest_settings(const struct backtest_options *options, struct digest *digest,
-                             struct error *err);
-/* The folder in which checks keep their checkouts and recordings. `options` may be NULL. */
-const char *backtest_cache(const struct check_options *options, const struct repo *repo);

@@ -26,17 +26,3 @@ int causes_find(struct cause_list *causes, struct timeline *timeline,
                 const struct share_table *table, const struct change_points *changes,
                 const struct policy *policy, struct error *err);
 void causes_release(struct cause_list *causes);
-
-/* The points that show a change's old and new level: from `first` up to `end`. */
-struct point_range {
-    size_t first, end;
-};
-
-/* A step's side ends at the nearest other step, if that leaves a few points. */
-struct point_range change_side(const struct change_points *all, const struct change_point *change,
-                               enum side side);
-/* Whether the other change can belong to the same time as the first. */
-bool changes_coincide(const struct change_point *surest, const struct change_point *other);
-/* Picks up to `most` entries, evenly over those points. */
-struct entry_list entries_spread(const struct timeline *timeline, struct point_range points,
-                                 size_t *numbers, size_t most);

@@ -6,22 +6,33 @@
 #include "gate/git/change.h"
 #include "gate/git/function_range.h"
 #include "gate/git/program.h"
+#include "gate/history/edited_constant.h"
+#include "gate/package/lock_file.h"
 #include "util/clock.h"
 #include "util/text.h"
 
 enum { MOST_READ = 200, MOST_LISTED = 10 };
 
 /* The nearest first. */
-enum nearness { EDITS_FUNCTION, EDITS_CALLEE, EDITS_CALLER, EDITS_FILE, EDITS_CODE, EDITS_OTHER };
+enum nearness {
+    EDITS_FUNCTION,
+    EDITS_CONSTANT,
+    EDITS_CALLEE,
+    EDITS_CALLER,
+    EDITS_FILE,
+    EDITS_PACKAGES,
+    EDITS_CODE,
+    EDITS_OTHER
+};
 
-static const char *const nearness_names[] = {"function", "callee", "caller",
-                                             "file",     "code",   "other"};
+static const char *const nearness_names[] = {"function", "constant", "callee", "caller",
+                                             "file",     "packages", "code",   "other"};
 
 struct ranked_commit {
     const char *id;
     enum nearness nearness;
     size_t distance;    /* among the callers or callees */
-    const char *edited; /* the function's name, or NULL */
+    const char *edited; /* a function's or constant's name, or NULL */
 };
 
 /* Folded stacks and the JVM's frames have no file, so the name alone must do for them. */
@@ -39,42 +50,44 @@ static bool edits_function(struct change *change, const struct change_file *file
     return false;
 }
 
-static void note(struct ranked_commit *commit, enum nearness nearness, size_t distance,
-                 const char *edited)
+static void note_edit(struct ranked_commit *commit, enum nearness nearness, size_t distance,
+                      const char *edited)
 {
     if (nearness < commit->nearness ||
         (nearness == commit->nearness && distance < commit->distance))
         *commit = (struct ranked_commit){commit->id, nearness, distance, edited};
 }
 
-static void judge_file(struct ranked_commit *commit, struct change *change,
-                       const struct change_file *file, const struct cause *cause)
+static void rank_file(struct ranked_commit *commit, struct change *change,
+                      const struct change_file *file, const struct cause *cause,
+                      struct arena *arena)
 {
     const struct dataset_function *function = &cause->function;
-    struct arena arena = {0};
 
-    note(commit, EDITS_CODE, 0, NULL);
+    note_edit(commit, EDITS_CODE, 0, NULL);
     if (!function->name)
         return;
 
-    struct file_edits edits = change_find_edits(change, file, &arena);
+    struct file_edits edits = change_find_edits(change, file, arena);
+    const char *constant = edited_constant_find(change, file, edits, function, arena);
 
     if (*function->file && text_equal(change_resolve_path(change, function->file), file->path))
-        note(commit, EDITS_FILE, !edits.has_declarations, NULL);
+        note_edit(commit, EDITS_FILE, !edits.has_declarations, NULL);
     if (edits_function(change, file, edits, function))
-        note(commit, EDITS_FUNCTION, 0, function->name);
+        note_edit(commit, EDITS_FUNCTION, 0, function->name);
+    if (constant)
+        note_edit(commit, EDITS_CONSTANT, 0, constant);
     for (size_t i = 0; i < cause->callee_count; i++)
         if (edits_function(change, file, edits, &cause->callees[i]))
-            note(commit, EDITS_CALLEE, i, cause->callees[i].name);
+            note_edit(commit, EDITS_CALLEE, i, cause->callees[i].name);
     for (size_t i = 0; i < cause->caller_count; i++)
         if (edits_function(change, file, edits, &cause->callers[i]))
-            note(commit, EDITS_CALLER, i, cause->callers[i].name);
-    arena_release(&arena);
+            note_edit(commit, EDITS_CALLER, i, cause->callers[i].name);
 }
 
 /* A merge only repeats the edits of its branch, whose commits are in the range themselves. */
-static int judge(struct ranked_commit *commit, struct repo *repo, const struct cause *cause,
-                 struct error *err)
+static int rank_commit(struct ranked_commit *commit, struct repo *repo, const struct cause *cause,
+                       struct arena *arena, struct error *err)
 {
     AUTO_STRLIST parents = {0};
     struct commit_id id;
@@ -89,9 +102,12 @@ static int judge(struct ranked_commit *commit, struct repo *repo, const struct c
     commit_id_parse(&parent, parents.items[0], strlen(parents.items[0]));
     if (change_load(&change, repo, &parent, &id, err) < 0)
         return -1;
-    for (size_t i = 0; i < change->file_count; i++)
+    for (size_t i = 0; i < change->file_count; i++) {
         if (path_is_source(change->files[i].path))
-            judge_file(commit, change, &change->files[i], cause);
+            rank_file(commit, change, &change->files[i], cause, arena);
+        else if (lock_file_ecosystem(change->files[i].path))
+            note_edit(commit, EDITS_PACKAGES, 0, NULL);
+    }
     change_free(change);
     return 0;
 }
@@ -143,15 +159,17 @@ int commits_rank(json_t *ranked, size_t *count, struct repo *repo, const char *g
 
     size_t read = MIN_OF(ids.count, MOST_READ);
     AUTO_FREE struct ranked_commit *commits = xcalloc(read, sizeof(*commits));
+    struct arena arena = {0};
+    int status = 0;
 
-    for (size_t i = 0; i < read; i++) {
+    for (size_t i = 0; i < read && status == 0; i++) {
         commits[i] = (struct ranked_commit){ids.items[i], EDITS_OTHER};
-        if (judge(&commits[i], repo, cause, err) < 0)
-            return -1;
+        status = rank_commit(&commits[i], repo, cause, &arena, err);
     }
-    qsort(commits, read, sizeof(*commits), compare_nearest_first);
-    for (size_t i = 0; i < MIN_OF(read, MOST_LISTED); i++)
-        if (describe(ranked, repo, &commits[i], err) < 0)
-            return -1;
-    return 0;
+    if (status == 0)
+        qsort(commits, read, sizeof(*commits), compare_nearest_first);
+    for (size_t i = 0; i < MIN_OF(read, MOST_LISTED) && status == 0; i++)
+        status = describe(ranked, repo, &commits[i], err);
+    arena_release(&arena);
+    return status;
 }

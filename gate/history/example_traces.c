@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "gate/history/timeline_load.h"
 #include "profile/load/dataset_load.h"
 #include "util/text.h"
 
@@ -57,7 +58,7 @@ int example_traces_find(json_t *urls, struct timeline *timeline, const struct ca
     /* Trace stores forget soon, so the newest windows that have the change are best. */
     struct point_range points = {cause->change->place.to - 1, cause->change->place.to};
     struct entry_list sides[SIDE_COUNT] = {
-        entries_spread(timeline, points, numbers, TRACE_PROFILES)};
+        timeline_pick(timeline, points, numbers, TRACE_PROFILES)};
     struct dataset *dataset = NULL;
 
     if (timeline_load(timeline, sides, label, &dataset, err) < 0)

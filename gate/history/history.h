@@ -1,5 +1,4 @@
-/* Steps and drift in a store's production profiles, as the document that docs/history.md describes.
- */
+/* Steps and drift in a store's production profiles. */
 #pragma once
 
 #include "gate/baseline/store.h"
@@ -20,5 +19,5 @@ struct history_query {
     bool wants_flames;
 };
 
-/* The caller owns `*document`. */
+/* The caller owns `*document`, which docs/history.md describes. */
 int history_find(const struct history_query *query, json_t **document, struct error *err);

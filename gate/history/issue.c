@@ -62,19 +62,58 @@ static bool has_regression(const json_t *history)
     return false;
 }
 
+static void add_marker(struct buffer *body, const json_t *history)
+{
+    static const char *const keys[] = {"service", "type", "where"};
+
+    buffer_add_text(body, "<!-- profduel history");
+    for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
+        if (json_get_text(history, keys[i])) {
+            buffer_printf(body, " %s=", keys[i]);
+            text_add_url_encoded(body, json_get_text(history, keys[i]), "");
+        }
+    }
+    buffer_add_text(body, " -->");
+}
+
+/* Lists as many of the largest changes as the forge takes. */
+static void add_report(struct buffer *body, const json_t *history, size_t size_limit)
+{
+    size_t start = body->length;
+
+    for (size_t most = HISTORY_LISTED_CHANGES;; most = most * 2 / 3) {
+        AUTO_DOCUMENT document = {0};
+        AUTO_BUFFER markdown = {0};
+
+        document_init(&document, history);
+        history_add_all(&document, most);
+        markdown_add_rows(&document, &markdown);
+        buffer_set_length(body, start);
+        buffer_add_text(body, "\n\n");
+        comment_add_text(body, markdown.data);
+        if (body->length <= size_limit || most == 0)
+            return;
+    }
+}
+
+static void put_title(json_t *payload, const json_t *history)
+{
+    json_auto_t *clean = sanitize_json(history);
+    const char *where = json_get_text(clean, "where");
+    AUTO_FREE char *title =
+        xasprintf("Production regressions in %.80s (%.40s%s%.80s)", json_get_text(clean, "service"),
+                  json_get_text(clean, "type"), where ? ", " : "", where ? where : "");
+
+    json_put_text(payload, "title", title);
+}
+
 static int update(struct api *api, const struct issue_api *issues, const json_t *history,
                   struct error *err)
 {
-    AUTO_DOCUMENT document = {0};
-    AUTO_BUFFER markdown = {0};
     AUTO_BUFFER body = {0};
     json_int_t number = 0;
 
-    buffer_add_text(&body, "<!-- profduel history service=");
-    text_add_url_encoded(&body, json_get_text(history, "service"), "");
-    buffer_add_text(&body, " type=");
-    text_add_url_encoded(&body, json_get_text(history, "type"), "");
-    buffer_add_text(&body, " -->");
+    add_marker(&body, history);
     if (api_identify(api, err) < 0 || find_open(api, issues, body.data, &number, err) < 0)
         return -1;
     if (number == 0 && !text_equal(json_get_text(history, "verdict"), "regression"))
@@ -86,25 +125,18 @@ static int update(struct api *api, const struct issue_api *issues, const json_t 
                                                    : issues->closing_members,
                                       0, NULL);
 
-    document_init(&document, history);
-    history_add_all(&document);
-    markdown_add_rows(&document, &markdown);
-    buffer_add_text(&body, "\n\n");
-    comment_add_text(&body, markdown.data);
+    add_report(&body, history, api->run->forge->comment_size_limit);
     json_put_text(payload, issues->body_key, body.data);
     if (number == 0) {
-        json_put_text(payload, "title",
-                      document_printf(&document, "Production regressions in %s (%s)",
-                                      json_get_text(document.result, "service"),
-                                      json_get_text(document.result, "type")));
+        put_title(payload, history);
         log_note("Opening an issue");
         return api_call(api, "POST", api_url(api, "/issues"), payload, NULL, err);
     }
     log_note("%s issue %lld", stays_open ? "Updating" : "Closing", (long long)number);
-    return api_call(
-        api, api->run->forge->edit_method,
-        document_printf(&document, "%s/%lld", api_url(api, "/issues"), (long long)number), payload,
-        NULL, err);
+
+    AUTO_FREE char *url = xasprintf("%s/%lld", api_url(api, "/issues"), (long long)number);
+
+    return api_call(api, api->run->forge->edit_method, url, payload, NULL, err);
 }
 
 int history_issue_update(const json_t *history, const struct forge_settings *settings,

@@ -6,7 +6,7 @@
 
 /*
  * Opens the issue for a new regression, rewrites it while any regression stands, and closes it once
- * none does. An issue that someone has closed stays closed.
+ * none does. A closed issue is never opened again: a regression that is new opens another.
  */
 int history_issue_update(const json_t *history, const struct forge_settings *settings,
                          struct error *err);

@@ -117,8 +117,7 @@ static void add_plot(struct document *document, const json_t *change, size_t num
     buffer_add_text(out, "</svg>\n");
 }
 
-/* The picture is that of a result with this one finding. As an image it keeps its styles to itself.
- */
+/* The picture is that of a result with this one finding. As an image it has its own styles. */
 static void add_flame(const struct document *history, const json_t *change, size_t number,
                       struct buffer *out)
 {

@@ -1,9 +1,11 @@
 #include "gate/history/request_rates.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "util/clock.h"
 #include "util/http.h"
+#include "util/json.h"
 #include "util/secret.h"
 #include "util/text.h"
 #include "util/url.h"
@@ -159,18 +161,4 @@ int request_rates_fetch(struct request_rates *rates, const char *url, const char
                             timeline, err);
     json_decref(answer);
     return status < 0 ? error_wrap(err, "cannot get the request rate from '%s'", url) : 0;
-}
-
-double request_rate_mean(const double *values, const struct timeline *timeline,
-                         struct point_range points)
-{
-    double sum = 0;
-    double count = 0;
-
-    for (size_t i = timeline->points[points.first].first; i < timeline->points[points.end - 1].end;
-         i++) {
-        sum += isnan(values[i]) ? 0 : values[i];
-        count += !isnan(values[i]);
-    }
-    return count > 0 ? sum / count : NAN;
 }

@@ -1,7 +1,7 @@
 /* Production's requests a second in each window of a timeline, from a Prometheus server. */
 #pragma once
 
-#include "gate/history/causes.h"
+#include "gate/history/timeline.h"
 
 #define PROMETHEUS_TOKEN_VARIABLE "PROFDUEL_PROMETHEUS_TOKEN"
 
@@ -19,6 +19,3 @@ struct request_rates {
 
 int request_rates_fetch(struct request_rates *rates, const char *url, const char *query,
                         const struct timeline *timeline, struct error *err);
-/* Over the entries of those points that have a value; NaN if none has. */
-double request_rate_mean(const double *values, const struct timeline *timeline,
-                         struct point_range points);

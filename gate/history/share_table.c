@@ -2,12 +2,10 @@
 
 #include <stdlib.h>
 
-#include "profile/load/dataset_load.h"
+#include "gate/history/timeline_load.h"
 #include "util/file.h"
-#include "util/log.h"
 #include "util/text.h"
 
-enum { BATCH_PROFILES = 128, BATCH_BYTES = 4 << 20, ASSUMED_BYTES = 128 << 10 };
 /* Shares count as 0 until one reaches this part of the floor, too little to make a finding. */
 #define FOLLOWED_PART 0.5
 /* For a profile whose values say nothing of its samples; its windows' scatter then decides. */
@@ -101,15 +99,10 @@ static void add_replicate(struct reader *reader, const struct dataset *dataset,
     reader->kept++;
 }
 
-static int read_batch(struct reader *reader, struct entry_list batch, struct error *err)
+static void add_dataset(void *context, const struct dataset *dataset)
 {
+    struct reader *reader = context;
     struct timeline *timeline = reader->timeline;
-    struct dataset *dataset = NULL;
-
-    if (timeline_load(timeline, (struct entry_list[SIDE_COUNT]){batch}, NULL, &dataset, err) < 0)
-        return error_wrap(err, "cannot read the profiles from commit %.*s on", SHORT_ID_LENGTH,
-                          timeline->entries[batch.items[0]].commit);
-
     AUTO_FREE uint32_t *numbers = xcalloc(dataset->function_count, sizeof(*numbers));
 
     if (reader->kept == 0)
@@ -121,8 +114,6 @@ static int read_batch(struct reader *reader, struct entry_list batch, struct err
     for (size_t r = 0; r < dataset->replicate_count[SIDE_BASELINE]; r++)
         if (dataset->replicates[SIDE_BASELINE][r].total > 0)
             add_replicate(reader, dataset, &dataset->replicates[SIDE_BASELINE][r], numbers);
-    dataset_free(dataset);
-    return 0;
 }
 
 int share_table_read(struct share_table *table, struct timeline *timeline, double floor,
@@ -130,22 +121,8 @@ int share_table_read(struct share_table *table, struct timeline *timeline, doubl
 {
     struct reader reader = {table, timeline, timeline->count, 0, FOLLOWED_PART * floor};
 
-    for (size_t next = 0; next < timeline->count;) {
-        size_t numbers[BATCH_PROFILES];
-        struct entry_list batch = {numbers};
-
-        log_progress("Reading profile %zu of %zu", next + 1, timeline->count);
-        for (int64_t bytes = 0;
-             next < timeline->count && batch.count < BATCH_PROFILES && bytes < BATCH_BYTES;
-             next++) {
-            int64_t size = timeline->entries[next].stored.size;
-
-            bytes += size < 0 ? ASSUMED_BYTES : size;
-            numbers[batch.count++] = next;
-        }
-        if (read_batch(&reader, batch, err) < 0)
-            return -1;
-    }
+    if (timeline_visit(timeline, add_dataset, &reader, err) < 0)
+        return -1;
     timeline->count = reader.kept;
     if (reader.kept > 0 && table->count > 0)
         return 0;

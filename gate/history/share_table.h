@@ -8,8 +8,7 @@
 #include "stats/change_point/change_point.h"
 #include "stats/model/comparison.h"
 
-/* A zeroed table is ready. A function's series is its number times FUNCTION_MEASURES plus a
- * measure. */
+/* A zeroed table is ready. Function n has the FUNCTION_MEASURES series from n times that on. */
 struct share_table {
     struct intern_table functions;
     struct share_series *series;

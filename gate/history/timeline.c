@@ -6,10 +6,7 @@
 
 #include "gate/baseline/file_name.h"
 #include "gate/git/program.h"
-#include "profile/load/dataset_load.h"
 #include "util/clock.h"
-#include "util/file.h"
-#include "util/scratch.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -278,50 +275,6 @@ void timeline_release(struct timeline *timeline)
     arena_release(&timeline->arena);
 }
 
-static int fetch(struct timeline *timeline, size_t number, const char *folder,
-                 struct strlist *paths, struct error *err)
-{
-    const struct timeline_entry *entry = &timeline->entries[number];
-    AUTO_BUFFER content = {0};
-
-    if (interrupt_check(err) < 0)
-        return -1;
-    if (store_get(timeline->store, entry->commit, &entry->stored, &content, err) == 0) {
-        strlist_addf(paths, "%s/%zu", folder, number);
-        return file_write(paths->items[paths->count - 1], content.data, content.length, err);
-    }
-    /* A window without samples needs no warning. */
-    if (err->kind == ERROR_NOT_FOUND && !store_can_query(timeline->store))
-        strlist_addf_once(&timeline->warnings, "a stored profile was left out: %s", err->message);
-    return err->kind == ERROR_NOT_FOUND ? 0 : -1;
-}
-
-int timeline_load(struct timeline *timeline, const struct entry_list sides[SIDE_COUNT],
-                  const char *by_label, struct dataset **dataset, struct error *err)
-{
-    struct strlist paths[SIDE_COUNT] = {0};
-    struct selection selection = timeline->selection;
-    struct scratch *scratch = NULL;
-    int status = scratch_new(&scratch, err);
-
-    selection.by_label = by_label;
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        for (size_t i = 0; i < sides[side].count && status == 0; i++)
-            status =
-                fetch(timeline, sides[side].items[i], scratch_path(scratch), &paths[side], err);
-    if (status == 0)
-        status = dataset_load(dataset, paths, &selection, err);
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        strlist_release(&paths[side]);
-    scratch_free(scratch);
-    return status;
-}
-
-size_t timeline_entry_of(const struct replicate *replicate)
-{
-    return strtoul(path_name(replicate->name), NULL, 10);
-}
-
 const struct timeline_entry *timeline_point_start(const struct timeline *timeline, size_t point)
 {
     return &timeline->entries[timeline->points[point].first];
@@ -334,4 +287,30 @@ double timeline_fleet_cost(const struct timeline *timeline, size_t number)
 
     return entry->duration_ns > 0 ? instances * entry->total / clock_seconds(entry->duration_ns)
                                   : NAN;
+}
+
+struct entry_list timeline_pick(const struct timeline *timeline, struct point_range points,
+                                size_t *numbers, size_t most)
+{
+    size_t first = timeline->points[points.first].first;
+    size_t all = timeline->points[points.end - 1].end - first;
+    struct entry_list list = {numbers, MIN_OF(all, most)};
+
+    for (size_t i = 0; i < list.count; i++)
+        numbers[i] = first + i * all / list.count;
+    return list;
+}
+
+double timeline_mean(const struct timeline *timeline, const double *values,
+                     struct point_range points)
+{
+    double sum = 0;
+    double count = 0;
+
+    for (size_t i = timeline->points[points.first].first; i < timeline->points[points.end - 1].end;
+         i++) {
+        sum += isnan(values[i]) ? 0 : values[i];
+        count += !isnan(values[i]);
+    }
+    return count > 0 ? sum / count : NAN;
 }

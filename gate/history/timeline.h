@@ -46,11 +46,13 @@ struct entry_list {
     size_t count;
 };
 
-/* Reads entries as two sides' replicates, without those that are gone or damaged. */
-int timeline_load(struct timeline *timeline, const struct entry_list sides[SIDE_COUNT],
-                  const char *by_label, struct dataset **dataset, struct error *err);
-/* Which entry a replicate of such a dataset is. */
-size_t timeline_entry_of(const struct replicate *replicate);
 const struct timeline_entry *timeline_point_start(const struct timeline *timeline, size_t point);
 /* What all recorded instances used at that time, for each second; NaN without a length. */
 double timeline_fleet_cost(const struct timeline *timeline, size_t entry);
+/* Picks up to `most` entries into `numbers`, evenly over those points. */
+struct entry_list timeline_pick(const struct timeline *timeline, struct point_range points,
+                                size_t *numbers, size_t most);
+/* Of the values, which are by entry, over those points. It leaves NaN out, and is NaN if all are.
+ */
+double timeline_mean(const struct timeline *timeline, const double *values,
+                     struct point_range points);

@@ -6,7 +6,7 @@
 #include "gate/report/format.h"
 #include "util/text.h"
 
-enum { MOST_CHANGES = 30, MOST_COMMITS = 3 };
+enum { MOST_NOTES = 10, MOST_COMMITS = 3 };
 
 const char *history_time(struct document *document, const json_t *dated)
 {
@@ -76,15 +76,19 @@ void history_add_summary(struct document *document)
                      units_count((double)deploys).text, text_plural(deploys),
                      history_time(document, json_array_get(points, 0)),
                      history_time(document, json_array_get(points, json_array_size(points) - 1)));
+    if (json_get_text(result, "where"))
+        document_add_row(document, ROW_PARAGRAPH,
+                         "Only samples with " CODE("%s") " count as the service.",
+                         json_get_text(result, "where"));
     json_array_foreach (json_object_get(result, "traffic_changes"), index, item)
-        if (index < MOST_CHANGES)
+        if (index < MOST_NOTES)
             document_add_row(document, ROW_ITEM, "The rate of " CODE("%s") " changed by %s %s %s.",
                              json_get_text(item, "series"),
                              format_change(json_get_number(item, "change")).text,
                              text_equal(json_get_text(item, "kind"), "step") ? "at" : "since",
                              history_time(document, item));
     json_array_foreach (json_object_get(result, "warnings"), index, item)
-        if (index < MOST_CHANGES)
+        if (index < MOST_NOTES)
             document_add_row(document, ROW_WARNING, "%s", json_string_value(item));
 }
 
@@ -125,11 +129,11 @@ static void add_cause(struct document *document, const json_t *change)
 
 static const char *describe_edits(struct document *document, const json_t *commit)
 {
-    static const char *const words[][2] = {{"function", "edits "},
-                                           {"callee", "edits its callee "},
-                                           {"caller", "edits its caller "},
-                                           {"file", "edits its file"},
-                                           {"code", "edits other code"}};
+    static const char *const words[][2] = {
+        {"function", "edits "},          {"constant", "edits its constant "},
+        {"callee", "edits its callee "}, {"caller", "edits its caller "},
+        {"file", "edits its file"},      {"packages", "updates packages"},
+        {"code", "edits other code"}};
     const char *edited = json_get_text(commit, "edited");
 
     for (size_t i = 0; i < ARRAY_LEN(words); i++)
@@ -139,7 +143,7 @@ static const char *describe_edits(struct document *document, const json_t *commi
     return "is a merge or edits no code";
 }
 
-static void add_leads(struct document *document, const json_t *change)
+static void add_commits_and_traces(struct document *document, const json_t *change)
 {
     json_t *item = NULL;
     size_t index = 0;
@@ -183,18 +187,18 @@ void history_add_change(struct document *document, const json_t *change)
                                                        : TONE_GOOD;
     add_size(document, change);
     add_cause(document, change);
-    add_leads(document, change);
+    add_commits_and_traces(document, change);
 }
 
-void history_add_all(struct document *document)
+void history_add_all(struct document *document, size_t most_changes)
 {
     const json_t *changes = json_object_get(document->result, "changes");
     size_t count = json_array_size(changes);
 
     history_add_summary(document);
-    for (size_t i = 0; i < MIN_OF(count, MOST_CHANGES); i++)
+    for (size_t i = 0; i < MIN_OF(count, most_changes); i++)
         history_add_change(document, json_array_get(changes, i));
-    if (count > MOST_CHANGES)
+    if (count > most_changes)
         document_add_row(document, ROW_PARAGRAPH, "The JSON and the HTML page have %zu more.",
-                         count - MOST_CHANGES);
+                         count - most_changes);
 }

@@ -58,7 +58,6 @@ struct change_points {
 
 void change_points_find(const struct change_point_input *input, struct change_points *found);
 void change_points_release(struct change_points *found);
-/* Steps and drift in any positive quantity with one value for each window, such as a request rate.
- */
+/* Steps and drift in a positive quantity with one value a window, such as a request rate. */
 void change_points_find_plain(const struct window_list *windows, const double *values,
                               size_t series, double alarm_rate, struct change_points *found);

@@ -9,8 +9,7 @@ enum { MOST_COLUMNS = 12 };
 /* A zeroed fit with its `count` set is ready for rows. */
 struct least_squares {
     size_t count;
-    /* X'WX while rows are added. Once solved, its inverse: the coefficients' unscaled covariance.
-     */
+    /* X'WX while rows are added; once solved, its inverse, which is the unscaled covariance. */
     double matrix[MOST_COLUMNS][MOST_COLUMNS];
     double products[MOST_COLUMNS]; /* X'Wy */
     double coefficients[MOST_COLUMNS];

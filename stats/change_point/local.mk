@@ -5,6 +5,8 @@ libstats_a_SOURCES += \
 	stats/change_point/least_squares.h \
 	stats/change_point/segmentation.c \
 	stats/change_point/segmentation.h \
+	stats/change_point/sides.c \
+	stats/change_point/sides.h \
 	stats/change_point/windows.c \
 	stats/change_point/windows.h
 

@@ -192,8 +192,7 @@ void adjuster_set_load(struct adjuster *adjuster, const double *loads)
         adjuster->covariates[w][0] = log(loads[w]) - effects[w] - mean;
 }
 
-/* Covariates are centred between steps, so that a load which only rose with a step explains none.
- */
+/* Covariates are centred between steps, so that a load that rose with a step cannot explain it. */
 static void add_segment(const struct adjuster *adjuster, size_t first, size_t end,
                         struct least_squares *fit, double *squares)
 {

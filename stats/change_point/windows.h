@@ -1,8 +1,7 @@
 /*
  * The production windows that a history is made of, and one cost over them, freed of what the host,
  * the load and the time of day explain. A point is the windows of one deploy, or of a part of a
- * long one. It is the unit of evidence, because a deploy's windows share a build and their
- * processes.
+ * long one. It is the unit of evidence, because its windows share a build and their processes.
  */
 #pragma once
 
@@ -26,6 +25,11 @@ struct window_list {
     size_t count;
     size_t point_count;
     size_t host_count;
+};
+
+/* From `first` up to, and without, `end`. */
+struct point_range {
+    size_t first, end;
 };
 
 enum { COVARIATES = 3 };

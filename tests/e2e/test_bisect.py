@@ -1,6 +1,7 @@
 """`bisect` on real builds. tests/unit/bisect_test.c has the search's harder cases."""
 
 import pytest
+from frozen import assert_has_form_of
 from harness import profduel, profduel_json
 from spinning import Spinning
 
@@ -29,10 +30,11 @@ def test_it_finds_the_commit_inside_a_merge_and_resumes(tmp_path):
     assert (found["commit"], found["merge"], found["skipped"]) == (slow, merge, [broken])
     assert not found["spread"] and found["findings"][0]["function"] == "spin"
     assert state() == before
+    assert_has_form_of(found, "bisect-1.json")
 
     again = profduel("bisect", "--good", project.start, "--function", "spin", cwd=tmp_path)
     assert again.stdout.splitlines()[:2] == [
-        "The first commit that raised the cpu of spin:",
+        "The first commit that raised the CPU of spin:",
         f"{slow} Spin 50000000 times",
     ]
     assert again.stderr.count("Checking") == 1 and broken[:10] in again.stderr
@@ -40,6 +42,12 @@ def test_it_finds_the_commit_inside_a_merge_and_resumes(tmp_path):
         "bisect", "--good", project.start, "--function", "spun", cwd=tmp_path, code=2
     )
     assert "matches 'spun'" in unknown.stderr
+    for flags, words in [
+        (["--function", "spin", "--type", "heap"], "does not measure 'heap'"),
+        (["--route", "GET /"], "it has timed no route"),
+    ]:
+        refused = profduel("bisect", "--good", project.start, *flags, cwd=tmp_path, code=2)
+        assert words in refused.stderr
 
 
 def test_ends_that_are_swapped_missing_or_broken_are_errors(tmp_path):

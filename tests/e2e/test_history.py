@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from deployments import COSTS, Production, scaled, with_one_step
+from deployments import COSTS, Production, scaled, store, with_one_step
+from frozen import assert_has_form_of
 from harness import Repository, profduel, profduel_json
 
 pytestmark = pytest.mark.sanitized
@@ -45,12 +46,14 @@ def test_the_report_names_the_function_and_the_commit(stepped, form):
 def test_an_old_or_small_regression_does_not_fail(stepped):
     (change,) = stepped.json("--new-within", "1d")["changes"]
     assert change["regression"] and not change["new"]
+    assert "no regression can be new" in stepped.json("--new-within", "1h")["warnings"][0]
     assert stepped.changes("--tolerance", "50%") == []
     assert stepped.changes("--since", "45h") == []
 
 
 def test_traces_are_linked_by_a_template(stepped):
     history = stepped.json("--trace-url", 'https://t.example/?q={"id":"{trace_id}"}', code=1)
+    assert_has_form_of(history, "history-1.json")
     assert history["changes"][0]["traces"] == ['https://t.example/?q={"id":"4b%2Ff9"}']
     history = stepped.json("--trace-url", "https://t.example/{span_id}", code=1)
     assert "no sample has the label 'span_id'" in history["warnings"][0]
@@ -80,6 +83,59 @@ def test_a_drift_a_new_cost_and_an_improvement_are_each_found(production):
     assert found.pop("price")[0] == "drift"
     deployed = production.deployed
     assert found == {"audit": ("step", deployed[18]), "sign": ("step", deployed[6])}
+
+
+@pytest.mark.parametrize("library", ["encode", "encoding/json.Marshal"])
+def test_a_small_rise_in_shared_callees_is_their_callers(production, library):
+    callers = ["report", "other0", "other1"]
+    costs = COSTS | {f"main;serve;{c};{f}": 500 for c in callers for f in ("query", library)}
+    production.deploy(costs, times=12)
+    first = production.deploy(scaled(";report", 1.08, costs), times=12)
+    (change,) = production.json(code=1)["changes"]
+    good, bad = (production.deployed.index(change[key]) for key in ("good", "bad"))
+    assert change["function"] == "report" and good < production.deployed.index(first) <= bad
+
+
+def test_a_library_is_named_only_where_it_rose_for_several_callers(production):
+    costs = COSTS | {f"main;serve;other{number};fmt.Sprintf": 500 for number in range(4)}
+    costs["main;serve;checkout;sign;crypto/sha256.block"] = 1000
+    production.deploy(costs, times=6)
+    production.deploy(scaled("fmt.", 2, scaled("crypto/", 2, costs)), times=6)
+    assert [change[1] for change in production.changes(code=1)] == ["fmt.Sprintf", "sign"]
+
+
+def test_a_constant_ranks_above_a_caller_and_a_lock_file_above_other_code(production):
+    production.write("limits.h", "#define price_0 1\n#define rank_0 1\n")
+    production.head = production.commit()
+    production.deploy(times=6)
+    for name, text in [
+        ("limits.h", "#define price_0 2\n#define rank_0 1\n"),
+        ("limits.h", "#define price_0 2\nstatic const int rank_0 = 2;\n"),
+        ("go.mod", "module shop\n"),
+    ]:
+        production.write(name, text)
+        production.commit()
+    production.edit("search")
+    production.deploy(scaled(";rank", 1.5), times=6)
+    (change,) = production.json(code=1)["changes"]
+    assert [(commit["edits"], commit["edited"]) for commit in change["commits"]] == [
+        ("constant", "rank_0"),
+        ("caller", "search"),
+        ("packages", None),
+        ("code", None),
+    ]
+
+
+def test_profiles_from_before_a_label_and_one_that_is_no_profile_are_left_out(production):
+    production.deploy(times=33)
+    labels = dict.fromkeys(COSTS, "a")
+    production.deploy(times=5, labels=labels)
+    first = production.deploy(scaled("price", 2), times=5, labels=labels)
+    store(production.store, first, production.now, "web-3", b"\x00\x01 no profile")
+    history = production.json("--where", "trace_id=a", code=1)
+    assert [(c["function"], c["commit"]) for c in history["changes"]] == [("price", first)]
+    assert (history["profiles"], history["where"]) == (40, "trace_id=a")
+    assert "cannot be used" in history["warnings"][0]
 
 
 def test_a_regression_that_was_rolled_back_is_gone(production):
@@ -138,6 +194,7 @@ def test_a_damaged_profile_and_a_missing_clone_are_warnings(tmp_path):
     [
         (["--type", "heap"], "has no heap profiles"),
         (["--service", "blog"], "has no cpu profiles"),
+        (["--where", "region=eu"], "no sample is left"),
         (["--rate-query", "up"], "go together"),
         (["--trace-url", "javascript:{id}"], "is not a URL"),
     ],

@@ -133,6 +133,21 @@ def test_an_issue_on_a_mock_of_github_gets_its_label(tmp_path):
     assert issue["labels"] == ["profduel"] and "`rank`" in issue["body"]
 
 
+def test_an_issue_with_many_long_names_fits_a_mock_of_github(tmp_path):
+    production = Production(tmp_path)
+    costs = {f"main;{kind}{n}_{'x' * 1900}": 5000 for kind in "abc" for n in range(30)}
+    production.deploy(costs, times=4)
+    production.edit("rank")
+    production.edit("sign", "@team " + "y" * 1900)
+    production.deploy(scaled(";a", 2, costs), times=4)
+    with scripted.serve(forge_without_issues) as forge:
+        env = {"GITHUB_ACTIONS": "true", "GITHUB_API_URL": forge.url, "GITHUB_TOKEN": "a-token"}
+        env |= {"GITHUB_REPOSITORY": "acme/shop", "GITHUB_EVENT_NAME": "schedule"}
+        printed = production.history("--post", "--format", "markdown", env=env, code=1).stdout
+    body = json.loads(forge.requests[-1].body)["body"]
+    assert len(body) <= 65_536 < len(printed) and "30 new regressions" in body
+
+
 def test_the_scheduled_gitlab_job_opens_an_issue_on_a_mock(tmp_path):
     require(GITLAB_CI_LOCAL, "rsync")
     production = with_one_step(tmp_path)

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "gate/bisect/search.h"
+#include "gate/bisect/subject.h"
 #include "tests/unit/check.h"
 #include "util/random.h"
 
@@ -106,6 +107,29 @@ static void without_a_rise_no_commit_is_named(UNUSED void **state)
     assert_true(!outcome.has_rise && outcome.culprit_count == 0);
 }
 
+static void a_route_is_followed_by_the_statistic_that_rose(UNUSED void **state)
+{
+    static const char *const findings[] = {NULL, "regression"};
+
+    for (size_t i = 0; i < ARRAY_LEN(findings); i++) {
+        json_auto_t *result = json_pack("{ss s[] s[]}", "type", "cpu", "series", "findings");
+        struct bisect_subject subject = {.route = "GET /a"};
+
+        for (int is_tail = 0; is_tail <= 1; is_tail++) {
+            json_t *entry =
+                json_pack("{ss ss ss ss? sf sf sf}", "type", "latency", "route", "GET /a",
+                          "measure", is_tail ? "tail" : "median", "kind", findings[i], "change",
+                          0.5 * is_tail, "low", 0.5 * is_tail - 0.1, "high", 0.5 * is_tail + 0.1);
+
+            json_array_append_new(json_object_get(result, "series"), entry);
+            if (is_tail && findings[i])
+                json_array_append(json_object_get(result, "findings"), entry);
+        }
+        assert_succeeds(subject_settle(&subject, result, &err));
+        assert_float_equal(subject_rise(&subject, result).size, 0.5, 1e-6);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -114,6 +138,7 @@ int main(void)
         cmocka_unit_test(broken_commits_are_stepped_over),
         cmocka_unit_test(a_spread_rise_is_called_so),
         cmocka_unit_test(without_a_rise_no_commit_is_named),
+        cmocka_unit_test(a_route_is_followed_by_the_statistic_that_rose),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
