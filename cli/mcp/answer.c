@@ -6,7 +6,7 @@
 
 enum { MOST_ANSWER_BYTES = 16000, MOST_ITEMS = 100, DIGITS = 4 };
 
-json_t *answer_from_text(const char *text, bool is_error)
+void answer_add_text(json_t *answer, const char *text)
 {
     AUTO_BUFFER redacted = {0};
 
@@ -15,8 +15,17 @@ json_t *answer_from_text(const char *text, bool is_error)
         buffer_set_length(&redacted, MOST_ANSWER_BYTES);
         buffer_add_text(&redacted, "\n(The rest was left out.)");
     }
-    return json_pack("{s[{ss so}] sb}", "content", "type", "text", "text",
-                     json_from_text(buffer_text(&redacted)), "isError", is_error);
+    json_array_append_new(
+        json_ensure_array(answer, "content"),
+        json_pack("{ss so}", "type", "text", "text", json_from_text(buffer_text(&redacted))));
+}
+
+json_t *answer_from_text(const char *text, bool is_error)
+{
+    json_t *answer = json_pack("{sb}", "isError", is_error);
+
+    answer_add_text(answer, text);
+    return answer;
 }
 
 static void shorten(json_t *object, size_t most)

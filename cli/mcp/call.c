@@ -10,6 +10,7 @@
 
 #include "cli/mcp/answer.h"
 #include "gate/result/exit_code.h"
+#include "util/text.h"
 
 enum { STREAM_OUT, STREAM_ERROR };
 enum { READ_BYTES = 65536, MOST_OUTPUT_BYTES = 64 << 20, ERROR_TAIL_BYTES = 4000 };
@@ -88,6 +89,32 @@ static json_t *failure_of(const struct call *call)
     return answer_from_text(message ? message : *tail ? tail : "the command was killed", true);
 }
 
+/* "Wrote 3 profiles of commit 6a8475d5f3 (12 min old, 2 commits behind …) to 'FOLDER'" */
+static void note_source(struct call *call, const char *output)
+{
+    const char *start = text_after(output, "Wrote ");
+    const char *end = start ? strstr(start, " to '") : NULL;
+
+    if (end)
+        buffer_printf(&call->sources, "Read %.*s.\n", (int)(end - start), start);
+}
+
+/* The fetched baselines go with the call, so a line that names their folder leads nowhere. */
+static json_t *text_answer(const struct call *call, const char *output)
+{
+    AUTO_BUFFER kept = {0};
+
+    for (const char *line = output, *end; *line; line = end + (*end != 0)) {
+        end = strchrnul(line, '\n');
+
+        AUTO_FREE char *text = xstrndup(line, (size_t)(end - line));
+
+        if (!call->plan.scratch || !strstr(text, scratch_path(call->plan.scratch)))
+            buffer_printf(&kept, "%s\n", text);
+    }
+    return answer_from_text(buffer_text(&kept), false);
+}
+
 json_t *call_advance(struct call *call)
 {
     const char *output = buffer_text(&call->output[STREAM_OUT]);
@@ -102,9 +129,16 @@ json_t *call_advance(struct call *call)
     /* A regression or an open verdict is an answer, and no failure of the tool. */
     if (!WIFEXITED(status) || WEXITSTATUS(status) == EXIT_ERROR || call->is_cancelled)
         return failure_of(call);
-    if (++call->step < call->plan.step_count)
+    if (++call->step < call->plan.step_count) {
+        note_source(call, output);
         return call_start(call, &err) < 0 ? answer_from_text(err.message, true) : NULL;
-    return call->plan.gives_json ? answer_from_json(output) : answer_from_text(output, false);
+    }
+
+    json_t *answer = call->plan.gives_json ? answer_from_json(output) : text_answer(call, output);
+
+    if (call->sources.length)
+        answer_add_text(answer, call->sources.data);
+    return answer;
 }
 
 void call_cancel(struct call *call)
@@ -121,6 +155,7 @@ void call_release(struct call *call)
             close(call->streams[i]);
         buffer_release(&call->output[i]);
     }
+    buffer_release(&call->sources);
     json_decref(call->id);
     json_decref(call->progress_token);
     tool_plan_release(&call->plan);

@@ -21,6 +21,7 @@ struct call {
     pid_t pid;
     int streams[CALL_STREAMS]; /* the child's stdout and stderr; -1 once at their end */
     struct buffer output[CALL_STREAMS];
+    struct buffer sources;                 /* which baselines the earlier steps fetched */
     size_t reported_bytes, reported_lines; /* of stderr */
 };
 

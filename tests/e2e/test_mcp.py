@@ -67,7 +67,9 @@ def test_the_official_client_calls_every_tool_that_reads(project, mode, version)
     assert "Regression" in text_of(result)
     assert [row["name"] for row in top["structuredContent"]["functions"]] == ["rank"]
     assert peek["structuredContent"]["callees"][0]["name"] == "main.round"
-    assert "rank" in text_of(diff)
+    assert "rank" in text_of(diff) and "profduel compare" not in text_of(diff)
+    older, newer = diff["content"][1]["text"].splitlines()
+    assert project.deployed[3][:10] in older and project.head[:10] in newer
 
 
 @pytest.mark.live
