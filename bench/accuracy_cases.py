@@ -15,10 +15,15 @@ class Case:
     config: str = ""
     rate_hz: int | None = None
     is_undone: bool = False  # the base has the patch, and the change takes it out
+    rare_path: str | None = None  # the capture is stretched until 0.3% of it asks for this
 
 
 def shop(name: str, patch: str | None, runs: int, seconds: int, cause: str | None = None) -> Case:
     return Case("shop", name, "shop", patch, runs, seconds, cause)
+
+
+def rare(name: str, patch: str, cause: str | None = None) -> Case:
+    return Case("aimed", name, "shop", patch, 10, 60, cause, rare_path="/report")
 
 
 def runtime(name: str, runs: int, seconds: int | None, config: str = "") -> Case:
@@ -45,6 +50,8 @@ CASES = [
     shop("tenth-plus-10", "verify-10", 10, 30, "verify_token"),
     shop("small-doubled", "etag-100", 10, 30, "etag_of"),
     shop("caller-plus-20", "report-20", 10, 30, "run_report"),
+    rare("rare-plus-10", "report-10", "run_report"),
+    rare("rare-refactored", "report-refactored"),
     runtime("rust", 10, 10),
     Case("runtimes", "rust-undone", "services/rust", "harmless", 10, 10, is_undone=True),
     runtime("go", 10, 30),

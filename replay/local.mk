@@ -23,6 +23,8 @@ libreplay_a_SOURCES += \
 	replay/port.h \
 	replay/round.c \
 	replay/round.h \
+	replay/route_windows.c \
+	replay/route_windows.h \
 	replay/service.c \
 	replay/service.h \
 	replay/turns.c \

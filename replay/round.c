@@ -4,6 +4,7 @@
 
 #include "replay/first_pass.h"
 #include "replay/idle_pair.h"
+#include "replay/route_windows.h"
 #include "replay/warmup.h"
 #include "util/clock.h"
 #include "util/pipeline.h"
@@ -42,6 +43,8 @@ static void plan_windows(struct round_part *part)
 
     part->window_ns =
         budget_measuring_ns(budget, overhead_ns, now_ns) / parts / (int64_t)budget->windows;
+    if (part->spec->routes)
+        part->window_ns = llround((double)part->window_ns * (1 - part->spec->routes->share));
     if (budget->whole_seconds)
         part->window_ns = MAX_OF(part->window_ns / NS_PER_SECOND, 1) * NS_PER_SECOND;
 }
@@ -165,6 +168,22 @@ static int warm_up(struct round_part *part, struct turns *turns, struct error *e
     return 0;
 }
 
+static int record_routes(struct round_part *part, const struct turns *turns, struct error *err)
+{
+    const struct round_spec *spec = part->spec;
+    struct route_stage stage = {
+        .turns = *turns,
+        .mixed = part->results,
+        .first_side =
+            part->instances->spec == spec->services[SIDE_BASELINE] ? SIDE_BASELINE : SIDE_CANDIDATE,
+        .is_repeat = part->is_second,
+        .whole_seconds = part->budget->whole_seconds,
+        .mixed_ns = part->window_ns,
+    };
+
+    return spec->routes && spec->routes->count ? route_windows_play(spec->routes, &stage, err) : 0;
+}
+
 static int drive_services(struct round_part *part, struct turns *turns, struct error *err)
 {
     if (warm_up(part, turns, err) < 0)
@@ -172,6 +191,8 @@ static int drive_services(struct round_part *part, struct turns *turns, struct e
     for (size_t window = 0; window < part->budget->windows; window++)
         if (record_window(part, turns, err) < 0)
             return -1;
+    if (record_routes(part, turns, err) < 0)
+        return -1;
     if (part->budget->rounds_done > 0)
         return 0;
     for (size_t i = 0; i < part->count; i++)

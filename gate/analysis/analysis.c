@@ -10,6 +10,7 @@
 #include "gate/analysis/metric_analysis.h"
 #include "gate/analysis/policy.h"
 #include "gate/analysis/production.h"
+#include "gate/analysis/route_analysis.h"
 #include "gate/analysis/unsampled_edits.h"
 #include "profile/load/dataset_load.h"
 #include "profile/measure_type.h"
@@ -36,6 +37,7 @@ struct compared {
     struct dataset *counts;
     struct function_facts *facts;
     void *production_shares;
+    struct policy policy;
     struct comparison_input input;
     struct comparison comparison;
 };
@@ -101,12 +103,20 @@ static double look_share(const struct analysis_input *input)
 /* A measure's part of the false-alarm rate. The first gets what the others leave. */
 static double measure_rate(const struct analysis_input *input, size_t index)
 {
-    size_t others = input->measurement_count - 1;
+    size_t routes = 0;
 
+    for (size_t i = 0; i < input->measurement_count; i++)
+        routes += input->measurements[i].route.name != NULL;
+
+    size_t others = input->measurement_count - 1 - routes;
+
+    if (input->measurements[index].route.name)
+        return FALSE_ALARM_RATE * ROUTES_SHARE / (double)routes;
     if (index > 0)
         return FALSE_ALARM_RATE * FURTHER_MEASURES_SHARE / (double)others;
     return FALSE_ALARM_RATE *
-           (1 - (others ? FURTHER_MEASURES_SHARE : 0) - (input->metric_count ? METRICS_SHARE : 0));
+           (1 - (others ? FURTHER_MEASURES_SHARE : 0) - (routes ? ROUTES_SHARE : 0) -
+            (input->metric_count ? METRICS_SHARE : 0));
 }
 
 static int load_soak(struct compared *compared, const struct measurement *measurement,
@@ -168,10 +178,17 @@ static int compare_measurement(const struct analysis *analysis, size_t index,
         return -1;
     if (index == 0)
         compared->production_shares = production_shares(&analysis->production, compared->dataset);
+
+    double relative_cost =
+        measurement->route.name ? route_relative_cost(compared->dataset, analysis->result) : 0;
+
+    compared->policy =
+        relative_cost > 0 ? policy_for_route(analysis->policy, relative_cost) : analysis->policy;
     compared->input = (struct comparison_input){
         .design = input->design,
         .dataset = compared->dataset,
-        .policy = &analysis->policy,
+        .policy = &compared->policy,
+        .route_share = relative_cost * measurement->route.share,
         .alarm_rate = measure_rate(input, index) * (suspects ? 1 : look_share(input)),
         .facts = compared->facts,
         .has_edits = input->change && input->change->has_edits,
@@ -231,13 +248,16 @@ static void add_finding(struct analysis *analysis, const struct compared *compar
                         const struct finding *finding, size_t index)
 {
     struct result *result = analysis->result;
+    const char *route = analysis->input->measurements[index].route.name;
     struct result_finding described = describe_finding(
         &compared->input, &compared->comparison, finding, analysis->selection.by_label, result);
 
     if (analysis->input->change)
         describe_package(&described, &analysis->input->change->packages, &compared->input, finding,
                          result);
-    if (index == 0)
+    if (route && !route_adopt_finding(&described, route, compared->input.route_share, result))
+        return;
+    if (index == 0 || route)
         described.production = production_impact(&analysis->production, &described);
     if (compared->input.only)
         described.reason = CONFIRMED_REASON;
@@ -270,7 +290,8 @@ static void add_findings(struct analysis *analysis, const struct compared *first
         struct finding finding = first->comparison.findings[i];
 
         /* A refactoring moves every kind of cost alike, and is listed once. */
-        if (finding.kind == FINDING_MOVED && index > 0)
+        if (finding.kind == FINDING_MOVED && index > 0 &&
+            !(first->input.route_share > 0 && finding.exemption))
             continue;
         if (finding.wants_confirming && fresh->dataset) {
             if (is_confirmed(first, &finding, fresh))
@@ -310,6 +331,7 @@ static void add_measure(struct analysis *analysis, const struct compared *first,
 {
     struct result *result = analysis->result;
     const struct comparison *comparison = &first->comparison;
+    struct route_share route = analysis->input->measurements[index].route;
     struct result_measure measure = describe_measure(first->dataset, comparison, result);
 
     if (fresh->dataset) {
@@ -320,14 +342,19 @@ static void add_measure(struct analysis *analysis, const struct compared *first,
     }
     if (index == 0)
         describe_overview(first->dataset, comparison, result);
+    else if (route.name)
+        route_adopt_measure(&measure, route.name, result);
     else
         excuse_lack_of_data(result, &measure);
     *ARRAY_PUSH(result->measures, result->measure_count, result->measure_capacity) = measure;
     add_delay(&analysis->accounted, first,
-              comparison->allowed + regressed_cost(comparison) + regressed_cost(&fresh->comparison),
+              (route.name ? route.share : 1) * (comparison->allowed + regressed_cost(comparison) +
+                                                regressed_cost(&fresh->comparison)),
               index == 0);
     for (size_t i = 0; i < analysis->accepts.count; i++)
         analysis->accept_used[i] |= comparison->accept_used[i];
+    if (route.name)
+        return;
     add_warnings(result, &first->dataset->warnings);
     add_warnings(result, &comparison->warnings);
 }
@@ -338,7 +365,8 @@ static int analyze_measurement(struct analysis *analysis, size_t index, struct e
     struct strlist *suspects = &first.comparison.suspects;
     int status = compare_measurement(analysis, index, NULL, &first, err);
 
-    if (status == 0 && sequential_retries_total(&first.comparison) && !strlist_has(suspects, ""))
+    if (status == 0 && first.input.route_share == 0 &&
+        sequential_retries_total(&first.comparison) && !strlist_has(suspects, ""))
         strlist_add(suspects, "");
     if (status == 0 && suspects->count && first.comparison.decision.kind != DECISION_REGRESSED &&
         analysis->input->measurements[index].fresh[SIDE_CANDIDATE].count)
@@ -368,9 +396,10 @@ static double warm_rise(const struct result *result)
 static void add_metrics(struct analysis *analysis)
 {
     const struct analysis_input *input = analysis->input;
-    struct limit tolerances[] = {{"startup"}, {"first_time"}, {"idle_cpu"}};
+    struct limit tolerances[] = {
+        {"route_cpu", analysis->policy.route_tolerance}, {"startup"}, {"first_time"}, {"idle_cpu"}};
 
-    for (size_t i = 0; i < ARRAY_LEN(tolerances); i++)
+    for (size_t i = 1; i < ARRAY_LEN(tolerances); i++)
         tolerances[i].limit = policy_phase_tolerance(input->policy, tolerances[i].pattern);
 
     struct metrics_input fresh = {

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "gate/analysis/change_record.h"
+#include "gate/analysis/route_survey.h"
 #include "gate/config/policy_settings.h"
 #include "gate/result/result.h"
 
@@ -20,6 +21,8 @@ struct measurement {
     struct strlist counts[SIDE_COUNT];
     /* For CPU time: a recording that may have digests of machine code. May be NULL. */
     const char *machine_code_folder;
+    /* For CPU time: the route that was played alone. Without a name, it is the capture's mix. */
+    struct route_share route;
 };
 
 void measurement_release(struct measurement *measurement);
@@ -35,7 +38,7 @@ struct analysis_input {
     enum design design;
     const struct policy_settings *policy;
     const struct selection *selection;      /* may be NULL; its type is each measurement's */
-    const struct measurement *measurements; /* the first gives the result's total */
+    const struct measurement *measurements; /* the first gives the total; routes come last */
     size_t measurement_count;
     const struct metric *metrics;
     size_t metric_count;

@@ -311,6 +311,12 @@ static bool baseline_has_base_lines(const struct result *result)
     return result->design != DESIGN_ACROSS || result->baseline.behind == 0;
 }
 
+static bool is_from(const struct result_finding *finding, const struct result_measure *measure)
+{
+    return text_equal(finding->type, measure->type) &&
+           (finding->is_aimed ? text_equal(finding->route, measure->route) : !measure->route);
+}
+
 static int annotate_measure(struct result *result, struct change *change,
                             const struct result_measure *measure,
                             const struct measurement *measurement, const char *profile_type,
@@ -322,7 +328,7 @@ static int annotate_measure(struct result *result, struct change *change,
     for (size_t i = 0; i < result->finding_count; i++) {
         struct result_finding *finding = &result->findings[i];
 
-        if (!wants_hunks(finding, i) || !text_equal(finding->type, measure->type) ||
+        if (!wants_hunks(finding, i) || !is_from(finding, measure) ||
             costs.watched_count == LINE_COSTS_MOST_WATCHED)
             continue;
         chosen[costs.watched_count] = finding;

@@ -27,6 +27,10 @@ libgate_a_SOURCES += \
 	gate/analysis/metric_analysis.h \
 	gate/analysis/locations.c \
 	gate/analysis/locations.h \
+	gate/analysis/route_analysis.c \
+	gate/analysis/route_analysis.h \
+	gate/analysis/route_survey.c \
+	gate/analysis/route_survey.h \
 	gate/analysis/unsampled_edits.c \
 	gate/analysis/unsampled_edits.h \
 	gate/analysis/policy.c \

@@ -25,6 +25,7 @@ struct policy policy_resolve(const struct policy_settings *settings, enum design
     policy.floor = fraction_or(settings->floor, policy.floor);
     policy.total_tolerance = fraction_or(settings->total_tolerance, policy.total_tolerance);
     policy.latency_tolerance = fraction_or(settings->latency_tolerance, policy.latency_tolerance);
+    policy.route_tolerance = fraction_or(settings->route_tolerance, policy.route_tolerance);
     /* A rise that is tolerated must not be one that a pass has to rule out. */
     policy.resolution =
         fraction_or(settings->resolution, fmax(policy.resolution, 2 * policy.total_tolerance));
@@ -45,6 +46,17 @@ double policy_phase_tolerance(const struct policy_settings *settings, const char
 
     return fraction_or(given,
                        type->whole > 0 ? type->least_rise / type->whole : type->least_tolerance);
+}
+
+/* By the floor, a cost that every request pays counts no sooner in a cheap route than in the mix.
+ */
+struct policy policy_for_route(struct policy policy, double relative_cost)
+{
+    policy.floor =
+        fmax(fmax(policy.route_tolerance, policy.total_tolerance), policy.floor / relative_cost);
+    policy.total_tolerance = policy.floor;
+    policy.resolution = fmax(policy.resolution, 2 * policy.floor);
+    return policy;
 }
 
 void policy_set_exit_code(const struct policy_settings *settings, struct result *result)

@@ -1,5 +1,6 @@
 #include "gate/check/counting.h"
 
+#include "gate/check/aim.h"
 #include "record/sampler/native.h"
 #include "util/clock.h"
 #include "util/log.h"
@@ -73,7 +74,8 @@ bool counting_is_possible(const struct experiment *experiment, int64_t limit_ns)
 }
 
 static int count_round(struct experiment *experiment, int64_t limit_ns,
-                       struct round_result results[SIDE_COUNT], struct error *err)
+                       struct route_windows *routes, struct round_result results[SIDE_COUNT],
+                       struct error *err)
 {
     int64_t usual_limit_ns = experiment->context.command_limit_ns;
     AUTO_STRLIST told_already = {0};
@@ -87,6 +89,8 @@ static int count_round(struct experiment *experiment, int64_t limit_ns,
     experiment_plan(experiment, measure_type_find("instructions", NULL),
                     experiment_budget_ns(experiment) / 2, &spec, &budget);
     counting_plan(experiment, &budget);
+    aim_plan_counts(experiment, routes);
+    spec.routes = routes;
     experiment->context.command_limit_ns = limit_ns / SIDE_COUNT;
 
     int status = round_run(&spec, &budget, results, err);
@@ -102,12 +106,13 @@ int counting_record_witness(struct experiment *experiment, struct error *err)
 {
     struct check *check = experiment->check;
     struct round_result results[SIDE_COUNT] = {0};
+    struct route_windows routes = {0};
 
     if (!is_countable(experiment))
         return 0;
 
     int64_t limit_ns = MAX_OF(experiment_budget_ns(experiment), SHORTEST_WITNESS_LIMIT_NS);
-    bool has_counts = count_round(experiment, limit_ns, results, err) == 0;
+    bool has_counts = count_round(experiment, limit_ns, &routes, results, err) == 0;
     int status = !has_counts && err->kind == ERROR_INTERRUPTED ? -1 : 0;
 
     if (!has_counts)
@@ -119,5 +124,8 @@ int counting_record_witness(struct experiment *experiment, struct error *err)
                                          results[side].windows.items, 1, err);
         round_result_release(&results[side]);
     }
+    if (has_counts && status == 0)
+        status = aim_take_counts(experiment, &routes, err);
+    route_windows_release(&routes);
     return status;
 }

@@ -2,6 +2,8 @@
 
 #include "gate/analysis/accept.h"
 #include "replay/load/request_list.h"
+#include "replay/route_windows.h"
+#include "stats/model/tuning.h"
 #include "util/log.h"
 
 enum { LIMITED_ROUNDS = 10, BUDGET_DIVISOR = 3 };
@@ -20,6 +22,28 @@ static void add_medians(struct manifest *manifest, size_t round, enum side side,
     manifest->round_count = MAX_OF(manifest->round_count, round + 1);
 }
 
+static void plan_routes(struct route_windows *windows, const struct request_list *list,
+                        const struct request_list *profiled)
+{
+    *windows = (struct route_windows){.share = SEVERAL_ROUTES_TIME_SHARE};
+    for (uint32_t route = 0; route < list->routes.count; route++)
+        if (intern_find_text(&profiled->routes, request_list_route_name(list, route)) ==
+            INTERN_ABSENT)
+            route_windows_add(windows, list, route);
+}
+
+static void add_cpu(struct manifest *manifest, size_t round, const struct route_window *window,
+                    const struct workload *workload)
+{
+    const char *route = request_list_route_name(workload->request_list, window->requests.route);
+
+    if (!route_window_is_usable(window, workload))
+        return;
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        manifest_add_value(manifest, (struct round_value){round, side, route, "cpu_ns",
+                                                          route_window_cpu_ns(window, side)});
+}
+
 static int run_rounds(struct experiment *experiment, const struct workload *workload,
                       struct error *err)
 {
@@ -35,14 +59,20 @@ static int run_rounds(struct experiment *experiment, const struct workload *work
     experiment->context.workload = workload;
     for (size_t round = 0; round < LIMITED_ROUNDS && status == 0; round++) {
         struct round_result results[SIDE_COUNT] = {0};
+        struct route_windows routes;
 
-        log_progress("Timing the routes that have a limit: round %zu", round + 1);
+        log_progress("Measuring the routes that have a limit: round %zu", round + 1);
+        plan_routes(&routes, workload->request_list, experiment->workload.request_list);
+        spec.routes = &routes;
         status = round_run(&spec, &budget, results, err);
         for (enum side side = 0; side < SIDE_COUNT; side++) {
             add_medians(&experiment->check->recording.manifest, round, side, results[side].routes,
                         experiment->workload.request_list);
             round_result_release(&results[side]);
         }
+        for (size_t i = 0; i < routes.count && status == 0; i++)
+            add_cpu(&experiment->check->recording.manifest, round, &routes.items[i], workload);
+        route_windows_release(&routes);
     }
     experiment->context.workload = &experiment->workload;
     return status;

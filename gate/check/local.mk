@@ -1,4 +1,6 @@
 libgate_a_SOURCES += \
+	gate/check/aim.c \
+	gate/check/aim.h \
 	gate/check/alignment_hint.c \
 	gate/check/alignment_hint.h \
 	gate/check/calibration.c \

@@ -12,7 +12,7 @@
 #define WAITING_SHARE 0.25
 #define SHORTEST_WAITING_NS (5 * NS_PER_SECOND)
 /* Why a pass is run. */
-enum pass_purpose { PASS_CONFIGURED, PASS_EXPLAINING, PASS_FRESH };
+enum pass_purpose { PASS_CONFIGURED, PASS_EXPLAINING, PASS_FRESH, PASS_FRESH_ROUTES };
 
 static int64_t now_ns(const struct loop *loop)
 {
@@ -67,6 +67,37 @@ static int run_round(const struct loop *loop, struct pass *pass, struct error *e
     return status;
 }
 
+/* A route gives its time back to the mix once more rounds would not change what it shows. */
+static void settle_routes(struct pass *pass, const struct result *result, double progress)
+{
+    const struct route_list *aimed = &pass->recording->manifest.aimed;
+
+    for (size_t i = 0; i < aimed->count; i++) {
+        const struct result_measure *route = result_find_route(result, aimed->items[i].name);
+
+        pass->is_route_settled[i] |=
+            route && (route->evidence.may_stop ||
+                      sequential_is_hopeless(route->total, route->resolution, progress));
+    }
+}
+
+static bool has_open_route(const struct pass *pass)
+{
+    for (size_t i = 0; i < pass->recording->manifest.aimed.count; i++)
+        if (!pass->is_route_settled[i])
+            return true;
+    return false;
+}
+
+static bool has_failed_route(const struct result *result)
+{
+    for (size_t i = 0; i < result->measure_count; i++)
+        if (result->measures[i].route && !result->measures[i].evidence.wants_counts &&
+            result->measures[i].evidence.decision.kind == DECISION_REGRESSED)
+            return true;
+    return false;
+}
+
 /* A pass must wait for the rest of the capture, and for any rise that is taking shape. */
 static bool may_stop(const struct pass *pass, const struct result *result)
 {
@@ -74,8 +105,10 @@ static bool may_stop(const struct pass *pass, const struct result *result)
 
     if (evidence->decision.kind == DECISION_REGRESSED)
         return evidence->may_stop && !evidence->wants_counts;
+    if (has_failed_route(result))
+        return true;
     return evidence->may_stop && result->verdict == VERDICT_PASS && !evidence->has_suspects &&
-           result->metric_evidence.may_stop && !pass->has_work_unplayed;
+           result->metric_evidence.may_stop && !pass->has_work_unplayed && !has_open_route(pass);
 }
 
 static int run_rounds(const struct loop *loop, struct pass *pass, struct sequential *sequential,
@@ -86,11 +119,16 @@ static int run_rounds(const struct loop *loop, struct pass *pass, struct sequent
 
         if (run_round(loop, pass, err) < 0)
             return -1;
+
+        /* Routes are chosen in the first round, and so have one round less. */
+        size_t rounds = pass->budget.rounds_done - has_open_route(pass);
+
         if (!may_look(loop, pass) ||
-            !sequential_is_due(sequential, pass->budget.rounds_done, progress_of(loop, pass)))
+            !sequential_is_due(sequential, rounds, progress_of(loop, pass)))
             continue;
         if (look_at_pass(loop, pass, INTERIM_ALARM_SHARE, INTERIM_MISS_RATE, &result, err) < 0)
             return -1;
+        settle_routes(pass, &result, progress_of(loop, pass));
         *has_stopped = may_stop(pass, &result);
     }
     return 0;
@@ -118,13 +156,16 @@ static int add_missing_rounds(const struct loop *loop, struct pass *pass, struct
     return 0;
 }
 
-/* A budget that nobody chose gives way to a machine that is too noisy for a pass within it. */
+/*
+ * A budget that nobody chose gives way to a machine that is too noisy for a pass within it. Any
+ * other goes on only for the time that routes took from the mix, so that aiming costs no pass.
+ */
 static int extend_budget(const struct loop *loop, struct pass *pass, struct error *err)
 {
     AUTO_RESULT result = {0};
 
-    if (pass->budget.is_strict || pass->recording->manifest.design != DESIGN_PAIRED ||
-        !pass->budget.warmup.is_flat)
+    if ((pass->budget.is_strict && pass->routes_ns < pass->last_round_ns) ||
+        pass->recording->manifest.design != DESIGN_PAIRED || !pass->budget.warmup.is_flat)
         return 0;
     if (look_at_pass(loop, pass, FINAL_ALARM_SHARE, EXTENSION_MISS_RATE, &result, err) < 0)
         return -1;
@@ -135,6 +176,10 @@ static int extend_budget(const struct loop *loop, struct pass *pass, struct erro
 
     if (share > 0 && first->has_total && result.verdict != VERDICT_PASS) {
         pass->budget.overtime_ns = (int64_t)(share * (double)pass->budget.budget_ns);
+        if (pass->budget.is_strict)
+            pass->budget.overtime_ns = MIN_OF(pass->budget.overtime_ns, pass->routes_ns);
+        for (size_t i = 0; i < MOST_AIMED_ROUTES; i++)
+            pass->is_route_settled[i] = true;
         pass->budget.deadline_ns = now_ns(loop) + pass->budget.overtime_ns;
         pass->recording->manifest.run.was_extended = true;
         log_note("The rounds are noisy; measuring for %.0f s more",
@@ -224,6 +269,7 @@ static int run_pass(const struct loop *loop, const struct measure_type *type,
     struct pass pass = {type, recording, .keeps_metrics = recording->manifest.round_count == 0};
 
     pass.is_main = pass.keeps_metrics && purpose == PASS_CONFIGURED;
+    pass.is_for_routes = purpose == PASS_FRESH_ROUTES;
     /* Latency under an emulator says nothing. */
     pass.keeps_metrics &= !type->is_exact;
 
@@ -353,7 +399,7 @@ static const struct decision *open_decision(const struct measure_type *type,
         const struct result_measure *measure = &result->measures[i];
         const struct measure_type *tested = measure_type_find(measure->type, NULL);
 
-        if (measure->evidence.has_suspects &&
+        if (measure->evidence.has_suspects && !measure->route &&
             text_equal(tested->growth_of ? tested->growth_of : tested->folder, type->name) &&
             (!open || measure->evidence.decision.kind > open->kind))
             open = &measure->evidence.decision;
@@ -364,34 +410,48 @@ static const struct decision *open_decision(const struct measure_type *type,
 static int run_fresh_passes(const struct loop *loop, const struct result *result,
                             struct recording *fresh, struct error *err)
 {
+    const struct route_list *aimed = &loop->recording->manifest.aimed;
     bool wants_metrics = result->metric_evidence.has_suspects;
 
+    for (size_t i = 0; i < aimed->count; i++) {
+        const struct result_measure *route = result_find_route(result, aimed->items[i].name);
+
+        if (route && route->evidence.has_suspects)
+            manifest_add_route(&fresh->manifest, &fresh->manifest.aimed, aimed->items[i]);
+    }
     for (const struct measure_type *type = measure_types; type->name; type++) {
         const struct decision *open = open_decision(type, result);
-
         /* The metrics must come from the same kind of pass as before, which was the first. */
-        if (!open && !(wants_metrics && is_configured(loop, type)))
+        bool wants_mix = open || (wants_metrics && is_configured(loop, type));
+
+        if (!wants_mix && !(fresh->manifest.aimed.count && text_equal(type->name, "cpu")))
             continue;
         wants_metrics &= !is_configured(loop, type);
 
         double share = sequential_fresh_share(loop->recording->manifest.round_count,
                                               open ? open->kind : DECISION_CLEARED);
 
-        if (run_pass(loop, type, PASS_FRESH, fresh,
+        if (run_pass(loop, type, wants_mix ? PASS_FRESH : PASS_FRESH_ROUTES, fresh,
                      llround(share * (double)pass_budget_ns(loop, type, loop->budget_ns)), err) < 0)
             return error_wrap(err, "cannot measure %s again", type->name);
     }
     return 0;
 }
 
+static bool has_suspect_functions(const struct result *result)
+{
+    for (size_t i = 0; i < result->measure_count; i++)
+        if (result->measures[i].evidence.has_suspects)
+            return true;
+    return false;
+}
+
 static int confirm_suspects(const struct loop *loop, const struct result *result, struct error *err)
 {
     AUTO_FREE char *folder = path_join(loop->recording->folder, RECORDING_CONFIRMATION);
     struct recording fresh = {0};
-    bool has_suspects = result->metric_evidence.has_suspects;
+    bool has_suspects = result->metric_evidence.has_suspects || has_suspect_functions(result);
 
-    for (size_t i = 0; i < result->measure_count; i++)
-        has_suspects |= result->measures[i].evidence.has_suspects;
     if (!has_suspects || result->verdict == VERDICT_REGRESSION)
         return 0;
     log_note("Testing the suspects on fresh rounds");
@@ -444,7 +504,7 @@ static int follow_up(const struct loop *loop, struct error *err)
     if (confirm_suspects(loop, &result, err) < 0)
         return -1;
     /* The fresh rounds may have raised a doubt of their own. */
-    if (has_tried_counts || !result.measures[0].evidence.has_suspects)
+    if (has_tried_counts || !has_suspect_functions(&result))
         return 0;
     result_release(&result);
     if (take_look(loop, FINAL_ALARM_SHARE, 0, &result, err) < 0)

@@ -9,6 +9,7 @@
 #include "gate/check/recording_analysis.h"
 #include "profile/measure_type.h"
 #include "replay/budget.h"
+#include "stats/model/tuning.h"
 
 /* The rounds that record one measure into one recording. */
 struct pass {
@@ -16,11 +17,15 @@ struct pass {
     struct recording *recording;
     bool keeps_metrics; /* it is its recording's first */
     bool is_main;       /* and that recording is not of fresh rounds */
+    bool is_for_routes; /* its mixed windows are not needed */
     int64_t last_round_ns;
+    /* By the manifest's aimed routes: further rounds leave it out. The source may set it too. */
+    bool is_route_settled[MOST_AIMED_ROUTES];
 
     /* The source keeps these. */
     struct budget budget;
     size_t requests;        /* that each side served */
+    int64_t routes_ns;      /* of the budget, that went to routes alone */
     bool has_work_unplayed; /* that further rounds would reach */
 };
 

@@ -23,9 +23,38 @@ void manifest_release(struct manifest *manifest)
     strlist_release(&manifest->routes);
     strlist_release(&manifest->warnings);
     run_summary_release(&manifest->run);
+    free(manifest->surveyed.items);
+    free(manifest->aimed.items);
     free(manifest->values);
     arena_release(&manifest->arena);
     *manifest = (struct manifest){0};
+}
+
+void manifest_add_route(struct manifest *manifest, struct route_list *list,
+                        struct route_share route)
+{
+    route.name = arena_strdup(&manifest->arena, route.name);
+    *ARRAY_PUSH(list->items, list->count, list->capacity) = route;
+}
+
+/* A place in the list names files, so a mistyped entry keeps its place. */
+static void read_route_list(struct manifest *manifest, struct route_list *list, const json_t *array)
+{
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const char *name = json_get_text(json_array_get(array, i), "route");
+        double share = json_get_number(json_array_get(array, i), "share");
+
+        manifest_add_route(manifest, list,
+                           (struct route_share){name ? name : "", share > 0 ? fmin(share, 1) : 1});
+    }
+}
+
+static void put_route_list(json_t *document, const char *key, const struct route_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        json_array_append_new(json_ensure_array(document, key),
+                              json_pack("{so so}", "route", json_from_text(list->items[i].name),
+                                        "share", json_from_number(list->items[i].share)));
 }
 
 void manifest_add_value(struct manifest *manifest, struct round_value value)
@@ -114,6 +143,8 @@ void manifest_read(struct manifest *manifest, const json_t *document)
     json_get_strlist(document, "edited_names", &manifest->edited_names);
     json_get_strlist(document, "parts", &manifest->folders);
     json_get_strlist(document, "routes", &manifest->routes);
+    read_route_list(manifest, &manifest->surveyed, json_object_get(document, "surveyed"));
+    read_route_list(manifest, &manifest->aimed, json_object_get(document, "aimed"));
     json_get_strlist(document, "warnings", &manifest->warnings);
     run_summary_read(&manifest->run, json_object_get(document, "run"), arena);
     baseline_summary_read(&manifest->baseline, json_object_get(document, "production"), arena);
@@ -137,6 +168,8 @@ json_t *manifest_to_json(const struct manifest *manifest)
     json_object_set_new(document, "policy_flags", json_from_strlist(&manifest->policy_flags));
     json_object_set_new(document, "parts", json_from_strlist(&manifest->folders));
     json_object_set_new(document, "routes", json_from_strlist(&manifest->routes));
+    put_route_list(document, "surveyed", &manifest->surveyed);
+    put_route_list(document, "aimed", &manifest->aimed);
     json_object_set_new(document, "warnings", json_from_strlist(&manifest->warnings));
     json_object_set_new(document, "run", run_summary_to_json(&manifest->run));
     if (manifest->baseline.commit)

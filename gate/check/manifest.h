@@ -1,6 +1,7 @@
 /* A recording's run.json: what was run, under which flags, and each round's metrics. */
 #pragma once
 
+#include "gate/analysis/route_survey.h"
 #include "gate/result/run_summary.h"
 #include "stats/model/design.h"
 
@@ -34,6 +35,8 @@ struct manifest {
     struct strlist edited_names; /* in recordings without change.json */
     struct strlist folders;      /* of the measures that were recorded */
     struct strlist routes;       /* of the capture, whether or not a round reached them */
+    struct route_list surveyed;  /* each has a rough profile of its own, in this order */
+    struct route_list aimed;     /* each has rounds of its own, in folders of this order */
     struct strlist warnings;
     struct run_summary run;
     struct baseline_summary baseline;
@@ -49,7 +52,9 @@ void manifest_read(struct manifest *manifest, const json_t *document);
 json_t *manifest_to_json(const struct manifest *manifest);
 void manifest_release(struct manifest *manifest);
 
-/* Copies its text. */
+/* These two copy their text. The list is one of the manifest's. */
+void manifest_add_route(struct manifest *manifest, struct route_list *list,
+                        struct route_share route);
 void manifest_add_value(struct manifest *manifest, struct round_value value);
 /* Adds the numbers in {"ROUTE": {"KEY": number}}, which may be NULL. */
 void manifest_add_routes(struct manifest *manifest, size_t round, enum side side, json_t *routes);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "gate/check/aim.h"
 #include "gate/check/counting.h"
 #include "gate/check/identical_builds.h"
 #include "gate/check/round_metrics.h"
@@ -163,8 +164,17 @@ static int run_round(void *context, struct pass *pass, struct error *err)
 {
     struct measure_run *run = context;
     struct round_result results[SIDE_COUNT] = {0};
-    int status = round_run(&run->spec, &pass->budget, results, err);
+    struct route_windows routes = {0};
+    struct round_spec spec = run->spec;
 
+    aim_plan_round(run->experiment, pass, &routes);
+    spec.routes = &routes;
+
+    int status = round_run(&spec, &pass->budget, results, err);
+
+    if (status == 0)
+        status = aim_take_round(run->experiment, pass, &routes, err);
+    route_windows_release(&routes);
     if (status == 0)
         status = take_round(run, pass, results, err);
     for (int side = 0; side < SIDE_COUNT; side++)

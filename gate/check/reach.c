@@ -60,7 +60,14 @@ static void describe_shrinking(struct result *result, const char *route,
                 &result->arena, "this may be less work, as the answers of %s shrank", route);
 }
 
-static void describe_routes(struct result *result, const struct recordings *recordings)
+static bool escaped_survey(const struct manifest *manifest, const char *route)
+{
+    return manifest->surveyed.count > 0 &&
+           route_list_find(&manifest->surveyed, route) == manifest->surveyed.count;
+}
+
+static void describe_routes(struct result *result, const struct recordings *recordings,
+                            bool has_edits)
 {
     const struct strlist *routes = &recordings->items->manifest.routes;
     double all = 0, failing = 0;
@@ -80,6 +87,11 @@ static void describe_routes(struct result *result, const struct recordings *reco
             failing += requests;
         } else {
             describe_shrinking(result, route, &totals);
+            if (has_edits && escaped_survey(&recordings->items->manifest, route))
+                result_add_unmeasured(
+                    result, (struct unmeasured){UNMEASURED_ROUTE_ALONE, route,
+                                                "it gave errors without the other routes, or the "
+                                                "time for playing each alone ran out"});
         }
     }
     /* A handler that fails at once is in the profiles, and has still not done its work. */
@@ -87,7 +99,8 @@ static void describe_routes(struct result *result, const struct recordings *reco
         result->production->coverage = fmin(result->production->coverage, 1 - failing / all);
 }
 
-void reach_describe(struct result *result, const struct recordings *recordings)
+void reach_describe(struct result *result, const struct recordings *recordings,
+                    const struct change_record *change)
 {
     double writes =
         json_get_number(json_object_get(result->run.traffic, "reasons"), WRITES_ARE_OFF);
@@ -99,5 +112,5 @@ void reach_describe(struct result *result, const struct recordings *recordings)
         result_add_unmeasured(
             result, (struct unmeasured){"writes", name, "they are sent only with 'writes: true'"});
     }
-    describe_routes(result, recordings);
+    describe_routes(result, recordings, change->edit_count > 0);
 }

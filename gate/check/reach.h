@@ -4,4 +4,5 @@
 #include "gate/check/recording_analysis.h"
 
 /* For a result that has been analysed. It cannot change the verdict. */
-void reach_describe(struct result *result, const struct recordings *recordings);
+void reach_describe(struct result *result, const struct recordings *recordings,
+                    const struct change_record *change);

@@ -13,6 +13,7 @@
 
 #define MANIFEST "run.json"
 #define PRODUCTION "production"
+#define ROUTES "routes"
 #define SOAK "soak"
 #define PHASES "phases"
 
@@ -22,7 +23,8 @@ static void list_own_paths(const char *folder, struct strlist *paths)
                                         CALLS_FILE,       MACHINE_CODE_FILE,
                                         RECORDING_COUNTS, RECORDING_CONFIRMATION,
                                         PRODUCTION,       SOAK,
-                                        PHASES,           MANIFEST};
+                                        PHASES,           ROUTES,
+                                        RECORDING_SURVEY, MANIFEST};
 
     for (const struct measure_type *type = measure_types; type->name; type++)
         if (type->folder)
@@ -118,13 +120,23 @@ int recording_open(struct recording *recording, const char *folder, struct error
     return error_hint(err, "see why that job failed, and run it again");
 }
 
+static void note_if_recorded(struct recording *recording, const char *name)
+{
+    AUTO_FREE char *folder = path_join(recording->folder, name);
+
+    if (folder_exists(folder))
+        strlist_addf_once(&recording->manifest.folders, "%s", name);
+}
+
 int recording_finish(struct recording *recording, struct error *err)
 {
-    for (const struct measure_type *type = measure_types; type->name; type++) {
-        AUTO_FREE char *folder = type->folder ? path_join(recording->folder, type->folder) : NULL;
+    for (const struct measure_type *type = measure_types; type->name; type++)
+        if (type->folder)
+            note_if_recorded(recording, type->folder);
+    for (size_t i = 0; i < recording->manifest.aimed.count; i++) {
+        AUTO_FREE char *folder = recording_route_folder(i, "cpu");
 
-        if (folder && folder_exists(folder))
-            strlist_addf_once(&recording->manifest.folders, "%s", type->folder);
+        note_if_recorded(recording, folder);
     }
     recording->manifest.is_whole = true;
     return save_manifest(recording, err);
@@ -178,6 +190,28 @@ int recording_list_rounds(const struct recording *recording, const char *measure
     AUTO_FREE char *folder = side_folder(recording, measure, side);
 
     return list_if_present(folder, replicates, err);
+}
+
+int recording_load_survey(const struct recording *recording, const struct policy_settings *policy,
+                          struct route_survey *survey, struct error *err)
+{
+    struct selection selection = {"cpu", .ignore = policy->ignore, .renames = policy->renames};
+    struct strlist profiles[SIDE_COUNT] = {0};
+    int status = 0;
+
+    for (enum side side = 0; side < SIDE_COUNT && status == 0; side++)
+        status = recording_list_rounds(recording, RECORDING_SURVEY, side, &profiles[side], err);
+    if (status == 0)
+        status =
+            route_survey_load(survey, &recording->manifest.surveyed, profiles, &selection, err);
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        strlist_release(&profiles[side]);
+    return status;
+}
+
+char *recording_route_folder(size_t index, const char *measure)
+{
+    return xasprintf(ROUTES "/%03zu/%s", index + 1, measure);
 }
 
 char *recording_soak_folder(const char *measure)

@@ -8,7 +8,9 @@
  *     MEASURE/base/001.pb.gz, MEASURE/candidate/001.pb.gz      one round each: cpu, alloc...
  *     machine-code.json           digests of the sampled native functions
  *     counts/base/, counts/candidate/      instructions, as a witness for a doubtful rise
- *     soak/MEASURE/candidate/     snapshots of a long-lived process that seemed to leak
+ *     survey/base/001.pb.gz       a rough profile of each route alone, numbered as in run.json
+ *     routes/001/cpu/base/        the rounds of each route that the replay was aimed at; counts/
+ * too soak/MEASURE/candidate/     snapshots of a long-lived process that seemed to leak
  *     phases/METRIC/TYPE/base/    profiles that name the cause of a rise in start-up and the like
  *     production/TYPE/            the baseline
  *     confirm/                    a recording of the fresh rounds on which suspects were tested
@@ -16,9 +18,11 @@
 #pragma once
 
 #include "gate/check/manifest.h"
+#include "gate/config/policy_settings.h"
 
 #define RECORDING_CONFIG "config.yml"
 #define RECORDING_COUNTS "counts"
+#define RECORDING_SURVEY "survey"
 #define RECORDING_CONFIRMATION "confirm"
 
 struct recording {
@@ -45,6 +49,12 @@ int recording_drop_folder(const struct recording *recording, const char *measure
 int recording_list_rounds(const struct recording *recording, const char *measure, enum side side,
                           struct strlist *replicates, struct error *err);
 
+/* Release the survey either way. The recording has one. */
+int recording_load_survey(const struct recording *recording, const struct policy_settings *policy,
+                          struct route_survey *survey, struct error *err);
+
+/* The folder, within a recording, of a measure of an aimed route. The caller frees it. */
+char *recording_route_folder(size_t index, const char *measure);
 /* The folder, within a recording, of a measure's soak. The caller frees it. */
 char *recording_soak_folder(const char *measure);
 /* Likewise, of the profiles of one `type` that explain a phase's metric. */

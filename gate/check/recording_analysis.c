@@ -119,6 +119,53 @@ static int add_measurement(struct contents *contents, const struct recordings *r
     return status;
 }
 
+static int list_route(const struct recording *recording, const char *route, const char *measure,
+                      struct strlist sides[SIDE_COUNT], struct error *err)
+{
+    size_t index = route_list_find(&recording->manifest.aimed, route);
+    AUTO_FREE char *folder = recording_route_folder(index, measure);
+
+    return index < recording->manifest.aimed.count ? list_sides(recording, folder, sides, err) : 0;
+}
+
+static int add_route(struct contents *contents, const struct recordings *recordings,
+                     struct route_share route, struct error *err)
+{
+    const struct recording *first = recordings->items;
+    struct measurement measurement = {"cpu", .machine_code_folder = first->folder, .route = route};
+    int status = 0;
+
+    for (size_t i = 0; i < contents->input.measurement_count; i++)
+        if (text_equal(contents->measurements[i].route.name, route.name))
+            return 0;
+    for (size_t i = 0; i < recordings->count && status == 0; i++)
+        status = list_route(&first[i], route.name, "cpu", measurement.replicates, err);
+    if (status == 0)
+        status = list_route(first, route.name, RECORDING_COUNTS, measurement.counts, err);
+    if (status == 0)
+        status = list_route(&contents->fresh, route.name, "cpu", measurement.fresh, err);
+    if (status == 0 && measurement.replicates[SIDE_CANDIDATE].count)
+        *ARRAY_PUSH(contents->measurements, contents->input.measurement_count,
+                    contents->measurement_capacity) = measurement;
+    else
+        measurement_release(&measurement);
+    return status;
+}
+
+/* Each shard chose its own routes, and those of one name are pooled. */
+static int add_routes(struct contents *contents, const struct recordings *recordings,
+                      struct error *err)
+{
+    for (size_t i = 0; i < recordings->count && contents->input.measurement_count > 0; i++) {
+        const struct route_list *aimed = &recordings->items[i].manifest.aimed;
+
+        for (size_t k = 0; k < aimed->count; k++)
+            if (add_route(contents, recordings, aimed->items[k], err) < 0)
+                return -1;
+    }
+    return 0;
+}
+
 static int load_change(const struct recording *recording, struct change_record *change,
                        struct error *err)
 {
@@ -169,6 +216,8 @@ static int list_contents(struct contents *contents, const struct recordings *rec
     for (const struct measure_type *type = measure_types; type->name; type++)
         if (type->folder && add_measurement(contents, recordings, type, err) < 0)
             return -1;
+    if (add_routes(contents, recordings, err) < 0)
+        return -1;
     input->measurements = contents->measurements;
     if (input->measurement_count == 0)
         return error_set(err, "'%s' holds no rounds to judge", recordings->items->folder);
@@ -264,6 +313,25 @@ static void mention_missing_counts(struct result *result)
                     "is installed: sudo apt-get install valgrind");
 }
 
+/* The survey decides nothing, so a damaged one only costs the report some lines. */
+static void describe_survey(struct result *result, const struct recordings *recordings,
+                            const struct change_record *change)
+{
+    struct policy policy = policy_resolve(recordings->policy, result->design, &result->arena);
+    struct route_survey survey = {0};
+    struct error err;
+
+    if (recordings->items->manifest.surveyed.count == 0)
+        return;
+    if (recording_load_survey(recordings->items, recordings->policy, &survey, &err) < 0) {
+        strlist_addf(&result->warnings, "cannot tell which routes pay: %s", err.message);
+    } else {
+        route_survey_describe(&survey, result);
+        route_survey_list_unaimed(&survey, change, policy.route_tolerance, result);
+    }
+    route_survey_release(&survey);
+}
+
 /* The counts of calls ended the run. Under other rules they may not fail, but nothing passed. */
 static void conclude_without_rounds(struct result *result, const struct recordings *recordings)
 {
@@ -307,7 +375,8 @@ int recordings_conclude(const struct recordings *recordings, struct change *chan
         status = phase_causes_name(result, recordings, contents.input.change, err);
     if (status == 0) {
         mention_missing_counts(result);
-        reach_describe(result, recordings);
+        describe_survey(result, recordings, contents.input.change);
+        reach_describe(result, recordings, contents.input.change);
         if (manifest->is_calibration)
             calibration_add(result);
         locations_make_relative(result, contents.input.change, change);

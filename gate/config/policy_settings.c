@@ -39,6 +39,10 @@ static const char *const inconclusive_choices[] = {"exit", "pass", "fail", NULL}
 #define LATENCY_TOLERANCE                                                                          \
     PERCENT(latency_tolerance), .check = check_tolerance, .example = "25%",                        \
                                 .help = "How far a route's latency may rise; 10% unless given"
+#define ROUTE_TOLERANCE                                                                            \
+    PERCENT(route_tolerance),                                                                      \
+        .check = check_resolution, .example = "20%",                                               \
+        .help = "How far edited code may raise the CPU of a route, however rare; 5% unless given"
 #define RESOLUTION                                                                                 \
     PERCENT(resolution), .check = check_resolution, .example = "5%",                               \
                          .help = "The rise of the service that a pass must rule out; unless "      \
@@ -78,6 +82,7 @@ const struct option policy_keys[] = {
      .check = check_tolerance,
      .help = "How much more of one core the service may use without requests; 1% unless given",
      .example = "5%"},
+    {.name = "route_tolerance", ROUTE_TOLERANCE},
     {.name = "resolution", RESOLUTION},
     {.name = "drift_from",
      .type = OPTION_TEXT,
@@ -122,6 +127,7 @@ const struct option policy_flags[] = {
     {.name = "floor", FLOOR},
     {.name = "total-tolerance", TOTAL_TOLERANCE},
     {.name = "latency-tolerance", LATENCY_TOLERANCE},
+    {.name = "route-tolerance", ROUTE_TOLERANCE},
     {.name = "resolution", RESOLUTION},
     {.name = "inconclusive", INCONCLUSIVE},
     {.name = "warn-only", WARN_ONLY},
@@ -143,6 +149,7 @@ void policy_override(struct policy_settings *settings, const struct policy_optio
     override(&settings->floor, given->floor);
     override(&settings->total_tolerance, given->total_tolerance);
     override(&settings->latency_tolerance, given->latency_tolerance);
+    override(&settings->route_tolerance, given->route_tolerance);
     override(&settings->resolution, given->resolution);
     override(&settings->inconclusive, given->inconclusive);
     settings->warn_only |= given->warn_only;

@@ -12,6 +12,7 @@ struct policy_settings {
     const char *startup_tolerance;
     const char *first_time_tolerance;
     const char *idle_tolerance;
+    const char *route_tolerance;
     const char *resolution;
     const char *drift_from;
     const char *drift_budget;

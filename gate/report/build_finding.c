@@ -167,6 +167,14 @@ static const char *describe_label(struct document *document, const json_t *label
                            *interval ? document_printf(document, " (%s)", interval) : "");
 }
 
+static const char *describe_route(struct document *document, const json_t *route)
+{
+    return document_printf(document, "%s %s of it (%s on its CPU)",
+                           format_name(document, json_get_text(route, "route")),
+                           units_percent(json_get_number(route, "part")).text,
+                           format_change(json_get_number(route, "change")).text);
+}
+
 static void add_list(struct document *document, const char *title, const json_t *list,
                      const char *(*describe)(struct document *document, const json_t *entry))
 {
@@ -220,6 +228,7 @@ void document_add_finding(struct document *document, const json_t *finding)
              document_printf(document, "Lands in (of the %s):", format_workload(document)),
              json_object_get(finding, "callees"), describe_callee);
     add_list(document, "Who pays:", json_object_get(finding, "labels"), describe_label);
+    add_list(document, "Routes that pay:", json_object_get(finding, "routes"), describe_route);
     /* Growth is called a leak only once that is sure. */
     if (meaning &&
         !(finding_is(finding, "suspect") && cost_words_of(document, finding)->kind == COST_GROWTH))

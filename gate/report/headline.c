@@ -211,8 +211,11 @@ static const char *trailer_target(struct document *document, const json_t *findi
         return type_of(finding)->name;
     if (function && !is_library_code(finding))
         return short_name_pattern(&document->arena, function);
-    return !function && route && text_equal(json_get_text(finding, "type"), "latency") ? route
-                                                                                       : "total";
+    const char *type = json_get_text(finding, "type");
+    bool is_of_route = text_equal(type, "latency") || text_equal(type, "route_cpu") ||
+                       json_get_flag(finding, "aimed");
+
+    return !function && route && is_of_route ? route : "total";
 }
 
 const char *format_trailer(struct document *document, const json_t *finding)

@@ -65,6 +65,7 @@ const char *format_reach(struct document *document)
     const char *text =
         add_names(document, replayed_share(document), "function", "Edited, but never seen running");
 
-    return add_idle_time(document,
-                         add_names(document, text, "route", "Not reached, or only failing"));
+    text = add_names(document, text, "route", "Not reached, or only failing");
+    text = add_names(document, text, "route_alone", "Judged only as part of the service");
+    return add_idle_time(document, text);
 }

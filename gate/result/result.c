@@ -73,6 +73,14 @@ const struct result_measure *result_find_measure(const struct result *result, co
     return NULL;
 }
 
+const struct result_measure *result_find_route(const struct result *result, const char *route)
+{
+    for (size_t i = 0; i < result->measure_count; i++)
+        if (text_equal(result->measures[i].route, route))
+            return &result->measures[i];
+    return NULL;
+}
+
 static struct verdict_reached decide(const struct result *result)
 {
     AUTO_FREE struct decision *decisions =

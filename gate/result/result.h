@@ -63,6 +63,12 @@ struct result_package {
     struct code_location caller; /* the own function that calls it, if any */
 };
 
+struct paying_route {
+    const char *route;
+    double part;   /* of the finding's rise */
+    double change; /* that this makes in the route's own CPU */
+};
+
 struct result_finding {
     enum finding_kind kind;
     const char *type;    /* a measure's name */
@@ -71,6 +77,7 @@ struct result_finding {
     const char *per;
     struct code_location location; /* without a function for the whole service or a route */
     const char *route;             /* or a label's value */
+    bool is_aimed; /* found on that route alone, so its costs are per request of it */
     struct estimate estimate;
     double service_cost; /* the baseline's, of which the rise is a share */
     double q;
@@ -86,6 +93,8 @@ struct result_finding {
     size_t callee_count;
     struct result_label *labels;
     size_t label_count;
+    struct paying_route *routes; /* the largest part first */
+    size_t route_count;
     const double *rounds[SIDE_COUNT];
     size_t round_count[SIDE_COUNT];
     struct production_impact production;
@@ -106,6 +115,7 @@ struct evidence {
 
 struct result_measure {
     const char *type;
+    const char *route; /* that was played alone; NULL for the mix */
     const char *unit;
     const char *per;
     bool has_total;
@@ -183,6 +193,9 @@ struct result_calibration {
     size_t budget_count;
 };
 
+/* A route that may run edited code, and that only the mixed rounds speak for. */
+#define UNMEASURED_ROUTE_ALONE "route_alone"
+
 struct unmeasured {
     const char *what; /* "writes", "route", "function" and so on */
     const char *name;
@@ -206,7 +219,7 @@ struct result {
 
     bool did_not_build[SIDE_COUNT]; /* why a check that failed has no verdict */
 
-    struct result_measure *measures; /* the first gives the total */
+    struct result_measure *measures; /* the first gives the total, and routes come last */
     size_t measure_count, measure_capacity;
     struct result_metric *metrics;
     size_t metric_count, metric_capacity;
@@ -246,6 +259,8 @@ void result_add_condition(struct result *result, struct decision condition);
 void result_add_unmeasured(struct result *result, struct unmeasured unmeasured);
 /* NULL if that type was not measured. */
 const struct result_measure *result_find_measure(const struct result *result, const char *type);
+/* NULL if that route was not measured alone. */
+const struct result_measure *result_find_route(const struct result *result, const char *route);
 
 /*
  * Sets the verdict from the decisions on the conditions, measures and metrics, and puts the

@@ -123,6 +123,13 @@ static void put_finding_details(json_t *object, const struct result_finding *fin
         json_put_text(label, "value", finding->labels[i].value);
         put_estimate(label, finding->labels[i].estimate);
     }
+    for (size_t i = 0; i < finding->route_count; i++) {
+        json_t *route = append_object(json_ensure_array(object, "routes"));
+
+        json_put_text(route, "route", finding->routes[i].route);
+        json_put_number(route, "part", finding->routes[i].part);
+        json_put_number(route, "change", finding->routes[i].change);
+    }
     for (int side = 0; side < SIDE_COUNT && finding->rounds[side]; side++)
         json_object_set_new(json_ensure_object(object, "rounds"),
                             side == SIDE_BASELINE ? "baseline" : "candidate",
@@ -163,6 +170,8 @@ static void put_finding(json_t *object, const struct result_finding *finding)
     put_tristate(object, "own", finding->is_own);
     if (finding->kind == FINDING_SUSPECT)
         json_put_flag(object, "confirmable", finding->is_confirmable);
+    if (finding->is_aimed)
+        json_put_flag(object, "aimed", true);
     if (finding->calls)
         call_details_put(finding->calls, object);
     put_finding_details(object, finding);
@@ -236,8 +245,12 @@ static void put_measures(json_t *object, const struct result *result)
     json_put_number(object, "resolution", first->resolution);
     put_sides(object, "replicates", first->replicates);
     put_sides(object, "samples", first->samples);
-    for (size_t i = 0; i < result->measure_count; i++)
-        put_measure(append_object(json_ensure_array(object, "measures")), &result->measures[i]);
+    for (const struct result_measure *at = first; at < first + result->measure_count; at++) {
+        if (at->route)
+            json_array_append_new(json_ensure_array(object, "aimed"), json_from_text(at->route));
+        else
+            put_measure(append_object(json_ensure_array(object, "measures")), at);
+    }
     for (size_t i = 0; i < result->metric_count; i++)
         put_metric(append_object(json_ensure_array(object, "series")), &result->metrics[i]);
     put_overview(object, &result->overview);

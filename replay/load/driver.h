@@ -10,6 +10,7 @@
 #include "replay/load/same_cpu.h"
 #include "util/process.h"
 
+struct route_requests;
 struct workload;
 
 /* One started build, as its driver sees it. All is borrowed until the client is closed. */
@@ -55,6 +56,8 @@ struct load_driver {
     int (*begin)(void *client, struct load_batch *batch, struct error *err);
     /* Plays one turn of a few milliseconds. It is called until the batch is done. */
     int (*play)(void *client, struct load_batch *batch, struct error *err);
+    /* Limits later batches to one route, or with NULL to none. NULL without a request list. */
+    void (*select)(void *client, const struct route_requests *requests);
     void (*close)(void *client);
 
     /* Fails unless the work was done, and equally. `base` may be NULL, and so may this. */

@@ -23,6 +23,7 @@ struct connection {
 
 struct http_client {
     const struct request_list *request_list;
+    const struct route_requests *selected; /* may be NULL */
     const struct http_client_options *options;
     const char *url;
     const struct transport *transport;
@@ -139,9 +140,30 @@ int http_client_log_in(struct http_client *client, struct error *err)
     return 0;
 }
 
+void http_client_select(struct http_client *client, const struct route_requests *requests)
+{
+    client->selected = requests;
+}
+
+static size_t index_at(const struct http_client *client, size_t position)
+{
+    const struct route_requests *selected = client->selected;
+
+    return selected ? selected->items[position % selected->count].entry
+                    : position % client->request_list->count;
+}
+
 static const struct request_list_entry *entry_at(const struct http_client *client, size_t position)
 {
-    return &client->request_list->entries[position % client->request_list->count];
+    return &client->request_list->entries[index_at(client, position)];
+}
+
+static bool starts_phase(const struct http_client *client, size_t position)
+{
+    const struct route_requests *selected = client->selected;
+
+    return selected ? selected->items[position % selected->count].starts_phase
+                    : entry_at(client, position)->starts_phase;
 }
 
 static struct curl_slist *join_headers(const struct http_client *client,
@@ -175,7 +197,7 @@ static double captured_time_ns(const struct http_client *client, size_t position
 static int64_t time_until_due_ns(const struct http_client *client, const struct turn *turn,
                                  size_t position)
 {
-    if (client->options->speed <= 0)
+    if (client->options->speed <= 0 || client->selected)
         return 0;
 
     double offset_ns = captured_time_ns(client, position) - captured_time_ns(client, turn->first);
@@ -318,15 +340,19 @@ static void assign_positions(struct http_client *client, size_t first)
 
 static int send_missing_sources(struct http_client *client, struct error *err)
 {
-    for (size_t index = 0; link_state_take_missing(client->link_state, &index);) {
+    const struct route_requests *selected = client->selected;
+    int status = 0;
+
+    client->selected = NULL;
+    for (size_t index = 0; status == 0 && link_state_take_missing(client->link_state, &index);) {
         struct turn turn = {
             .first = index, .phase_end = index + 1, .unanswered = 1, .start_ns = clock_now_ns()};
 
         assign_positions(client, index);
-        if (play_phase(client, &turn, err) < 0)
-            return -1;
+        status = play_phase(client, &turn, err);
     }
-    return 0;
+    client->selected = selected;
+    return status;
 }
 
 static int play_next_phase(struct http_client *client, struct turn *turn, size_t end,
@@ -335,10 +361,10 @@ static int play_next_phase(struct http_client *client, struct turn *turn, size_t
     size_t first = turn->phase_end;
 
     do {
-        link_state_schedule(client->link_state, turn->phase_end % client->request_list->count);
+        link_state_schedule(client->link_state, index_at(client, turn->phase_end));
         turn->phase_end++;
         turn->unanswered++;
-    } while (turn->phase_end < end && !entry_at(client, turn->phase_end)->starts_phase);
+    } while (turn->phase_end < end && !starts_phase(client, turn->phase_end));
     if (send_missing_sources(client, err) < 0)
         return -1;
     assign_positions(client, first);

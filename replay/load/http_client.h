@@ -10,6 +10,7 @@
 #include "replay/load/login.h"
 #include "replay/load/request_list.h"
 #include "replay/load/response_log.h"
+#include "replay/load/route_requests.h"
 #include "replay/traffic/target.h"
 #include "util/error.h"
 
@@ -40,6 +41,9 @@ int http_client_log_in(struct http_client *client, struct error *err);
  */
 int http_client_send(struct http_client *client, size_t first, size_t count,
                      struct response_log *response_log, struct error *err);
+
+/* From now on, positions count within these requests, which have no pace. NULL: the whole list. */
+void http_client_select(struct http_client *client, const struct route_requests *requests);
 
 /* Adds a warning if responses lacked values that later requests were to take from them. */
 void http_client_warn_about_links(const struct http_client *client, struct strlist *warnings);

@@ -11,6 +11,7 @@ enum { FIRST_ERROR_STATUS = 400 };
 
 struct http_load {
     const struct request_list *request_list;
+    size_t length; /* of what is selected from it */
     struct http_client *http_client;
 };
 
@@ -62,6 +63,7 @@ static int open_client(void **client, const struct workload *workload,
 
     *client = load;
     load->request_list = workload->request_list;
+    load->length = request_list_length(load->request_list);
     if (http_client_new(&load->http_client, load->request_list, target->url, &workload->http_client,
                         err) < 0)
         return -1;
@@ -74,9 +76,16 @@ static int play(void *client, struct load_batch *batch, struct error *err)
 
     batch->is_done = true;
     batch->operations = batch->count;
-    return http_client_send(load->http_client,
-                            batch->first % request_list_length(load->request_list), batch->count,
+    return http_client_send(load->http_client, batch->first % load->length, batch->count,
                             batch->response_log, err);
+}
+
+static void select_requests(void *client, const struct route_requests *requests)
+{
+    struct http_load *load = client;
+
+    load->length = requests ? requests->count : request_list_length(load->request_list);
+    http_client_select(load->http_client, requests);
 }
 
 static void close_client(void *client)
@@ -103,6 +112,7 @@ const struct load_driver http_driver = {
     .probe = probe,
     .open = open_client,
     .play = play,
+    .select = select_requests,
     .close = close_client,
     .check_work = check_work,
     .summarize_routes = response_log_summarize_routes,

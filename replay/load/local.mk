@@ -34,6 +34,8 @@ libreplay_a_SOURCES += \
 	replay/load/request_selection.h \
 	replay/load/response_log.c \
 	replay/load/response_log.h \
+	replay/load/route_requests.c \
+	replay/load/route_requests.h \
 	replay/load/same_cpu.c \
 	replay/load/same_cpu.h \
 	replay/load/settings.c \

@@ -22,6 +22,7 @@ struct policy policy_default(enum design design)
                            .floor = by_design[design].floor,
                            .total_tolerance = 0.01,
                            .latency_tolerance = 0.10,
+                           .route_tolerance = 0.05,
                            .resolution = by_design[design].resolution};
 }
 
@@ -43,14 +44,22 @@ const struct limit *policy_find_accept(const struct model *model, uint32_t funct
     return best;
 }
 
+/* A trailer speaks of the whole service, even where the profiles are of one route. */
+static double service_scale(const struct model *model)
+{
+    return model->input->route_share > 0 ? 1 / model->input->route_share : 1;
+}
+
 /*
  * A limit that was copied from one run must hold in the next, so only a clear excess breaks it. A
  * new function has no cost of its own, so its limit is a part of the service's.
  */
-static bool allow(struct comparison *comparison, double limit, struct estimate estimate)
+static bool allow(const struct decider *decider, double limit, struct estimate estimate)
 {
+    struct comparison *comparison = decider->comparison;
     bool is_new = estimate.baseline <= 0;
-    double cost = limit * (is_new ? comparison->cost[SIDE_BASELINE] : estimate.baseline);
+    double service = comparison->cost[SIDE_BASELINE] * service_scale(decider->model);
+    double cost = limit * (is_new ? service : estimate.baseline);
 
     if (is_new ? estimate.rise_low > cost : estimate.low > limit)
         return false;
@@ -102,11 +111,11 @@ static void allow_function(struct decider *decider, uint32_t function)
         NAN};
 
     if (!tolerance || !(excused.estimate.change <= tolerance->limit) ||
-        !allow(decider->comparison, tolerance->limit, excused.estimate)) {
+        !allow(decider, tolerance->limit, excused.estimate)) {
         if (!accept)
             return;
         note_use(decider, accept);
-        if (!allow(decider->comparison, accept->limit, excused.estimate))
+        if (!allow(decider, accept->limit, excused.estimate))
             return;
         excused.accept = accept;
     }
@@ -141,10 +150,10 @@ bool policy_allow_total(struct decider *decider)
     note_use(decider, accept);
 
     /* The total holds the rises that were allowed in functions too. */
-    double limit =
-        accept->limit + (comparison->total.baseline > 0 ? allowed / comparison->total.baseline : 0);
+    double limit = accept->limit * service_scale(decider->model) +
+                   (comparison->total.baseline > 0 ? allowed / comparison->total.baseline : 0);
 
-    if (!allow(comparison, limit, comparison->total))
+    if (!allow(decider, limit, comparison->total))
         return false;
     comparison->allowed = fmax(comparison->allowed - allowed, allowed);
     *ARRAY_PUSH(decider->excused, decider->excused_count, decider->excused_capacity) =

@@ -117,13 +117,27 @@ static bool changed_code_was_sampled(const struct model *model)
     return false;
 }
 
+/* In a route alone only edited code is tested, so it stands for its moved callees. */
+static bool is_in_small_route(const struct rise *rise)
+{
+    return rise->model->input->route_share > 0;
+}
+
+static bool is_small(const struct rise *rise)
+{
+    double scale = is_in_small_route(rise) ? rise->model->input->route_share : 1;
+
+    return rise_share(rise) * scale <= LARGEST_PLACEMENT_SHARE;
+}
+
 static bool looks_like_placement(const struct rise *rise)
 {
     const struct model *model = rise->model;
 
     return is_paired_time(model) && model->input->has_edits &&
-           (rise->subject.measure == MEASURE_TOTAL || !is_changed(model, rise->subject)) &&
-           (rise_share(rise) <= LARGEST_PLACEMENT_SHARE || !changed_code_was_sampled(model)) &&
+           (rise->subject.measure == MEASURE_TOTAL || !is_changed(model, rise->subject) ||
+            is_in_small_route(rise)) &&
+           (is_small(rise) || !changed_code_was_sampled(model)) &&
            rise_landing_in(rise, has_moved) >= EQUIVALENCE_PART * rise_size(rise);
 }
 
@@ -137,9 +151,7 @@ enum support unedited_is_placement(const struct rise *rise)
     if (model->counts && !counts_are_flat(rise))
         return UNSUPPORTED;
     if (model->counts)
-        return rise_share(rise) <= LARGEST_PLACEMENT_SHARE || model->input->edits_never_ran
-                   ? PROVEN
-                   : PLAUSIBLE;
+        return is_small(rise) || model->input->edits_never_ran ? PROVEN : PLAUSIBLE;
     if (rise->subject.measure != MEASURE_SELF || rise_is_confirmed_by_total(rise) ||
         follows_edit_nearby(rise))
         return UNSUPPORTED;

@@ -39,6 +39,7 @@ struct policy {
     double floor;           /* of the service's cost: a function's smaller rise never counts */
     double total_tolerance; /* of the service's cost */
     double latency_tolerance;
+    double route_tolerance;         /* of a route's CPU, for edited code in a route played alone */
     double resolution;              /* the rise of the service that a pass rules out */
     const struct limit *tolerances; /* the first that matches replaces `tolerance` */
     size_t tolerance_count;
@@ -87,6 +88,8 @@ struct comparison_input {
     const double (*production_shares)[FUNCTION_MEASURES];
     /* NULL, or the only functions to test, by name; "" stands for the total. */
     const struct strlist *only;
+    /* If the profiles are of one route alone, its part of the service's cost; else 0. */
+    double route_share;
     double miss_rate;      /* of a rise of the resolution passing at this look; 0: the usual 2.5% */
     bool is_same_code;     /* on both sides, so that nothing was renamed */
     bool is_decision_only; /* leaves attribution out, and so the findings */

@@ -179,6 +179,19 @@
 /* A further measure that cannot rule out a doubling has told nothing, which the report says. */
 #define UNINFORMATIVE_RISE 1.0
 
+/* Aiming the replay */
+
+/* The routes that are measured alone take this much of the false-alarm rate from the mix. */
+#define ROUTES_SHARE 0.2
+/* In a larger part of the service, the mixed rounds see a rise of twice the route tolerance. */
+#define RARE_ROUTE_SHARE 0.1
+/* More would leave each a window too short to tell anything. */
+#define MOST_AIMED_ROUTES 4
+/* Parts of a round's measuring time. The mix needs most, unless only routes are tested again. */
+#define ONE_ROUTE_TIME_SHARE 0.35
+#define SEVERAL_ROUTES_TIME_SHARE 0.5
+#define RETESTED_ROUTES_TIME_SHARE 0.8
+
 /* Metrics */
 
 /* No round's log ratio is taken to be steadier than this. */

@@ -38,6 +38,12 @@ static bool is_wanted(const struct model *model, const char *name)
     return !model->input->only || strlist_has(model->input->only, name);
 }
 
+/* A route's other code is left to the mixed rounds, where its part of the service decides. */
+static bool may_count(const struct model *model, uint32_t function)
+{
+    return model->input->route_share == 0 || model->facts[function].edit >= EDIT_DECLARATIONS;
+}
+
 /*
  * Expensive functions get more of the false-alarm rate, and those that cannot count get none. The
  * weights follow the sum of both sides, which is independent of the difference that is tested.
@@ -49,7 +55,8 @@ static double weight_of(const struct model *model, struct subject subject)
     double cost = costs_sum(moments[subject.measure].mean);
 
     if (function->kind != FUNCTION_NAMED || cost <= floor_of(model, subject) ||
-        !is_wanted(model, function->name) || model_shares_few_functions(model))
+        !is_wanted(model, function->name) || !may_count(model, subject.function) ||
+        model_shares_few_functions(model))
         return 0;
 
     double share = cost / costs_sum(model->noise.service);
@@ -92,8 +99,15 @@ void family_init(struct test_family *family, const struct model *model, enum dir
     }
     family->edited_factor = edited > 0 ? fmax((weights - edited) / edited, 1) : 1;
     weights += (family->edited_factor - 1) * edited;
-    if (model_has_total(model) && is_wanted(model, ""))
+    if (model->input->route_share > 0) {
+        struct moments total = model_total(model, NULL);
+
+        /* Cost that only moves within a route is no rise. Both tests must reject, so this is free.
+         */
+        family->least_q = test_total_alone(family, &total, 0);
+    } else if (model_has_total(model) && is_wanted(model, "")) {
         family->total_share = weights > 0 ? TOTAL_SHARE * share : share;
+    }
     /* The labels take as much again, and each label's own cost counts as one more function. */
     if (weights > 0)
         family->share =
@@ -195,7 +209,7 @@ static struct test_result test(const struct test_family *family, struct subject 
 
         double p = uncertainty_p(uncertainty, shift.to - bar);
 
-        outcome.q = adjust(family, subject, shift.to - shift.from, p, share);
+        outcome.q = fmax(adjust(family, subject, shift.to - shift.from, p, share), family->least_q);
     }
     return outcome;
 }

@@ -23,6 +23,7 @@ struct test_family {
     double share;         /* of FALSE_ALARM_RATE, for each unit of a function's weight */
     double edited_factor; /* on the weight of an edited function */
     double total_share;
+    double least_q;     /* of any function; above 0 where the total must confirm its change */
     double *tolerances; /* by function; NaN until one is looked up */
 };
 

@@ -24,6 +24,11 @@ double sequential_extension(double margin, double resolution)
     return CLAMP(pow(margin / (AMPLE_MARGIN * resolution), 2) - 1, LEAST_EXTENSION, MOST_EXTENSION);
 }
 
+bool sequential_is_hopeless(struct estimate estimate, double resolution, double progress)
+{
+    return estimate.low <= 0 && (estimate.high - estimate.low) / 2 * sqrt(progress) > resolution;
+}
+
 bool sequential_is_large_rise(double change, double limit)
 {
     return change > LARGE_RISE_LIMITS * limit;

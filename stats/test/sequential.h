@@ -37,6 +37,10 @@ bool sequential_is_due(struct sequential *sequential, size_t rounds, double prog
 /* As a share of the budget; 0 for none. `margin` is half the width of the total's interval. */
 double sequential_extension(double margin, double resolution);
 
+/* Whether the rest of the budget could not narrow an interval that holds no rise to `resolution`.
+ */
+bool sequential_is_hopeless(struct estimate estimate, double resolution, double progress);
+
 /* Whether an estimate is so far over its limit that it deserves more rounds, certain or not. */
 bool sequential_is_large_rise(double change, double limit);
 /* Whether the total is such a rise, which noise has left open, and so a suspect. */

@@ -173,6 +173,8 @@ def test_a_slow_start_fails_unless_it_is_accepted(tmp_path):
 
 def test_the_limit_of_an_accepted_route_holds(tmp_path):
     service = open_service(tmp_path, [entry(url="/"), entry(url="/slow")])
-    service.replace("service.c", "usleep(1000)", "usleep(20000)")
+    service.replace("service.c", "usleep(1000)", "usleep(20000), work(600000)")
     service.commit("Wait\n\nProfduel-Accept: GET /slow +5% one more field")
-    assert ("latency", "GET /slow") in failures(check(service, code=1))
+    assert {("latency", "GET /slow"), ("route_cpu", "GET /slow")} <= failures(
+        check(service, code=1)
+    )

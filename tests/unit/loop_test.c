@@ -7,10 +7,12 @@
 
 enum { FUNCTIONS = 10, REQUESTS = 1000, SAMPLE_NS = 100000 };
 #define ROUTE "GET /items"
+#define RARE_ROUTE "GET /rare"
 
 /* What the change does, as fractions. The first function is the edited one. */
 struct rises {
     double edited, total, latency, waiting, unedited;
+    double rare_edited, rare_unedited; /* in the rare route alone, and as parts of it */
 };
 
 /* Zero means the usual for the times, the samples and the measures. */
@@ -20,9 +22,10 @@ struct scenario {
     double swing;         /* the candidate is this much over and under, in turns */
     double edited_swing;  /* likewise, for the edited function */
     double latency_swing; /* likewise, for the latency and the waits of the first rounds */
+    double rare_swing;    /* likewise, for the rare route in the first rounds */
     double samples;       /* of each function in a round */
     int budget_seconds, round_ms;
-    bool is_strict, never_warms_up, has_long_capture, is_shard;
+    bool is_strict, never_warms_up, has_long_capture, is_shard, has_rare_route;
     const char *further_measure;
 };
 
@@ -107,6 +110,36 @@ static struct rises rises_in_round(const struct scenario *scenario, const struct
     return rises;
 }
 
+/* As the live source does, it chooses the route in the first round and plays it in later ones. */
+static int play_rare_route(struct fake *fake, struct pass *pass, struct error *err)
+{
+    const struct scenario *scenario = fake->scenario;
+    struct manifest *manifest = &pass->recording->manifest;
+    AUTO_FREE char *folder = recording_route_folder(0, "cpu");
+    struct rises given = is_fresh(pass) ? scenario->fresh : scenario->first;
+    double swing = is_fresh(pass) ? 0 : scenario->rare_swing;
+    struct rises rises = {FUNCTIONS * given.rare_edited,
+                          expm1(pass->budget.rounds_done % 2 ? swing : -swing),
+                          .unedited = FUNCTIONS * given.rare_unedited};
+    int status = 0;
+
+    if (pass->is_main && pass->budget.rounds_done == 1) {
+        manifest_add_route(manifest, &manifest->aimed, (struct route_share){RARE_ROUTE, 0.003});
+        return 0;
+    }
+    if (manifest->aimed.count == 0 || pass->is_route_settled[0])
+        return 0;
+    pass->routes_ns += pass->last_round_ns / 3;
+    for (enum side side = 0; side < SIDE_COUNT && status == 0; side++) {
+        struct profile *profile = draw_profile(fake, pass, side ? rises : (struct rises){0});
+
+        status = recording_add_round(pass->recording, folder, side, pass->budget.rounds_done,
+                                     &profile, 1, err);
+        profile_free(profile);
+    }
+    return status;
+}
+
 static int run_round(void *context, struct pass *pass, struct error *err)
 {
     struct fake *fake = context;
@@ -128,7 +161,8 @@ static int run_round(void *context, struct pass *pass, struct error *err)
             manifest_add_value(manifest, (struct round_value){round, side, ROUTE, "median_ns",
                                                               1e6 * (1 + rises.latency)});
     }
-    return 0;
+    return fake->scenario->has_rare_route && pass->type->is_cpu ? play_rare_route(fake, pass, err)
+                                                                : 0;
 }
 
 static int check_rounds(UNUSED void *context, UNUSED const struct pass *pass,
@@ -289,6 +323,42 @@ static const struct story {
      EARLY,
      "cpu ",
      "warming up"},
+    {"a harmless change to a rare route passes early",
+     {.noise = 0.002, .has_rare_route = true},
+     VERDICT_PASS,
+     EARLY,
+     "cpu "},
+    {"a rise in a rare route's edited code fails early",
+     {{.rare_edited = 0.1}, .has_rare_route = true},
+     VERDICT_REGRESSION,
+     EARLY,
+     "cpu "},
+    {"its unedited code is left to the mix",
+     {{.rare_unedited = 0.2}, .has_rare_route = true},
+     VERDICT_PASS,
+     ON_TIME,
+     "cpu "},
+    {"cost that moves within it is no rise",
+     {{.rare_edited = 0.08, .rare_unedited = -0.08}, .has_rare_route = true},
+     VERDICT_PASS,
+     EARLY,
+     "cpu "},
+    {"a hopelessly noisy route holds back no pass",
+     {.rare_swing = 0.5, .has_rare_route = true},
+     VERDICT_PASS,
+     EARLY,
+     "cpu "},
+    {"a suspect in a rare route is confirmed",
+     {{.rare_edited = 0.1}, {.rare_edited = 0.1}, .rare_swing = 0.15, .has_rare_route = true},
+     VERDICT_REGRESSION,
+     ON_TIME,
+     "cpu fresh-cpu ",
+     "confirmed on fresh rounds"},
+    {"a noisy mix gets back the time of the routes",
+     {.swing = 0.06, .rare_swing = 0.2, .is_strict = true, .has_rare_route = true},
+     VERDICT_PASS,
+     EXTENDED,
+     "cpu "},
     {"a slower route gets its waits recorded",
      {{.latency = 1, .waiting = 1}},
      VERDICT_REGRESSION,
@@ -354,7 +424,12 @@ struct counts {
 static struct counts simulate(const char *label, struct rises rises, double noise)
 {
     const char *wanted = getenv("PROFDUEL_SIMULATIONS");
-    struct scenario scenario = {rises, rises, noise, .samples = 2000, .round_ms = 3000};
+    struct scenario scenario = {rises,
+                                rises,
+                                noise,
+                                .samples = 2000,
+                                .round_ms = 3000,
+                                .has_rare_route = rises.rare_edited > 0};
     struct counts counts = {wanted ? (int)strtol(wanted, NULL, 10) : 30};
     struct random random = {2};
 
@@ -393,12 +468,23 @@ static void passing_early_does_not_lose_a_small_rise_in_edited_code(UNUSED void 
     assert_true(small.verdicts[VERDICT_REGRESSION] >= small.runs * 9 / 10);
 }
 
+static void aiming_keeps_the_false_alarm_rate_and_finds_a_rise_in_a_rare_route(UNUSED void **state)
+{
+    struct counts harmless =
+        simulate("half of both tolerances", (struct rises){0.015, .rare_edited = 0.025}, 0.02);
+    struct counts rare = simulate("10% of a rare route", (struct rises){.rare_edited = 0.1}, 0.02);
+
+    assert_true(harmless.verdicts[VERDICT_REGRESSION] <= (harmless.runs + 99) / 100);
+    assert_true(rare.verdicts[VERDICT_REGRESSION] >= rare.runs * 9 / 10);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_run_ends_as_it_should),
         cmocka_unit_test(looking_again_keeps_both_error_rates),
         cmocka_unit_test(passing_early_does_not_lose_a_small_rise_in_edited_code),
+        cmocka_unit_test(aiming_keeps_the_false_alarm_rate_and_finds_a_rise_in_a_rare_route),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
