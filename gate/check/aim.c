@@ -1,5 +1,7 @@
 #include "gate/check/aim.h"
 
+#include <math.h>
+
 #include "gate/analysis/policy.h"
 #include "stats/model/tuning.h"
 #include "util/clock.h"
@@ -31,13 +33,15 @@ static const char *name_of(const struct experiment *experiment, const struct rou
     return request_list_route_name(list_of(experiment), window->requests.route);
 }
 
+/* Rounded, so that run.json holds it exactly. */
 static double request_share(const struct request_list *list, uint32_t route)
 {
+    const double billion = 1e9;
     size_t count = 0;
 
     for (size_t i = 0; i < list->count; i++)
         count += list->entries[i].route == route;
-    return (double)count / (double)list->count;
+    return round(billion * (double)count / (double)list->count) / billion;
 }
 
 /* The commonest come first, in case time runs out, but writes last, since they change the state. */

@@ -77,7 +77,8 @@ static void settle_routes(struct pass *pass, const struct result *result, double
 
         pass->is_route_settled[i] |=
             route && (route->evidence.may_stop ||
-                      sequential_is_hopeless(route->total, route->resolution, progress));
+                      (!route->evidence.has_suspects &&
+                       sequential_is_hopeless(route->total, route->resolution, progress)));
     }
 }
 

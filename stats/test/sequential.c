@@ -26,7 +26,8 @@ double sequential_extension(double margin, double resolution)
 
 bool sequential_is_hopeless(struct estimate estimate, double resolution, double progress)
 {
-    return estimate.low <= 0 && (estimate.high - estimate.low) / 2 * sqrt(progress) > resolution;
+    return estimate.change < EQUIVALENCE_PART * resolution &&
+           (estimate.high - estimate.low) / 2 * sqrt(progress) > resolution;
 }
 
 bool sequential_is_large_rise(double change, double limit)
