@@ -7,6 +7,7 @@
 #include "replay/traffic/grpc.h"
 #include "replay/traffic/scrub_binary.h"
 #include "replay/traffic/scrub_grpc.h"
+#include "replay/traffic/scrub_pass.h"
 #include "replay/traffic/scrub_text.h"
 #include "replay/traffic/sensitive.h"
 #include "util/compression.h"
@@ -116,14 +117,23 @@ static bool blanks_files(const struct scrubber *scrubber)
     return !scrubber->rules.keeps_files && !scrub_is_kept(scrubber, "");
 }
 
+/* As the first part of the pair name=password, value=x does. */
+static bool names_a_secret(const struct scrubber *scrubber, const struct multipart_part *part)
+{
+    AUTO_FREE char *name = xstrndup(part->content, MIN_OF(part->size, LONGEST_NAME));
+
+    return field_is_pair_name(part->name) && scrub_is_secret(scrubber, name, "", 0);
+}
+
 static void clean_part(struct scrubber *scrubber, struct buffer *out,
-                       const struct multipart_part *part)
+                       const struct multipart_part *part, bool follows_secret_name)
 {
     if (*part->name && scrub_is_kept(scrubber, part->name))
         buffer_add(out, part->content, part->size);
     else if (part->is_file && blanks_files(scrubber))
         scrub_blank(scrubber, out, part->content, part->size);
-    else if (*part->name && scrub_is_secret(scrubber, part->name, part->content, part->size))
+    else if ((follows_secret_name && field_is_pair_value(part->name)) ||
+             (*part->name && scrub_is_secret(scrubber, part->name, part->content, part->size)))
         scrub_replace(scrubber, out, part->name, part->content, part->size);
     else
         clean_bytes(scrubber, out, &(struct request){0}, part->content, part->size);
@@ -135,6 +145,7 @@ static void clean_content(struct scrubber *scrubber, struct buffer *out,
     AUTO_FREE char *boundary = multipart_boundary(request_header(request, "Content-Type"));
     const char *end = at + size;
     struct multipart_part part;
+    bool follows_secret_name = false;
 
     if (!boundary) {
         if (request->target && blanks_files(scrubber) && is_file(request, at, size))
@@ -145,7 +156,8 @@ static void clean_content(struct scrubber *scrubber, struct buffer *out,
     }
     for (const char *head = at; multipart_next(&part, boundary, &at, end); head = at) {
         buffer_add(out, head, (size_t)(part.content - head));
-        clean_part(scrubber, out, &part);
+        clean_part(scrubber, out, &part, follows_secret_name);
+        follows_secret_name = names_a_secret(scrubber, &part);
     }
 }
 

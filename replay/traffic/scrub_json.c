@@ -133,6 +133,20 @@ static void follow_json_bracket(struct pass *pass, struct json_place *place)
     pass_copy_up_to(pass, pass->at + 1);
 }
 
+/* Just after a value: as in ["--password", "x"], a secret option makes the next one secret. */
+static void note_option(const struct pass *pass, struct json_place *place,
+                        const struct raw_value *value)
+{
+    struct raw_parser parser = {.at = pass->at, .end = pass->end};
+
+    if (value->kind == RAW_STRING && text_starts_with(value->text, "--") &&
+        !strpbrk(value->text, "= ") && raw_take(&parser, ',') && raw_peek(&parser) == '"' &&
+        parser.end - parser.at > 1 && parser.at[1] != '-' &&
+        scrub_is_secret(pass->scrubber, value->text, "", 0))
+        place->pair_value = parser.at;
+    raw_parser_release(&parser);
+}
+
 void pass_clean_json(struct pass *pass)
 {
     struct json_place place = {.key = ""};
@@ -159,6 +173,7 @@ void pass_clean_json(struct pass *pass)
             pass_copy_up_to(pass, stop);
         } else {
             clean_json_value(pass, &place, value, stop);
+            note_option(pass, &place, value);
             open_key = NULL;
         }
     }

@@ -19,6 +19,9 @@ enum {
     LONGEST_REMEMBERED = 512
 };
 
+/* SQL sets a password with IDENTIFIED BY. */
+#define IDENTIFIED "IDENTIFIED "
+
 static void clean(struct pass *pass);
 
 bool scrub_is_kept(const struct scrubber *scrubber, const char *name)
@@ -182,7 +185,7 @@ static bool ends_in_one_of(const char *name, const char *const *endings)
 bool field_is_pair_name(const char *name)
 {
     return ends_in_one_of(name, (const char *const[]){"name", "key", "field", "label", NULL}) ||
-           http_list_has("id, type, header", name);
+           http_list_has("id, type, header, path", name);
 }
 
 bool field_is_pair_value(const char *name)
@@ -318,7 +321,11 @@ static void clean_bare_value(struct pass *pass, const char *name, const char *wo
         line--;
 
     bool starts_line = line == pass->start || line[-1] == '\n';
-    const char *stop = find_any(value, pass->end, starts_line ? "\r\n" : "\r\n ,;&})<\"");
+    AUTO_FREE char *start = xstrndup(value, MIN_OF((size_t)(pass->end - value), LONGEST_NAME));
+
+    value += credential_scheme_length(name, start);
+
+    const char *stop = find_any(value, pass->end, starts_line ? "\r\n" : "\r\n ,;&})<\"'");
     bool is_text = stop > value && stop - value <= 2 && (*value == '|' || *value == '>');
 
     if (starts_line && (is_text || stop == value)) {
@@ -362,6 +369,8 @@ static void clean_field(struct pass *pass, const char *word, char before)
 
     if (pass->end - mark > 2 && memcmp(mark, " = ", 3) == 0)
         mark++;
+    if (pass->end - mark > 3 && memcmp(mark, " =>", 3) == 0)
+        mark++;
     if (before == '<')
         tag_end = memchr(mark, '>', MIN_OF((size_t)(pass->end - mark), LONGEST_NAME));
     /* XML that is escaped within XML. */
@@ -373,8 +382,9 @@ static void clean_field(struct pass *pass, const char *word, char before)
     if (!tag_end && *mark != '=' && *mark != ':')
         return;
 
+    bool is_arrow = *mark == '=' && mark + 1 < pass->end && mark[1] == '>';
     const char *value = *pass->at == '=' ? mark + 1 : skip_blanks(mark + 1, pass->end);
-    const char *quote = *mark == ':' ? skip_spaces(value, pass->end) : value;
+    const char *quote = *mark == ':' || is_arrow ? skip_spaces(value + is_arrow, pass->end) : value;
 
     form_decode(&name, word, (size_t)(pass->at - word));
     if (tag_end) {
@@ -388,6 +398,47 @@ static void clean_field(struct pass *pass, const char *word, char before)
     } else if (!pass->is_graphql && mark + 1 < pass->end && isspace((unsigned char)mark[1])) {
         clean_bare_value(pass, name.data, word, value);
     }
+}
+
+/* Just after a word and before a space: --password x, PASSWORD 'x', -u me:x or Bearer x. */
+static void clean_argument(struct pass *pass, const char *word)
+{
+    AUTO_FREE char *name = xstrndup(word, (size_t)(pass->at - word));
+    const char *start = skip_blanks(pass->at, pass->end);
+    bool is_quoted = start < pass->end && (*start == '\'' || *start == '"');
+    const char *stop = is_quoted ? find_closing_quote(start++, pass->end)
+                                 : find_any(start, pass->end, " \r\n,;'\"<");
+    size_t size = (size_t)(stop - start);
+    bool is_secret = false;
+
+    if (size == 0 || *start == '-' || scrub_is_kept(pass->scrubber, name))
+        return;
+    if (http_list_has("-u, --user", name))
+        is_secret = memchr(start, ':', size) != NULL;
+    else if (http_list_has("Bearer, Basic", name))
+        is_secret = value_looks_random(start, size) || value_looks_generated(start, size);
+    else if (is_quoted && http_list_has("by", name))
+        is_secret = word - pass->start >= (ptrdiff_t)strlen(IDENTIFIED) &&
+                    strncasecmp(word - strlen(IDENTIFIED), IDENTIFIED, strlen(IDENTIFIED)) == 0;
+    else if (is_quoted || text_starts_with(name, "--"))
+        is_secret = scrub_is_secret(pass->scrubber, name, start, size);
+    if (!is_secret)
+        return;
+    pass_copy_up_to(pass, start);
+    replace_up_to(pass, stop, name);
+}
+
+/* Just after a segment of a path, and before a slash. */
+static void clean_next_segment(struct pass *pass, const char *word)
+{
+    AUTO_FREE char *name = xstrndup(word, (size_t)(pass->at - word));
+    const char *stop = find_any(pass->at + 1, pass->end, "/?#;& \r\n\"'<");
+
+    if (!path_segment_is_secret(name, pass->at + 1, (size_t)(stop - pass->at - 1)) ||
+        scrub_is_kept(pass->scrubber, name))
+        return;
+    pass_copy_up_to(pass, pass->at + 1);
+    replace_up_to(pass, stop, "a path");
 }
 
 /* Just after a URL's scheme. */
@@ -436,8 +487,12 @@ static void clean_text(struct pass *pass)
             continue;
         if (pass->end - stop > 3 && memcmp(stop, "://", 3) == 0)
             clean_user_info(pass);
+        else if (before == '/' && *stop == '/' && (word - pass->start < 2 || word[-2] != '<'))
+            clean_next_segment(pass, word);
         else
             clean_field(pass, word, before);
+        if (pass->at == stop && *stop == ' ')
+            clean_argument(pass, word);
     }
 }
 

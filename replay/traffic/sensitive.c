@@ -13,6 +13,13 @@ static const char *const sensitive_names[] = {
     "*password*",
     "*passwd*",
     "*passphrase*",
+    "*passwort*",
+    "*kennwort*",
+    "*wachtwoord*",
+    "*motdepasse*",
+    "*contrase?a*",
+    "*contraseña*",
+    "*senha",
     "*passcode*",
     "*secret",
     "*secrets",
@@ -84,6 +91,9 @@ static const char *const sensitive_names[] = {
     "*smscode",
     "*pincode",
     "*devicecode",
+    "*onetimecode",
+    "*taxid",
+    "*nationalid",
     "*securityanswer",
     "*secretanswer",
     "*accountnumber",
@@ -96,25 +106,23 @@ static const char *const sensitive_names[] = {
     "*cvc2",
     "oauthverifier",
     "iban",
-    "pw",
-    "psw",
-    "pass",
-    "pin",
-    "otp",
-    "totp",
     "sid",
     "sig",
-    "ssn",
     "signature256",
     "xhubsignature256",
     NULL,
 };
+/* Too short to be looked for within a word, but telling as a name's last one. */
+#define SENSITIVE_LAST_WORDS "pw, psw, pass, pin, otp, totp, ssn"
+/* Anywhere else in a name, as in "token_type" and "token_v2", they leave it to the value. */
+#define TELLING_WORDS "token, tokens, secret, signature, auth, credential, priv, private"
 /* Cursors, which a replay needs as they are. */
-static const char *const harmless_names[] = {"*pagetoken", "*nexttoken", "*continuationtoken",
-                                             "*paginationtoken", NULL};
+static const char *const harmless_names[] = {
+    "*pagetoken", "*nexttoken", "*continuationtoken", "*paginationtoken", "*boardingpass",
+    "*mappin",    NULL};
 /* A cache's key or a coupon's code as often as a credential; the value decides. */
 static const char *const ambiguous_names[] = {"*key", "code",     "ticket", "*grant", "access",
-                                              "sas",  "*license", "seed",   NULL};
+                                              "sas",  "*license", "seed",   "appid",  NULL};
 static const char *const harmless_keys[] = {
     "*idempotencykey", "*websocketkey", "*publickey",  "*cachekey",  "*partitionkey", "*sortkey",
     "*primarykey",     "*foreignkey",   "*routingkey", "*objectkey", "*rowkey",       NULL};
@@ -138,6 +146,42 @@ static const char *last_part(const char *name)
         if (strchr(".[:", *name) && isalpha((unsigned char)name[1]))
             last = name + 1;
     return last;
+}
+
+/* Takes the next run of letters, which a capital after a small letter ends. False at the end. */
+static bool take_word(const char **name, char word[static LONGEST_NAME])
+{
+    const char *at = *name;
+    size_t length = 0;
+
+    while (*at && !isalpha((unsigned char)*at))
+        at++;
+    if (!*at)
+        return false;
+    do
+        word[length++] = *at++;
+    while (length < LONGEST_NAME - 1 && isalpha((unsigned char)*at) &&
+           !(islower((unsigned char)at[-1]) && isupper((unsigned char)*at)));
+    word[length] = '\0';
+    *name = at;
+    return true;
+}
+
+static bool last_word_is_in(const char *name, const char *words)
+{
+    char word[LONGEST_NAME] = "";
+
+    while (take_word(&name, word))
+        continue;
+    return *word && http_list_has(words, word);
+}
+
+static bool has_word_in(const char *name, const char *words)
+{
+    for (char word[LONGEST_NAME]; take_word(&name, word);)
+        if (http_list_has(words, word))
+            return true;
+    return false;
 }
 
 bool value_looks_random(const char *value, size_t size)
@@ -197,6 +241,22 @@ static bool may_be_credential(const char *name, const char *value, size_t size)
            (!has_parts && size >= SHORTEST_MIXED && digits > 0 && letters > 0);
 }
 
+/* A UUID, a path or a URL under a telling name is as a rule an id, which a replay needs. */
+static bool looks_like_token(const char *value, size_t size)
+{
+    AUTO_FREE char *text = size ? xstrndup(value, size) : NULL;
+
+    return text && !value_is_uuid(text) && *text != '/' && !strchr(text, ':') &&
+           (value_looks_random(value, size) || value_looks_generated(value, size));
+}
+
+bool path_segment_is_secret(const char *before, const char *segment, size_t size)
+{
+    return has_word_in(before,
+                       "reset, verify, confirm, activate, unsubscribe, magic, invite, token") &&
+           looks_like_token(segment, size);
+}
+
 bool name_is_ambiguous(const char *name)
 {
     char last[LONGEST_NAME];
@@ -212,11 +272,11 @@ bool name_is_sensitive(const char *name, const char *value, size_t value_size)
 
     simplify(whole, name, "");
     simplify(last, last_part(name), "");
-    if (patterns_match(sensitive_names, whole) ||
+    if (patterns_match(sensitive_names, whole) || last_word_is_in(name, SENSITIVE_LAST_WORDS) ||
         (last_part(name) != name && patterns_match(sensitive_names, last)))
         return !patterns_match(harmless_names, whole);
     if (!name_is_ambiguous(name))
-        return false;
+        return has_word_in(last_part(name), TELLING_WORDS) && looks_like_token(value, value_size);
     /* A vendor's header, such as X-Acme-Key. */
     return (strrchr(name, '-') && strcasecmp(strrchr(name, '-'), "-key") == 0) ||
            may_be_credential(last, value, value_size);
@@ -314,6 +374,17 @@ size_t recovery_phrase_length(const char *text, size_t size, const char *separat
     return words >= FEWEST_WORDS ? length : 0;
 }
 
+/* As the United States write a social security number. */
+static size_t social_security_length(const char *text, size_t size)
+{
+    static const char form[] = "000-00-0000";
+
+    for (size_t i = 0; i < strlen(form); i++)
+        if (i >= size || (form[i] == '-' ? text[i] != '-' : !isdigit((unsigned char)text[i])))
+            return 0;
+    return run_length(text, size, "-") == strlen(form) ? strlen(form) : 0;
+}
+
 size_t token_length(const char *text, size_t size)
 {
     static const struct {
@@ -321,28 +392,33 @@ size_t token_length(const char *text, size_t size)
         const char *punctuation;
         size_t shortest;
     } kinds[] = {
-        {"AKIA", "", 20},       {"ASIA", "", 20},
-        {"AIza", "-_", 39},     {"ghp_", "_", 30},
-        {"gho_", "_", 30},      {"ghs_", "_", 30},
-        {"ghu_", "_", 30},      {"github_pat_", "_", 30},
-        {"glpat-", "-_", 24},   {"sk_live_", "_", 20},
-        {"sk_test_", "_", 20},  {"rk_live_", "_", 20},
-        {"sk-", "-_", 40},      {"xoxb-", "-", 20},
-        {"xoxp-", "-", 20},     {"ya29.", "-_.", 30},
-        {"npm_", "_", 40},      {"xoxa-", "-", 20},
-        {"xoxs-", "-", 20},     {"xapp-", "-", 20},
-        {"whsec_", "_+/=", 24}, {"SG.", "-_.", 40},
-        {"shpat_", "_", 30},    {"hf_", "_", 30},
-        {"dop_v1_", "_", 40},   {"pypi-", "-_", 40},
-        {"glrt-", "-_", 24},    {"dckr_pat_", "-_", 24},
-        {"GOCSPX-", "-_", 24},  {"hvs.", "-_.", 24},
-        {"sq0atp-", "-_", 24},  {"AGE-SECRET-KEY-", "-", 40},
-        {"xprv", "", 100},
+        {"AKIA", "", 20},         {"ASIA", "", 20},
+        {"AIza", "-_", 39},       {"ghp_", "_", 30},
+        {"gho_", "_", 30},        {"ghs_", "_", 30},
+        {"ghu_", "_", 30},        {"github_pat_", "_", 30},
+        {"glpat-", "-_", 24},     {"sk_live_", "_", 20},
+        {"sk_test_", "_", 20},    {"rk_live_", "_", 20},
+        {"sk-", "-_", 40},        {"xoxb-", "-", 20},
+        {"xoxp-", "-", 20},       {"ya29.", "-_.", 30},
+        {"npm_", "_", 40},        {"xoxa-", "-", 20},
+        {"xoxs-", "-", 20},       {"xapp-", "-", 20},
+        {"whsec_", "_+/=", 24},   {"SG.", "-_.", 40},
+        {"shpat_", "_", 30},      {"hf_", "_", 30},
+        {"dop_v1_", "_", 40},     {"pypi-", "-_", 40},
+        {"glrt-", "-_", 24},      {"dckr_pat_", "-_", 24},
+        {"GOCSPX-", "-_", 24},    {"hvs.", "-_.", 24},
+        {"sq0atp-", "-_", 24},    {"AGE-SECRET-KEY-", "-", 40},
+        {"xprv", "", 100},        {"$2a$", "$./", 59},
+        {"$2b$", "$./", 59},      {"$2y$", "$./", 59},
+        {"$argon2", "$=,+/", 50}, {"$6$", "$=./", 90},
+        {"pbkdf2_", "_$+/=", 50},
     };
     enum { SHORTEST_JWT = 24 };
 
     if (starts_with(text, size, "-----BEGIN "))
         return private_key_length(text, size);
+    if (size > 0 && isdigit((unsigned char)*text))
+        return social_security_length(text, size);
     /* The base64 of '{"'. Without the dots it is just JSON, such as a cursor. */
     if (starts_with(text, size, "eyJ")) {
         size_t length = run_length(text, size, "-_.");

@@ -93,6 +93,22 @@ static void secrets_in_bodies_are_replaced_once(UNUSED void **state)
          "alice\x12\x0ek3J9xP2mQ7vL4z2\x01",
          "\n\x05"
          "alice\x12\x0escrubbed-1xxxx2\x01"},
+        {"db_pass=a&cardPin=1&user%5Bpass1%5D=b&passwort=c",
+         "db_pass=scrubbed-1&cardPin=scrubbed-2&user%5Bpass1%5D=scrubbed-3&passwort=scrubbed-4"},
+        {"token_v2=k3J9xP2mQ7vL4zR8&token_type=bearer", "token_v2=scrubbed-1&token_type=bearer"},
+        {"/verify-email/k3J9xP2mQ7vL4zR8?a=1", "/verify-email/scrubbed-1?a=1"},
+        {"-H 'Authorization: Basic YTpi' -u me:x --token y -v",
+         "-H 'Authorization: Basic scrubbed-1' -u scrubbed-2 --token scrubbed-3 -v"},
+        {"sent Bearer k3J9xP2mQ7vL4zR8, 078-05-1120", "sent Bearer scrubbed-1, scrubbed-2"},
+        {"PASSWORD 'a b'; identified by 'c'", "PASSWORD 'scrubbed-1'; identified by 'scrubbed-2'"},
+        {"array('pwd' => 'a')", "array('pwd' => 'scrubbed-1')"},
+        {"[\"a\", \"--token\", \"x\", \"y\"]", "[\"a\", \"--token\", \"scrubbed-1\", \"y\"]"},
+        {"[{\"path\":\"/pin\",\"value\":\"x\"}]", "[{\"path\":\"/pin\",\"value\":\"scrubbed-1\"}]"},
+        {"h $2b$12$R9h/cIPz0gi.URNNX3kh2OPST9/PgBkqquzi.Ss7KIUgO2t0jWMUW", "h scrubbed-1"},
+        {"--b\r\nContent-Disposition: form-data; name=\"name\"\r\n\r\npin\r\n"
+         "--b\r\nContent-Disposition: form-data; name=\"value\"\r\n\r\nx\r\n--b--\r\n",
+         "--b\r\nContent-Disposition: form-data; name=\"name\"\r\n\r\npin\r\n"
+         "--b\r\nContent-Disposition: form-data; name=\"value\"\r\n\r\nscrubbed-1\r\n--b--\r\n"},
         {"k -----BEGIN PRIVATE KEY-----\nAA\n-----END PRIVATE KEY-----\n", "k scrubbed-1\n"},
         {"--b\r\nContent-Disposition: form-data; name=\"secret\"\r\n\r\nx\r\n--b--\r\n",
          "--b\r\nContent-Disposition: form-data; name=\"secret\"\r\n\r\nscrubbed-1\r\n--b--\r\n"},
@@ -114,6 +130,9 @@ static void everything_else_keeps_its_bytes(UNUSED void **state)
         "key=user:17:cart&cache_key=a1b2c3d4e5f6&to=me@shop.test&from=10.0.0.1&code=404",
         "mutation M($pin: Int) {\n login(pin: $pin) {\n token: t }}",
         "thanks for the quick reply and for all the help with our new order from last week",
+        "spin=1&bypass=2&boarding_pass=3&token_id=41111111-1111-1111-8111-111111111111",
+        "/items/k3J9xP2mQ7vL4zR8/reset/password?d=2024-05-01",
+        "the bearer of a basic password reset, sorted by 'name' -u me --token --dry-run",
         "<a b='c'>\xff\x01</a> http://shop.test/a@b",
     };
 
