@@ -7,7 +7,7 @@
 /* Turns take longer than the rest of the warm-up, where both sides work at once. */
 enum { MOST_TURNS = 32 };
 /* A profiler that upsets the JIT is primed after the first pass, and that must still be early. */
-enum { JIT_WARMUP_DIVISOR = 4 };
+enum { JIT_WARMUP_DIVISOR = 2 };
 
 size_t first_pass_length(const struct workload *workload, size_t turn_requests)
 {
@@ -34,15 +34,18 @@ int first_pass_play(struct turns *turns, size_t requests, struct round_result *c
 {
     struct round_result played[SIDE_COUNT] = {0};
     struct cpu_meter meters[SIDE_COUNT] = {0};
+    size_t position = turns->position;
 
     if (requests == 0)
         return 0;
     for (size_t i = 0; i < turns->count; i++)
         cpu_meter_start(&meters[i], &turns->instances[i]);
+    turns->position = 0;
 
     int status =
         turns_play(turns, requests, 0, (struct round_result *[]){&played[0], &played[1]}, err);
 
+    turns->position += position;
     for (size_t i = 0; i < turns->count; i++) {
         /* A service that was already running has had its first time. */
         if (turns->instances[i].spec->run)

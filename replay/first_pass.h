@@ -12,6 +12,9 @@
 size_t first_pass_length(const struct workload *workload, size_t turn_requests);
 /* How many of a warm-up's requests are metered as the first pass; 0 for none. */
 size_t first_pass_within(const struct turns *turns, const struct warmup *warmup);
-/* Plays so many requests in turns, and sets each result's `first_pass`. */
+/*
+ * Plays the workload's first requests in turns, and sets each result's `first_pass`. They are the
+ * same in every round, so that its numbers are replicates.
+ */
 int first_pass_play(struct turns *turns, size_t requests, struct round_result *const *results,
                     struct error *err);

@@ -58,10 +58,14 @@ static const char *series_title(struct document *document, const json_t *series)
 {
     const char *route = json_get_text(series, "route");
     const char *measure = json_get_text(series, "measure");
+    const char *noun = cost_words_of(document, series)->noun;
 
+    if (text_equal(measure, "time") || text_equal(measure, "total"))
+        return noun;
+    if (text_equal(measure, "cpu"))
+        return document_printf(document, "%s on the CPU", noun);
     return document_printf(document, "%s%s%s %s", route ? format_name(document, route) : "",
-                           route ? " " : "", measure ? measure : "",
-                           cost_words_of(document, series)->noun);
+                           route ? " " : "", measure ? measure : "", noun);
 }
 
 static void add_measures(struct document *document)

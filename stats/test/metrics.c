@@ -239,9 +239,14 @@ static void test_one(const struct metrics_input *input, size_t index, struct log
 
     /* A tail is so noisy that its estimate alone says nothing. */
     result->is_large_rise = !is_tail(metric) && sequential_is_large_rise(excess, tolerance);
+
+    /* A slow start leaves few rounds, whose test can miss what their interval shows. */
+    bool is_likely_in_phase = type_of(metric)->is_phase && excess > tolerance &&
+                              result->estimate.low > allowed + tolerance / 2;
+
     result->is_suspect =
-        !result->is_regression &&
-        (result->q <= SUSPECT_RATE || (result->is_large_rise && result->estimate.low > 0));
+        !result->is_regression && (result->q <= SUSPECT_RATE || is_likely_in_phase ||
+                                   (result->is_large_rise && result->estimate.low > 0));
     result->may_be_rising = excess > tolerance && (!is_tail(metric) || result->estimate.low > 0);
 }
 

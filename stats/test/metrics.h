@@ -17,12 +17,12 @@ struct metrics_input {
     size_t count;
     bool is_paired;
     double latency_tolerance;
+    double alarm_rate;
+    struct delay accounted;         /* by trailers, tolerances, and regressions in functions */
+    const bool *only;               /* NULL, or for each metric whether to test it */
     const struct limit *tolerances; /* by type, in place of those in the table of measures */
     size_t tolerance_count;
-    double alarm_rate;
-    struct delay accounted; /* by trailers, tolerances, and regressions in functions */
-    double warm_rise;       /* relative, of CPU in the rounds, which a first pass pays too */
-    const bool *only;       /* NULL, or for each metric whether to test it */
+    double warm_rise; /* relative, of CPU in the rounds, which a first pass pays too */
 };
 
 struct metric_result {

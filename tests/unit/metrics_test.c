@@ -125,6 +125,43 @@ static void an_accepted_cost_excuses_a_tail_only_as_far_as_a_route_got_slower(UN
     assert_false(common_tail_fails(1.1e6, 1.05e6));
 }
 
+/* Over eight rounds, of which the base's cost `baseline`. */
+static struct metric_result test_phase(const char *type, double baseline, double rise,
+                                       double warm_rise, struct random *random)
+{
+    double values[SIDE_COUNT][8];
+    struct metric metric = {type, "nanoseconds", "total", NULL, 1, {values[0], values[1]}, {8, 8}};
+    struct metric_result result;
+
+    for (int side = 0; side < SIDE_COUNT; side++)
+        for (size_t round = 0; round < ARRAY_LEN(values[side]); round++)
+            values[side][round] = baseline * (1 + side * rise) * draw_factor(random, 0.3);
+    metrics_test(&(struct metrics_input){&metric, 1, true, 0.10, FALSE_ALARM_RATE / 10,
+                                         .warm_rise = warm_rise},
+                 &result);
+    return result;
+}
+
+static void a_phase_fails_only_on_a_large_rise_of_its_own(UNUSED void **state)
+{
+    struct random random = {1};
+    size_t alarms = 0, suspects = 0;
+
+    for (int run = 0; run < 2000; run++) {
+        struct metric_result same = test_phase("first_time", 1e9, 0, 0, &random);
+
+        alarms += same.is_regression;
+        suspects += same.is_suspect;
+    }
+    assert_in_range(alarms, 0, 2);
+    assert_in_range(suspects, 0, 20);
+    assert_true(test_phase("first_time", 2e7, 9, 0, &random).is_regression);
+    assert_false(test_phase("first_time", 2e7, 9, 9, &random).may_be_rising);
+    assert_false(test_phase("first_time", 2e5, 9, 0, &random).may_be_rising);
+    assert_true(test_phase("idle_cpu", 1e5, 2000, 0, &random).is_regression);
+    assert_false(test_phase("idle_cpu", 1e5, 20, 0, &random).may_be_rising);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +169,7 @@ int main(void)
         cmocka_unit_test(the_slower_route_is_named),
         cmocka_unit_test(an_accepted_cost_excuses_a_tail_only_as_far_as_a_route_got_slower),
         cmocka_unit_test(a_rise_on_every_route_is_one_finding),
+        cmocka_unit_test(a_phase_fails_only_on_a_large_rise_of_its_own),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
