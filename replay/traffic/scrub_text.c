@@ -414,7 +414,7 @@ static void clean_argument(struct pass *pass, const char *word)
     if (size == 0 || *start == '-' || scrub_is_kept(pass->scrubber, name))
         return;
     if (http_list_has("-u, --user", name))
-        is_secret = memchr(start, ':', size) != NULL;
+        is_secret = memchr(start, ':', size) || value_is_placeholder(start, size);
     else if (http_list_has("Bearer, Basic", name))
         is_secret = value_looks_random(start, size) || value_looks_generated(start, size);
     else if (is_quoted && http_list_has("by", name))
