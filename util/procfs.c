@@ -108,12 +108,18 @@ char *procfs_variable(pid_t pid, const char *name)
 
 bool procfs_is_hidden(pid_t pid)
 {
-    AUTO_FREE char *path = xasprintf("/proc/%d/environ", pid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    static const char *const names[] = {"environ", "root/"};
 
-    if (fd >= 0)
-        close(fd);
-    return fd < 0 && errno == EACCES;
+    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+        AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, names[i]);
+        int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+        if (fd < 0 && errno == EACCES)
+            return true;
+        if (fd >= 0)
+            close(fd);
+    }
+    return false;
 }
 
 /* The last number on that line of the status file, or 0. */

@@ -31,7 +31,7 @@ char *procfs_program_name(pid_t pid);
 char *procfs_variable(pid_t pid, const char *name);
 /* The same in the contents of its `environ` file. Borrowed. */
 const char *procfs_find_variable(const struct buffer *entries, const char *name);
-/* Whether it is there, but we lack the right to read its environment. */
+/* Whether it is there, but we lack the right to read its environment or its files. */
 bool procfs_is_hidden(pid_t pid);
 /* 0 if unknown. */
 pid_t procfs_parent(pid_t pid);

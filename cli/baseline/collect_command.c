@@ -300,6 +300,7 @@ static int start_agent(struct collector *collector, struct error *err)
     const struct store_session *session = collector->session;
     struct commit_id commit;
 
+    collector->collection.warns_by_service = true;
     collector->has_common_commit = options->commit || options->commit_command ||
                                    (session->place.repo && !tells_commits(&options->discovery));
     if (options->commit && find_common_commit(collector, &commit, err) < 0)

@@ -5,28 +5,28 @@
 #include <stdlib.h>
 
 #include "cli/console.h"
+#include "util/clock.h"
 #include "util/text.h"
 
-static void warn_once(struct collection *collection, const char *warning)
+static void warn_once(struct strlist *told, const char *warning)
 {
-    if (strlist_has(&collection->told, warning))
+    if (strlist_has(told, warning))
         return;
-    strlist_add(&collection->told, warning);
+    strlist_add(told, warning);
     console_warn("%s", warning);
 }
 
-static void warn_of_instance(struct collection *collection, const char *instance,
-                             const char *message)
+static void warn_about(struct strlist *told, const char *subject, const char *message)
 {
-    AUTO_FREE char *warning = xasprintf("%s: %s", instance, message);
+    AUTO_FREE char *warning = xasprintf("%s: %s", subject, message);
 
-    warn_once(collection, warning);
+    warn_once(told, warning);
 }
 
 static void warn_of_all(struct collection *collection, const struct strlist *warnings)
 {
     for (size_t i = 0; i < warnings->count; i++)
-        warn_once(collection, warnings->items[i]);
+        warn_once(&collection->told, warnings->items[i]);
 }
 
 void collection_note_window(struct collection *collection, const struct agent_window *window)
@@ -57,7 +57,9 @@ static void review(struct collection *collection, const struct collected *item)
 
     if (result->profile && profile_total(result->profile, 0) > 0) {
         for (size_t i = 0; i < result->profile->warnings.count; i++)
-            warn_of_instance(collection, item->instance, result->profile->warnings.items[i]);
+            warn_about(&collection->advised,
+                       collection->warns_by_service ? item->service : item->instance,
+                       result->profile->warnings.items[i]);
         return;
     }
     if (result->profile)
@@ -70,7 +72,7 @@ static void review(struct collection *collection, const struct collected *item)
     AUTO_FREE char *why = xasprintf(*result->error.hint ? "%s (%s)" : "%s%s", result->error.message,
                                     result->error.hint);
 
-    warn_of_instance(collection, item->instance, why);
+    warn_about(&collection->told, item->instance, why);
 }
 
 /* Takes the first and the others of its service and commit: during a rollout there are two. */
@@ -233,6 +235,10 @@ static void release_round(struct collection *collection)
     collection->losses = (struct agent_losses){0};
     collection->delivery.counts = (struct delivery_counts){0};
     strlist_release(&collection->told);
+    if (clock_now_ns() - collection->advised_since_ns > NS_PER_HOUR) {
+        strlist_release(&collection->advised);
+        collection->advised_since_ns = clock_now_ns();
+    }
 }
 
 int collection_end_round(struct collection *collection, enum output_format format, int status,
@@ -267,5 +273,6 @@ void collection_release(struct collection *collection)
 {
     release_round(collection);
     free(collection->services);
+    strlist_release(&collection->advised);
     delivery_release(&collection->delivery);
 }

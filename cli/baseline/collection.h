@@ -26,6 +26,11 @@ struct collection {
     struct store_session *session;
     struct delivery delivery;
 
+    /* A profile's warnings hold for every window of it, and so come only once in a while. */
+    bool warns_by_service; /* and not by instance, of which an agent has hundreds */
+    struct strlist advised;
+    int64_t advised_since_ns;
+
     /* Of this round. */
     struct service_tally *services;
     size_t service_count, service_capacity;

@@ -1,5 +1,6 @@
 #include "record/runtime/node_attach.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,9 +93,15 @@ static int open_inspector(pid_t pid, const struct strlist *known, char **port, s
 int node_attach(pid_t pid, const struct strlist *known_ports, const char *source,
                 enum node_moment moment, const char *folder, struct error *err)
 {
+    /* All the inspectors of a host open the same port, so instances take turns. */
+    static pthread_mutex_t port_lock = PTHREAD_MUTEX_INITIALIZER;
     AUTO_FREE char *port = NULL;
 
-    return open_inspector(pid, known_ports, &port, err) < 0
-               ? -1
-               : evaluate(pid, port, source, moment, folder, err);
+    pthread_mutex_lock(&port_lock);
+
+    bool failed = open_inspector(pid, known_ports, &port, err) < 0 ||
+                  evaluate(pid, port, source, moment, folder, err) < 0;
+
+    pthread_mutex_unlock(&port_lock);
+    return failed ? -1 : 0;
 }
