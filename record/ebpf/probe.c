@@ -71,7 +71,7 @@ static int try_loading(struct error *err)
     struct ebpf_program program = {0};
     struct ebpf_clock clock = {0};
     bool failed = ebpf_program_load(&program, "on_clock", (struct kernel_settings){0}, err) < 0 ||
-                  ebpf_clock_start(&clock, &program, NS_PER_SECOND, err) < 0;
+                  ebpf_clock_start(&clock, &program, &(struct pid_list){0}, NS_PER_SECOND, err) < 0;
 
     ebpf_clock_stop(&clock);
     ebpf_program_release(&program);

@@ -31,7 +31,8 @@ struct ebpf_session {
     struct ebpf_settings settings;
     const struct profile_kind *kind;
     struct symbol_cache *own_symbols;
-    struct pid_list pids; /* without our launchers */
+    struct pid_list tree; /* as it was at the start */
+    struct pid_list pids; /* the same without our launchers */
     int64_t period_ns;
     struct ebpf_program program;
     struct ring_buffer *ring;
@@ -50,7 +51,8 @@ struct ebpf_session {
 
 static int start_clock(struct ebpf_session *session, struct error *err)
 {
-    return ebpf_clock_start(&session->clock, &session->program, session->period_ns, err);
+    return ebpf_clock_start(&session->clock, &session->program, &session->tree, session->period_ns,
+                            err);
 }
 
 static int start_waits(struct ebpf_session *session, struct error *err)
@@ -162,7 +164,7 @@ static bool follow_process(struct ebpf_session *session, pid_t pid, bool is_laun
 
 static int follow_pids(struct ebpf_session *session, const struct pid_list *pids, struct error *err)
 {
-    AUTO_PID_LIST tree = {0};
+    struct pid_list *tree = &session->tree;
     struct launcher launcher;
     bool is_any_alive = false;
 
@@ -170,21 +172,21 @@ static int follow_pids(struct ebpf_session *session, const struct pid_list *pids
     for (size_t i = 0; i < pids->count; i++) {
         is_any_alive |=
             follow_process(session, pids->pids[i], launcher_has(&launcher, pids->pids[i]));
-        pid_list_add(&tree, pids->pids[i]);
+        pid_list_add(tree, pids->pids[i]);
     }
 
     /* Loading took a while, and the kernel has seen no fork from before this. */
-    size_t listed = tree.count;
+    size_t listed = tree->count;
 
-    kernel_add_descendants(&tree);
-    for (size_t i = listed; i < tree.count; i++)
-        follow_process(session, tree.pids[i], false);
-    for (size_t i = 0; i < tree.count; i++)
-        if (!launcher_has(&launcher, tree.pids[i]))
-            pid_list_add(&session->pids, tree.pids[i]);
+    kernel_add_descendants(tree);
+    for (size_t i = listed; i < tree->count; i++)
+        follow_process(session, tree->pids[i], false);
+    for (size_t i = 0; i < tree->count; i++)
+        if (!launcher_has(&launcher, tree->pids[i]))
+            pid_list_add(&session->pids, tree->pids[i]);
     for (size_t i = 0; i < session->pids.count; i++)
         ebpf_files_prepare_process(session->files, session->pids.pids[i]);
-    if (session->pids.count < tree.count)
+    if (session->pids.count < tree->count)
         ebpf_files_prepare_command(session->files);
     launcher_release(&launcher);
     return is_any_alive
@@ -410,6 +412,7 @@ void ebpf_session_free(struct ebpf_session *session)
     ebpf_files_free(session->files);
     ebpf_program_release(&session->program);
     symbol_cache_free(session->own_symbols);
+    pid_list_release(&session->tree);
     pid_list_release(&session->pids);
     free(session);
 }

@@ -1,5 +1,6 @@
 """The ebpf sampler, on processes that the tests start. The kernel filters out all others."""
 
+import gzip
 import os
 import re
 import signal
@@ -7,8 +8,19 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PROFDUEL, cannot_run, profduel, profduel_json, require, run, started, wait_until
+from harness import (
+    PROFDUEL,
+    cannot_run,
+    free_port,
+    profduel,
+    profduel_json,
+    require,
+    run,
+    started,
+    wait_until,
+)
 from recordings import PROGRAMS, compile_c, record, require_sampler
+from shop import Shop, regressions
 
 EBPF = "--sampler=ebpf"
 FAST = "--rate=4999"
@@ -175,3 +187,27 @@ def test_allocations_of_a_running_process_are_shared_by_size(tmp_path, workloads
 def test_allocations_of_a_command_are_left_to_the_shim(tmp_path, workloads):
     recording = record(tmp_path, EBPF, "--type=alloc", "--", "true", code=2)
     assert "only in a process that is running" in recording.messages
+
+
+@pytest.mark.live
+def test_a_baseline_that_it_collected_prices_a_finding_that_it_made(tmp_path, workloads):
+    shop = Shop(tmp_path / "shop", "sampler: ebpf\nbudget: 10s")
+    run("make", "shop", cwd=shop.path)
+    (shop.path / "shop").rename(tmp_path / "deployed")
+    port = free_port()
+    replay = [PROFDUEL, "traffic", "replay", f"--url=http://127.0.0.1:{port}", "-n", 10**6]
+    with (
+        started(tmp_path / "deployed", port, port=port) as deployed,
+        started(*replay, cwd=shop.path, stdout=subprocess.DEVNULL),
+    ):
+        flags = [EBPF, "--rate=999", "--window=1s", "--windows=2"]
+        profduel("baseline", "collect", *flags, deployed.pid, cwd=shop.path)
+    shop.apply("verify-300")
+    result = profduel_json("check", "--out", tmp_path / "rounds", cwd=shop.path, code=1)
+    finding = regressions(result)[0]
+    assert finding["function"] == "verify_token"
+    assert finding["production"]["baseline_share"] > 0
+    assert finding["production"]["cores"] > 0
+    assert result["production"]["coverage"] > 0.8
+    first_round = next((tmp_path / "rounds" / "cpu").rglob("*.pb.gz"))
+    assert b"sampler=ebpf" in gzip.decompress(first_round.read_bytes())
