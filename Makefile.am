@@ -27,7 +27,7 @@ AM_TESTS_ENVIRONMENT = export PROFDUEL_SOURCE='$(abs_srcdir)';
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md bench docs fixtures scripts tests/conftest.py tests/e2e \
+EXTRA_DIST = README.md bench docs fixtures scripts tests/e2e \
 	tests/unit/check.h pyproject.toml debian
 
 dist-hook:
@@ -44,6 +44,7 @@ include cli/manual/local.mk
 include cli/mcp/local.mk
 include cli/setup/local.mk
 include cli/traffic/local.mk
+include gate/agent/local.mk
 include gate/analysis/local.mk
 include gate/baseline/local.mk
 include gate/bisect/local.mk

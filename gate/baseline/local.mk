@@ -32,5 +32,3 @@ libgate_a_SOURCES += \
 	gate/baseline/spool.h \
 	gate/baseline/store.c \
 	gate/baseline/store.h
-
-include gate/agent/local.mk

@@ -5,7 +5,7 @@
 #include "util/patterns.h"
 
 /* In order of preference. */
-static const struct cgroup_sampler *const samplers[] = {&perf_cgroup_sampler};
+static const struct cgroup_sampler *const samplers[] = {&ebpf_cgroup_sampler, &perf_cgroup_sampler};
 
 void cgroup_window_add(struct cgroup_window *window, uint32_t group, struct profile *profile)
 {

@@ -59,6 +59,7 @@ struct cgroup_sampler {
     void (*close)(void *session);
 };
 
+extern const struct cgroup_sampler ebpf_cgroup_sampler;
 extern const struct cgroup_sampler perf_cgroup_sampler;
 
 struct cgroup_session {

@@ -35,7 +35,6 @@ SPIN = "^main;spin;(heavy|light);leaf"
 ONCE = ["--window=1s", "--windows=1", "--rate=999"]
 AGAIN = [*ONCE, "--every=1s"]
 TEMPLATES = SOURCE / "ci-templates" / "collect"
-SAMPLERS = ["perf"]
 
 
 @pytest.fixture
@@ -43,6 +42,12 @@ def cgroups():
     require_sampler("perf")
     with Cgroups() as made:
         yield made
+
+
+@pytest.fixture(params=["ebpf", "perf"])
+def sampler(request):
+    require_sampler(request.param)
+    return request.param
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +83,6 @@ def wait_for(folder, service, commit):
     return wait_until(lambda: stored(folder).get((service, commit)), f"{service} at {commit}")
 
 
-@pytest.mark.parametrize("sampler", SAMPLERS)
 def test_each_service_and_commit_gets_its_own_profiles(tmp_path, cgroups, program, sampler):
     cgroups.start("pods/a", program, "spin", 60000, env=says("shop", OLD))
     cgroups.start("pods/a", program, "libc", 60000, env=says("shop", NEW))
@@ -103,7 +107,6 @@ def test_each_service_and_commit_gets_its_own_profiles(tmp_path, cgroups, progra
     assert (report["profiles"], report["missed"], report["without_commit"]) == (3, 0, 1)
 
 
-@pytest.mark.parametrize("sampler", SAMPLERS)
 def test_brief_processes_in_a_container_are_named_from_its_files(
     tmp_path, cgroups, program, sampler
 ):
@@ -245,20 +248,30 @@ def daemon_set_template(folder):
     return [word for word in words if "s3://" not in word], capabilities
 
 
-@pytest.mark.parametrize("template", [unit_template, daemon_set_template])
+@pytest.mark.parametrize(
+    ("template", "withheld", "expected"),
+    [
+        (unit_template, "", "ebpf"),
+        (daemon_set_template, "", "ebpf"),
+        (unit_template, "BPF", "perf"),
+    ],
+)
 def test_the_templates_capabilities_reach_another_users_service(
-    open_path, cgroups, program, template
+    open_path, cgroups, program, template, withheld, expected
 ):
+    require_sampler("ebpf")
     words, capabilities = template(open_path)
     server = shutil.copy(program, open_path)
     process = cgroups.start("shop", *AS_NOBODY, server, "spin", 60000, env=says("shop", OLD))
     wait_until(lambda: "server" in Path(f"/proc/{process.pid}/comm").read_text(), "the exec")
-    kept = "".join(f",+{name.lower()}" for name in capabilities)
+    kept = "".join(f",+{name.lower()}" for name in capabilities if name != withheld)
     limited = ["setpriv", "--no-new-privs", "--inh-caps=-all", f"--bounding-set=-all{kept}"]
     words = [cgroups.target if word.startswith("cgroup:") else word for word in words[1:]]
     done = run(*limited, PROFDUEL, *words, *ONCE, "--every=0", "--store=store", cwd=open_path)
-    assert stored(open_path)["shop", OLD][0].share(SPIN) > 0.8
-    assert "only the processes" not in done.stderr
+    [shop] = stored(open_path)["shop", OLD]
+    assert shop.share(SPIN) > 0.8
+    assert origin_of(shop.path)["sampler"] == expected
+    assert bool(re.search("the perf sampler takes over.*CAP_BPF", done.stderr)) == bool(withheld)
 
 
 def test_the_spool_keeps_the_newest_profiles_until_the_store_is_back(tmp_path, cgroups, program):
