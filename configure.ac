@@ -24,7 +24,8 @@ AC_ARG_WITH([ebpf], AS_HELP_STRING([--without-ebpf], [leave out the ebpf sampler
 AC_ARG_VAR([CLANG], [the compiler of the BPF programs])
 # For <asm/types.h>, which clang does not find for the BPF target.
 BPF_CFLAGS="-target bpf -mcpu=v3 -O2 -Wall -Wextra -fno-stack-protector \
--idirafter /usr/include/`$CC -print-multiarch 2>/dev/null` -idirafter /usr/$host_alias/include"
+-idirafter `$CC -print-sysroot 2>/dev/null`/usr/include/`$CC -print-multiarch 2>/dev/null` \
+-idirafter /usr/$host_alias/include"
 AS_IF([test "$with_ebpf" = no], [ebpf_lacks="--without-ebpf was given"], [
     AC_CHECK_PROGS([CLANG], [clang], [false])
     PKG_CHECK_MODULES([LIBBPF], [libbpf >= 1.1], [], [ebpf_lacks="libbpf-dev 1.1 is missing"])
@@ -37,6 +38,10 @@ AS_IF([test -z "$ebpf_lacks"], [LIBS="$LIBBPF_LIBS $LIBS"],
       [AC_MSG_WARN([$ebpf_lacks: the ebpf sampler is left out])])
 AM_CONDITIONAL([WITH_EBPF], [test -z "$ebpf_lacks"])
 AC_SUBST([BPF_CFLAGS])
+
+AS_IF([test "$cross_compiling" = yes],
+      [AC_MSG_WARN([a cross build cannot write the man page and the completions])])
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 
 AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [treat warnings as errors]))
 AC_ARG_ENABLE([sanitizers], AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan]))

@@ -7,12 +7,14 @@ write_manual_SOURCES = \
 	cli/manual/markdown.c
 write_manual_LDADD = $(profduel_LDADD)
 
+if !CROSS_COMPILING
 nodist_man1_MANS = profduel.1
 bashcompletiondir = $(datadir)/bash-completion/completions
 bashcompletion_DATA = completions/profduel
 zshcompletiondir = $(datadir)/zsh/site-functions
 zshcompletion_DATA = completions/_profduel
 CLEANFILES += $(nodist_man1_MANS) $(bashcompletion_DATA) $(zshcompletion_DATA)
+endif
 
 write_manual = $(AM_V_GEN)$(MKDIR_P) $(@D) && ./write-manual
 

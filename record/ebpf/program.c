@@ -19,7 +19,6 @@ EMBED_BYTES(bpf_object_file, "record/ebpf/bpf/sampler.bpf.o");
 /* The dynamic linker's resolver keeps its frame in rbx. */
 enum { SPARE_REGISTER = 3, KERNEL_REGISTER_COUNT = PLACE(ss) + 1 };
 static const uint8_t argument_registers[] = {5, 4, 1};
-static const uint64_t address_mask = UINT64_MAX;
 
 uint8_t ebpf_register(unsigned dwarf_number)
 {
@@ -34,8 +33,6 @@ uint8_t ebpf_register(unsigned dwarf_number)
 #else
 enum { SPARE_REGISTER = 19, KERNEL_REGISTER_COUNT = REGISTER_COUNT };
 static const uint8_t argument_registers[] = {0, 1, 2};
-/* Pointer authentication signs a return address in the bits above these. */
-static const uint64_t address_mask = (UINT64_C(1) << 48) - 1;
 
 uint8_t ebpf_register(unsigned dwarf_number)
 {
@@ -50,12 +47,13 @@ unsigned ebpf_spare_register(void)
 
 static void describe_machine(struct kernel_settings *settings)
 {
-    settings->address_mask = address_mask;
+    settings->address_mask = CODE_ADDRESS_BITS;
     settings->page_size = (uint32_t)sysconf(_SC_PAGESIZE);
     settings->register_count = KERNEL_REGISTER_COUNT;
     settings->pc = ebpf_register(REGISTER_PC);
     settings->sp = ebpf_register(REGISTER_SP);
     settings->fp = ebpf_register(REGISTER_FP);
+    settings->link = MACHINE_HAS_UNWIND_TABLES ? 0 : REGISTER_LINK;
     settings->spare = ebpf_register(SPARE_REGISTER);
     for (size_t i = 0; i < ARRAY_LEN(argument_registers); i++)
         settings->arguments[i] = ebpf_register(argument_registers[i]);

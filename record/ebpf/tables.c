@@ -25,7 +25,8 @@ static struct table_rule translate(const struct unwind_rule *rule)
         .cfa_register = ebpf_register(rule->cfa_register),
         .flags = (rule->is_outermost ? RULE_IS_OUTERMOST : 0U) |
                  (rule->is_signal_frame ? RULE_IS_SIGNAL_FRAME : 0U) |
-                 (rule->cfa_is_indirect ? RULE_IS_INDIRECT : 0U),
+                 (rule->cfa_is_indirect ? RULE_IS_INDIRECT : 0U) |
+                 (rule->returns_by_link ? RULE_USES_LINK : 0U),
     };
 
     for (size_t i = 0; i < rule->saved_count; i++) {

@@ -23,6 +23,7 @@ static const struct {
     {PERF_REG_X86_R14, 14},         {PERF_REG_X86_R15, 15},
 #else
     {PERF_REG_ARM64_X29, REGISTER_FP},
+    {PERF_REG_ARM64_LR, REGISTER_LINK},
     {PERF_REG_ARM64_SP, REGISTER_SP},
     {PERF_REG_ARM64_PC, REGISTER_PC},
 #endif

@@ -36,7 +36,7 @@ static uint64_t plus(uint64_t address, int32_t offset)
 static const struct unwind_rule *enter(struct walk *walk, uint64_t address)
 {
     struct raw_stack *stack = walk->stack;
-    struct code_address frame = address_space_find(walk->space, address);
+    struct code_address frame = address_space_find(walk->space, address & CODE_ADDRESS_BITS);
     struct image *image = code_map_module(walk->code, frame.module)->image;
 
     if (frame.module == MODULE_UNKNOWN || stack->depth == DEEPEST_STACK) {
@@ -69,7 +69,7 @@ static bool step(const struct unwind_rule *rule, struct stack_memory *memory,
         uint64_t address =
             plus(saved->base == BASE_IS_CFA ? cfa : registers->values[saved->base], saved->offset);
         /* GCC's rules still name the slot of a register that an epilogue has popped. */
-        bool is_popped = i > 0 && address < sp && cfa > sp;
+        bool is_popped = MACHINE_HAS_UNWIND_TABLES && i > 0 && address < sp && cfa > sp;
 
         if (is_popped)
             values[i] = registers->values[saved->number];
@@ -112,6 +112,11 @@ void unwind(struct code_map *code, const struct thread_state *thread, struct raw
     stack->depth = 0;
     stack->outermost_sp = registers.values[REGISTER_SP];
     for (const struct unwind_rule *rule; (rule = enter(&walk, address));) {
+        if (!MACHINE_HAS_UNWIND_TABLES && rule->returns_by_link && stack->depth == 1 &&
+            registers_have(&registers, REGISTER_LINK)) {
+            address = registers.values[REGISTER_LINK] - 1;
+            continue;
+        }
         if (!registers_have(&registers, rule->cfa_register)) {
             stack->end = STACK_LACKS_REGISTER;
             return;

@@ -182,10 +182,38 @@ static Dwarf_CFI *debug_frame(struct unwind_rules *rules)
     return dwarf_getcfi(rules->dwarf);
 }
 
+/* A leaf function, a prologue or an epilogue has its caller in the link register alone. */
+static bool read_link_rule(struct unwind_rules *rules, uint64_t address, struct unwind_rule *rule,
+                           uint64_t *end)
+{
+    struct go_frame go_frame;
+    Dwarf_Frame *frame = NULL;
+    Dwarf_Op room[3];
+    Dwarf_Op *ops = NULL;
+    size_t count = 0;
+
+    *rule = frame_pointer_rule;
+    if (go_table_find_frame(rules->go, address, &go_frame)) {
+        rule->is_outermost = go_frame.is_outermost;
+        rule->returns_by_link = go_frame.size == 0 && !go_frame.switches_stacks;
+        *end = go_frame.end;
+        return true;
+    }
+    if (!rules->eh_frame || dwarf_cfi_addrframe(rules->eh_frame, address, &frame) != 0)
+        return false;
+    dwarf_frame_info(frame, NULL, end, NULL);
+    rule->returns_by_link =
+        dwarf_frame_register(frame, REGISTER_LINK, room, &ops, &count) == 0 && !ops;
+    free(frame);
+    return true;
+}
+
 /* Sets `*end`, if a table tells it, to the address at which the next rule begins. */
 static bool read_rule(struct unwind_rules *rules, uint64_t address, struct unwind_rule *rule,
                       uint64_t *end)
 {
+    if (!MACHINE_HAS_UNWIND_TABLES)
+        return read_link_rule(rules, address, rule, end);
     return read_go_rule(rules->go, address, rule, end) ||
            read_dwarf_rule(rules->eh_frame, address, rule, end) ||
            read_dwarf_rule(debug_frame(rules), address, rule, end);
@@ -206,8 +234,6 @@ static const struct unwind_rule *make_rule(struct unwind_rules *rules, uint64_t 
 
 const struct unwind_rule *unwind_rules_find(struct unwind_rules *rules, uint64_t address)
 {
-    if (!MACHINE_HAS_UNWIND_TABLES)
-        return &frame_pointer_rule;
     pthread_mutex_lock(&rules->lock);
 
     size_t known = rules->addresses.count;
@@ -230,8 +256,6 @@ void unwind_rules_walk(struct unwind_rules *rules, const GElf_Phdr *segment, uin
 {
     enum { STRIDE = 16, LONGEST_PADDING = 256 };
 
-    if (!MACHINE_HAS_UNWIND_TABLES)
-        return;
     /* libdw keeps every entry that it has read, so this takes handles that are soon closed. */
     pthread_mutex_lock(&rules->lock);
 

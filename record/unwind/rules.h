@@ -23,6 +23,7 @@ struct unwind_rule {
     bool is_signal_frame;     /* the caller was interrupted, and made no call */
     bool keeps_frame_pointer; /* which points at the caller's, and the return address */
     bool cfa_is_indirect;     /* CFA = *(register + offset) + addend; else register + offset */
+    bool returns_by_link; /* the caller is in REGISTER_LINK, and the rest is the caller's rule */
     uint8_t cfa_register;
     uint8_t saved_count;
     int32_t cfa_offset;

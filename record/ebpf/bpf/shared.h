@@ -39,6 +39,7 @@ struct kernel_settings {
     __u8 wants_kernel_frames;
     __u8 register_count;
     __u8 pc, sp, fp;
+    __u8 link;  /* 0 on a machine whose calls push the return address */
     __u8 spare; /* one more register that callers' rules may use */
     __u8 arguments[3];
 };
@@ -105,7 +106,7 @@ struct table_chunk {
     struct table_row rows[CHUNK_ROWS];
 };
 
-enum { RULE_IS_OUTERMOST = 1, RULE_IS_SIGNAL_FRAME = 2, RULE_IS_INDIRECT = 4 };
+enum { RULE_IS_OUTERMOST = 1, RULE_IS_SIGNAL_FRAME = 2, RULE_IS_INDIRECT = 4, RULE_USES_LINK = 8 };
 enum { SLOT_PC, SLOT_FP, SLOT_SPARE, SLOT_COUNT };
 enum { SLOT_AT_CFA = 0xFF, SLOT_UNCHANGED = 0xFE };
 

@@ -85,9 +85,16 @@ __noinline int leave_frame(struct walk *walk, const struct table_rule *rule)
     if (!walk || !rule)
         return WALK_CUT;
 
+    bool is_leaf = walk->stack.depth == walk->stack.kernel_depth + 1;
+
+    if (settings.link && is_leaf && rule->flags & RULE_USES_LINK) {
+        walk->address = (walk->registers[settings.link] & settings.address_mask) - 1;
+        return WALK_GOES_ON;
+    }
+
     __u8 number = rule->cfa_register;
-    bool is_known = number == settings.sp || number == settings.fp || number == settings.spare ||
-                    walk->stack.depth == walk->stack.kernel_depth + 1;
+    bool is_known =
+        number == settings.sp || number == settings.fp || number == settings.spare || is_leaf;
     __u64 sp = walk->registers[settings.sp];
     __u64 base = read_register(walk, number);
     __u64 cfa = base + (__u64)rule->cfa_offset;
@@ -109,7 +116,8 @@ __noinline int leave_frame(struct walk *walk, const struct table_rule *rule)
                                         : sp) +
                    (__u64)rule->slot_offsets[i];
         /* GCC's rules still name the slot of a register that an epilogue has popped. */
-        if (i != SLOT_PC && from != SLOT_UNCHANGED && !(slots[i] < sp && cfa > sp))
+        if (i != SLOT_PC && from != SLOT_UNCHANGED &&
+            (settings.link || slots[i] >= sp || cfa <= sp))
             walk->slots[i] = slots[i];
     }
 
