@@ -27,7 +27,7 @@ AM_TESTS_ENVIRONMENT = export PROFDUEL_SOURCE='$(abs_srcdir)';
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md bench docs fixtures scripts tests/e2e \
+EXTRA_DIST = README.md bench docs fixtures scripts tests/conftest.py tests/e2e \
 	tests/unit/check.h pyproject.toml debian
 
 dist-hook:

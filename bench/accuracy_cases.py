@@ -1,4 +1,4 @@
-"""The changes that bench/accuracy gates. One without a cause is harmless."""
+"""The changes that bench/accuracy gates. One without a cause or words is harmless."""
 
 from dataclasses import dataclass
 
@@ -16,6 +16,12 @@ class Case:
     rate_hz: int | None = None
     is_undone: bool = False  # the base has the patch, and the change takes it out
     rare_path: str | None = None  # the capture is stretched until 0.3% of it asks for this
+    words: tuple[str, ...] = ()  # where the cause is no function: all are in the first finding
+    capture: str | None = None  # a fixture that becomes the traffic
+
+    @property
+    def is_harmless(self) -> bool:
+        return not self.cause and not self.words
 
 
 def shop(name: str, patch: str | None, runs: int, seconds: int, cause: str | None = None) -> Case:
@@ -38,6 +44,17 @@ def canary(name: str, patch: str | None, runs: int, seconds: int | None, hz: int
 
 def planted(name: str, cause: str) -> Case:
     return Case("planted", f"{name}-plus-40", f"services/{name}", "regression", 1, None, cause)
+
+
+def orders(patch: str, *words: str) -> Case:
+    return Case(
+        "backends", f"orders-{patch}", "orders", patch, 5 if words else 10, None, words=words
+    )
+
+
+def grpc(language: str, patch: str, cause: str | None = None) -> Case:
+    name, fixture, runs = f"grpc-{language}-{patch}", f"grpc/{language}", 1 if cause else 5
+    return Case("drivers", name, fixture, patch, runs, None, cause, capture="grpc/calls.pcap")
 
 
 ALL_TYPES = "measure: [cpu, alloc, heap, waiting]\n"
@@ -70,6 +87,20 @@ CASES = [
     planted("ruby", "block in rank_articles"),
     planted("php", "News::rankArticles"),
     planted("jvm", "News.rankArticles"),
+    orders("n1", "GET /orders", '"repeated"', "src/orders.ts"),
+    orders("index", "SELECT", '"slower"', "db/schema.sql"),
+    orders("downstream", "shipping", "src/orders.ts"),
+    orders("clone", '"attachFlags"', '"file": "src/middleware.ts", "line": 33', '"hunks"'),
+    orders("anon", '"file": "src/server.ts", "line": 26'),
+    orders("dep", "jsonwebtoken", "8.5.1", "9.0.2", "src/middleware.ts"),
+    orders("refactor"),
+    Case("backends", "django", "library", "harmless", 10, None),
+    grpc("node", "harmless"),
+    grpc("python", "harmless"),
+    grpc("node", "regression", "rankArticles"),
+    grpc("python", "regression", "rank_articles"),
+    Case("drivers", "redis-comment", "redis", "comment", 10, None),
+    Case("drivers", "redis-listpack", "redis", "listpack", 1, None, "lpFind"),
     Case("memory", "all-types-c", "shop", "refactored", 10, 10, config=ALL_TYPES),
     Case("memory", "all-types-go", "services/go", "harmless", 10, 12, config=ALL_TYPES),
 ]

@@ -124,7 +124,7 @@ static json_t *annotated_as(struct world *world, struct result_finding finding)
     finding.estimate.candidate = 100;
     result_add_finding(&result, finding);
     *ARRAY_PUSH(result.measures, result.measure_count, result.measure_capacity) =
-        (struct result_measure){"cpu", "nanoseconds", "request"};
+        (struct result_measure){.type = "cpu", .unit = "nanoseconds", .per = "request"};
     locations_make_relative(&result, &(struct change_record){0}, world->change);
     assert_succeeds(annotate_result(&result, world->change, &world->measurement, &err));
 
