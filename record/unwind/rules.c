@@ -224,7 +224,9 @@ static const struct unwind_rule *make_rule(struct unwind_rules *rules, uint64_t 
     struct unwind_rule rule;
     uint64_t end = 0;
 
-    if (!read_rule(rules, address, &rule, &end))
+    /* glibc ends the table of clone() right before its system call, which takes two bytes. */
+    if (!read_rule(rules, address, &rule, &end) &&
+        (end || !MACHINE_HAS_UNWIND_TABLES || !read_rule(rules, address - 3, &rule, &end)))
         return &frame_pointer_rule;
 
     uint32_t number = intern_add(&rules->distinct, &rule, sizeof(rule));
