@@ -161,6 +161,8 @@ static int run(struct invocation *call, struct error *err)
         trial_run(&(struct trial){0}, &diagnostics);
     diagnostics.topic = "sampler";
     diagnostics_examine_sampler(&diagnostics, &pids);
+    diagnostics.topic = "agent";
+    diagnostics_examine_agent(&diagnostics);
     diagnostics.topic = "symbols";
     diagnostics_examine_symbols(&diagnostics, &call->operands.words, &pids);
     diagnostics.topic = "repository";
@@ -187,7 +189,8 @@ const struct command doctor_command = {
     .operands = "[PROGRAM...]",
     .most_operands = ANY_NUMBER_OF_OPERANDS,
     .summary = "Check this machine and project, and say how to fix what is wrong",
-    .description = "Looks at the config, the traffic, the sampler, the symbols of each PROGRAM (by "
+    .description = "Looks at the config, the traffic, the sampler, what the agent needs, the "
+                   "symbols of each PROGRAM (by "
                    "default the one that `run` starts), the repository, the store and the token. "
                    "Without a PROGRAM or --pid, it also builds the working tree, starts it and "
                    "sends it requests. Exits 2 if there is a problem.",

@@ -134,6 +134,17 @@ void diagnostics_examine_sampler(struct diagnostics *diagnostics, const struct p
     scratch_free(scratch);
 }
 
+void diagnostics_examine_agent(struct diagnostics *diagnostics)
+{
+    struct error err = {0};
+
+    if (ebpf_sampler.probe(&err) == 0)
+        diagnostics_add(diagnostics, HEALTH_OK, NULL, "ebpf can sample whole cgroups");
+    else
+        diagnostics_add(diagnostics, HEALTH_NOTE, err.hint,
+                        "collecting from cgroups would go without ebpf, since %s", err.message);
+}
+
 static void examine_module(struct diagnostics *diagnostics, const struct module *module)
 {
     const char *name = path_name(module->path);

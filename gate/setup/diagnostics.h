@@ -28,6 +28,8 @@ void diagnostics_add_error(struct diagnostics *diagnostics, enum health health,
 
 /* Whether the sampler that `check` would pick works here. */
 void diagnostics_examine_sampler(struct diagnostics *diagnostics, const struct pid_list *pids);
+/* Whether the agent could use ebpf here. Never a problem, since most machines run no agent. */
+void diagnostics_examine_agent(struct diagnostics *diagnostics);
 /* Whether these programs and processes, or else the config's `run`, give names and lines. */
 void diagnostics_examine_symbols(struct diagnostics *diagnostics, const struct strlist *programs,
                                  const struct pid_list *pids);

@@ -24,12 +24,14 @@ void cgroup_window_release(struct cgroup_window *window)
 bool cgroup_session_open(struct cgroup_session *session, const struct cgroup_settings *settings,
                          struct strlist *refusals)
 {
+    bool is_allowed = !settings->sampler;
+
     for (size_t i = 0; i < ARRAY_LEN(samplers); i++) {
         const struct cgroup_sampler *sampler = samplers[i];
         struct error why;
 
-        if ((settings->sampler && !text_equal(settings->sampler, sampler->name)) ||
-            !patterns_match(sampler->types, settings->type))
+        is_allowed |= text_equal(settings->sampler, sampler->name);
+        if (!is_allowed || !patterns_match(sampler->types, settings->type))
             continue;
         if (sampler->open(&session->state, settings, &why) == 0) {
             session->sampler = sampler;

@@ -22,7 +22,7 @@ struct cgroup_process {
 };
 
 struct cgroup_settings {
-    const char *sampler; /* NULL: the first that works */
+    const char *sampler; /* the first to try; may be NULL */
     const char *type;
     int64_t rate_hz;
     const int *cgroup_fds; /* open folders of cgroup v2, none below another; only for `open` */

@@ -267,6 +267,7 @@ def test_the_templates_capabilities_reach_another_users_service(
     kept = "".join(f",+{name.lower()}" for name in capabilities if name != withheld)
     limited = ["setpriv", "--no-new-privs", "--inh-caps=-all", f"--bounding-set=-all{kept}"]
     words = [cgroups.target if word.startswith("cgroup:") else word for word in words[1:]]
+    words += ["--sampler=ebpf"] if withheld else []
     done = run(*limited, PROFDUEL, *words, *ONCE, "--every=0", "--store=store", cwd=open_path)
     [shop] = stored(open_path)["shop", OLD]
     assert shop.share(SPIN) > 0.8

@@ -78,6 +78,13 @@ def test_stacks_are_whole_through_other_code(tmp_path, workloads, workload, stac
     assert recording.share(r"^\[truncated\]") < 0.05
 
 
+@pytest.mark.live
+@pytest.mark.parametrize("sampler", ["perf", "ebpf"])
+def test_starting_a_thread_has_callers_though_glibc_gives_no_rule(tmp_path, workloads, sampler):
+    recording = record(tmp_path, f"--sampler={sampler}", FAST, "--", workloads, "brief", 300)
+    assert recording.time("^main;brief_threads;pthread_create;.*clone") > 0
+
+
 def test_a_running_process_has_whole_stacks_from_the_first_sample(tmp_path, workloads):
     queries = compile_c(tmp_path / "queries", "-lsqlite3", source="queries.c")
     with started(queries, 10**9) as target:
@@ -159,6 +166,7 @@ def test_perf_takes_over_and_doctor_says_why(tmp_path, workloads, through, reaso
     (tmp_path / ".profduel.yml").write_text("run: ./serve\nsampler: ebpf\n")
     said = run(*through, PROFDUEL, "doctor", "--no-try", cwd=tmp_path, code=None).stdout
     assert re.search(f"perf takes the place of ebpf, since .*{reason}", said)
+    assert re.search(f"note +agent .*{reason}", said)
 
 
 @pytest.mark.live
