@@ -6,11 +6,13 @@
 #include "cli/setup/pipeline.h"
 #include "gate/config/config.h"
 #include "gate/setup/dependency_search.h"
+#include "gate/setup/port_option.h"
 #include "gate/setup/templates.h"
 #include "gate/setup/trial.h"
 #include "util/clock.h"
 #include "util/digest.h"
 #include "util/file.h"
+#include "util/text.h"
 
 #define SUGGESTED_CAPTURE "perf/traffic.har"
 #define PORT_GRACE_NS (3 * NS_PER_SECOND)
@@ -149,6 +151,34 @@ static int try_once(const struct draft *draft, struct trial *trial, struct error
     return interrupt_check(err);
 }
 
+/* A fixed port would keep the builds from taking turns, so an option that sets one comes first. */
+static int try_port_option(struct draft *draft, struct trial *trial, struct error *err)
+{
+    struct project *project = draft->project;
+    const char *guess = project->run;
+    const char *command =
+        project->program && text_starts_with(guess, project->program) ? project->program : guess;
+
+    /* A package manager or a list of commands would take the option for itself. */
+    if (strstr(command, "$PORT") || strpbrk(command, ";&|") || text_starts_with(command, "npm "))
+        return 0;
+
+    AUTO_FREE char *option = port_option_find(command, project->folder);
+    struct trial retrial = {.port_grace_ns = PORT_GRACE_NS, .is_built = true};
+
+    if (!option)
+        return 0;
+    project->run = arena_printf(&project->arena, "%s %s", command, option);
+    console_say("Trying again with '%s', by its help", option);
+    if (try_once(draft, &retrial, err) < 0)
+        return -1;
+    if (retrial.other_port)
+        project->run = guess;
+    else
+        *trial = retrial;
+    return 0;
+}
+
 static int try_and_correct(struct draft *draft, struct error *err)
 {
     struct project *project = draft->project;
@@ -161,6 +191,9 @@ static int try_and_correct(struct draft *draft, struct error *err)
         return -1;
     if (trial.is_built && project->build && !project->run)
         project_find_program(project);
+    if ((trial.has_ended_without_port || trial.other_port) &&
+        try_port_option(draft, &trial, err) < 0)
+        return -1;
     if (trial.has_ended_without_port) {
         draft->failed_run = project->run;
         project->run = NULL;

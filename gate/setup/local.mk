@@ -5,6 +5,8 @@ libgate_a_SOURCES += \
 	gate/setup/diagnose_recording.c \
 	gate/setup/diagnostics.c \
 	gate/setup/diagnostics.h \
+	gate/setup/port_option.c \
+	gate/setup/port_option.h \
 	gate/setup/project.c \
 	gate/setup/project.h \
 	gate/setup/templates.c \

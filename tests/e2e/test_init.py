@@ -217,6 +217,24 @@ def test_starts_the_service_and_sees_which_port_opens(repository, is_fixed):
     assert read_yaml(repository, ".profduel.yml").get("port") == port
 
 
+@pytest.mark.parametrize(
+    ("option", "words"),
+    [("--port", "--port $PORT"), ("-listen", "-listen 127.0.0.1:$PORT"), ("-p", "-p $PORT")],
+)
+def test_the_option_for_the_port_is_taken_from_the_help(repository, option, words):
+    repository.write(
+        "main.py",
+        "import argparse, http.server as http\n"
+        "parser = argparse.ArgumentParser()\n"
+        "parser.add_argument('--db-port')\n"
+        f"parser.add_argument('{option}', dest='port', required=True)\n"
+        "port = int(parser.parse_args().port.split(':')[-1])\n"
+        "http.HTTPServer(('127.0.0.1', port), http.SimpleHTTPRequestHandler).serve_forever()\n",
+    )
+    assert "it answers GET /" in profduel("init", cwd=repository.path).stdout
+    assert read_yaml(repository, ".profduel.yml")["run"] == f"python3 main.py {words}"
+
+
 def test_a_guess_that_opens_no_port_becomes_a_comment(repository):
     repository.write("main.py", "print('usage: main FILE')\n")
     said = profduel("init", cwd=repository.path).stdout
