@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "replay/traffic/encoding.h"
 #include "replay/traffic/personal_data.h"
+#include "replay/traffic/scrub_pass.h"
 #include "replay/traffic/sensitive.h"
 #include "util/patterns.h"
 #include "util/text.h"
@@ -32,6 +34,18 @@ static bool holds(enum personal_kind kind, const char *text)
     return false;
 }
 
+/* gRPC's binary metadata holds its placeholder in base64. */
+static bool holds_placeholder(const struct field *field)
+{
+    AUTO_BUFFER plain = {0};
+
+    if (strstr(field->value, PLACEHOLDER))
+        return true;
+    return field->kind == FIELD_HEADER && text_ends_with(field->name, "-bin") &&
+           base64_decode(&plain, field->value, strlen(field->value)) &&
+           memmem(buffer_text(&plain), plain.length, PLACEHOLDER, strlen(PLACEHOLDER));
+}
+
 static bool looks_secret(const struct field *field)
 {
     static const char *const tracing_headers[] = {
@@ -39,7 +53,7 @@ static bool looks_secret(const struct field *field)
     size_t size = strlen(field->value);
 
     if (size < SHORTEST_SECRET || value_is_uuid(field->value) || strstr(field->value, "://") ||
-        *field->value == '/' || strstr(field->value, "scrubbed-") ||
+        *field->value == '/' || holds_placeholder(field) ||
         personal_is_stand_in(field->value, size) ||
         (field->kind == FIELD_HEADER && patterns_match(tracing_headers, field->name)))
         return false;
@@ -63,7 +77,7 @@ static void check_field(struct scrub_audit *audit, const struct field *field)
     else if (looks_secret(field))
         place = xasprintf("random-looking values of '%s', which --field replaces", name);
     else if (field->kind != FIELD_PATH && name_is_ambiguous(name) &&
-             strlen(field->value) >= SHORTEST_SECRET && !strstr(field->value, "scrubbed-"))
+             strlen(field->value) >= SHORTEST_SECRET && !holds_placeholder(field))
         place = xasprintf("long values of '%s', which --field replaces", name);
     if (place)
         count(audit, place);

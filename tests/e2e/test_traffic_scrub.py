@@ -99,7 +99,7 @@ def test_addresses_are_replaced_consistently_on_request_and_listed_otherwise(tmp
 
 def test_what_still_looks_secret_is_listed_by_place_and_not_by_value(tmp_path):
     value = "k3J9xP2mQ7vL4zR8"
-    headers = {"X-Blob": value, "traceparent": value}
+    headers = {"X-Blob": value, "traceparent": value, "x-token-bin": "aHVudGVyMg=="}
     capture = write_har(tmp_path, entry(url=f"/share/{value}?page=2", headers=headers))
     lines = profduel("traffic", "scrub", capture).stderr.splitlines()
     assert [line.strip() for line in lines[-2:]] == [
