@@ -16,6 +16,8 @@
 
 #define SUGGESTED_CAPTURE "perf/traffic.har"
 #define PORT_GRACE_NS (3 * NS_PER_SECOND)
+/* A shorter command is mostly its own start. */
+#define SHORTEST_COMMAND_NS (100 * NS_PER_MS)
 
 struct init_options {
     struct pipeline_options pipeline;
@@ -28,6 +30,8 @@ struct draft {
     const char *failed_run; /* the guess that opened no port */
     int port;               /* that the service opens whatever $PORT says, or 0 */
     const char *dependency_keys;
+    bool has_failed; /* a step of its last trial */
+    bool has_worked;
 };
 
 static int check_sha256(const char *text, struct error *err)
@@ -125,7 +129,7 @@ static void add_config(struct buffer *out, const struct draft *draft)
     template_add_scalar(out, project->name);
     buffer_add_char(out, '\n');
     add_key(out, "Builds a commit, optimized and with debug information.",
-            project->build ? "build" : "# build", project->build ? project->build : "make");
+            project->build ? "build" : "# build", project->build ? project->build : "COMMAND");
     if (project->is_command)
         add_command_keys(out, project);
     else
@@ -135,7 +139,7 @@ static void add_config(struct buffer *out, const struct draft *draft)
     buffer_add_text(out, draft->dependency_keys);
 }
 
-static int try_once(const struct draft *draft, struct trial *trial, struct error *err)
+static int try_once(struct draft *draft, struct trial *trial, struct error *err)
 {
     AUTO_FREE char *path = path_join(draft->project->folder, CONFIG_FILE_NAME);
     AUTO_BUFFER text = {0};
@@ -145,6 +149,8 @@ static int try_once(const struct draft *draft, struct trial *trial, struct error
     if (config_parse(&diagnostics.config, path, text.data, text.length, err) < 0)
         return -1;
     trial_run(trial, &diagnostics);
+    draft->has_failed = diagnostics.problem_count > 0;
+    draft->has_worked = trial->has_worked;
     fputs(buffer_text(&diagnostics.report), stdout);
     buffer_release(&diagnostics.report);
     config_free(diagnostics.config);
@@ -172,7 +178,7 @@ static int try_port_option(struct draft *draft, struct trial *trial, struct erro
     console_say("Trying again with '%s', by its help", option);
     if (try_once(draft, &retrial, err) < 0)
         return -1;
-    if (retrial.other_port)
+    if (trial->other_port && !retrial.has_opened_port)
         project->run = guess;
     else
         *trial = retrial;
@@ -189,9 +195,12 @@ static int try_and_correct(struct draft *draft, struct error *err)
     interrupt_catch();
     if (try_once(draft, &trial, err) < 0)
         return -1;
+    while (trial.has_worked && trial.cpu_ns < SHORTEST_COMMAND_NS && project_raise_work(project))
+        if (try_once(draft, &trial, err) < 0)
+            return -1;
     if (trial.is_built && project->build && !project->run)
         project_find_program(project);
-    if ((trial.has_ended_without_port || trial.other_port) &&
+    if (project->run && (trial.has_ended_without_port || trial.other_port) &&
         try_port_option(draft, &trial, err) < 0)
         return -1;
     if (trial.has_ended_without_port) {
@@ -205,9 +214,12 @@ static int try_and_correct(struct draft *draft, struct error *err)
     return try_once(draft, &trial, err);
 }
 
-static void add_config_steps(struct setup *setup, const struct project *project,
-                             bool has_dependencies)
+static void add_config_steps(struct setup *setup, const struct draft *draft)
 {
+    const struct project *project = draft->project;
+
+    if (draft->has_failed)
+        strlist_add(&setup->steps_left, "Mend the problem above; 'profduel doctor' tries again.");
     if (project->is_command) {
         strlist_addf(&setup->steps_left, "In %s, set 'run' to a command that does typical work%s.",
                      setup->config_path,
@@ -215,13 +227,13 @@ static void add_config_steps(struct setup *setup, const struct project *project,
         strlist_add(&setup->steps_left, "Run 'profduel check', and commit the config.");
         return;
     }
-    if (project->run)
+    if (!project->run)
+        strlist_addf(&setup->steps_left, "In %s, set 'run'%s.", setup->config_path,
+                     project->build ? "" : ", and 'build' if the service needs one");
+    else if (!draft->has_worked || draft->port)
         strlist_addf(&setup->steps_left, "In %s, see that 'run' makes the service listen on $PORT.",
                      setup->config_path);
-    else
-        strlist_addf(&setup->steps_left, "In %s, set 'run', and 'build' if the service needs one.",
-                     setup->config_path);
-    if (has_dependencies)
+    if (*draft->dependency_keys)
         strlist_add(&setup->steps_left,
                     "Under 'dependencies', see that the service reads each 'env', and that 'init' "
                     "makes the schema and enough data. Install their servers in CI too. Then "
@@ -264,7 +276,7 @@ static int run(struct invocation *call, struct error *err)
     if (!setup_has(&setup, setup.config_path)) {
         if (!given->no_try && try_and_correct(&draft, err) < 0)
             return -1;
-        add_config_steps(&setup, &project, dependencies.count > 0);
+        add_config_steps(&setup, &draft);
     }
     add_config(&config, &draft);
     if (setup_write(&setup, setup.config_path, buffer_text(&config), err) < 0 ||

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <regex.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "util/file.h"
 #include "util/input.h"
@@ -17,6 +17,8 @@ enum { MANIFEST_LIMIT = 4 << 20 };
 /* Names from a project's files go into commands, so they hold nothing that sh would act on. */
 #define NAME "([A-Za-z0-9_][A-Za-z0-9_./+-]*)"
 #define BLANKS "[[:space:]]*"
+
+#define GO_BENCHMARKS " -test.run=NONE -test.bench=. -test.benchtime="
 
 #define project_printf(project, ...) arena_printf(&(project)->arena, __VA_ARGS__)
 
@@ -165,9 +167,16 @@ static void guess_go(struct project *project)
     /* A fixed count, since Go would otherwise give a slower build less work. */
     project->is_command = true;
     project->build = project_printf(project, "go test -c -o %s.test .", program);
-    project->run = project_printf(
-        project, "%s.test%s", program,
-        has_benchmarks(project) ? " -test.run=NONE -test.bench=. -test.benchtime=1x" : "");
+    project->run = project_printf(project, "%s.test%s", program,
+                                  has_benchmarks(project) ? GO_BENCHMARKS "1x" : "");
+}
+
+bool project_raise_work(struct project *project)
+{
+    if (!find(project, project->run, "(" GO_BENCHMARKS "10{0,6}x)$"))
+        return false;
+    project->run = project_printf(project, "%.*s0x", (int)strlen(project->run) - 1, project->run);
+    return true;
 }
 
 static void guess_nginx(struct project *project)
@@ -429,7 +438,8 @@ void project_find_program(struct project *project)
     struct process_spec spec = {.argv = (const char *const[]){"git", "ls-files", "--others", NULL},
                                 .folder = project->folder};
     AUTO_BUFFER listing = {0};
-    const char *shortest = NULL;
+    const char *likeliest = NULL;
+    off_t largest = 0;
     struct error ignored;
 
     if ((project->program && has(project, project->program)) ||
@@ -437,12 +447,19 @@ void project_find_program(struct project *project)
         return;
     for (char *rest = listing.data, *name; (name = strsep(&rest, "\n"));) {
         AUTO_FREE char *path = path_join(project->folder, name);
+        struct stat status;
 
-        if ((!shortest || strlen(name) < strlen(shortest)) && !patterns_match(others, name) &&
-            access(path, X_OK) == 0 && !folder_exists(path) && find(project, name, "^" NAME "$"))
-            shortest = name;
+        if (patterns_match(others, name) || stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
+            !(status.st_mode & S_IXUSR) || !find(project, name, "^" NAME "$"))
+            continue;
+        /* A build's own helpers are small. Of a program and a link to it, the shorter name wins. */
+        if (status.st_size > largest ||
+            (likeliest && status.st_size == largest && strlen(name) < strlen(likeliest))) {
+            likeliest = name;
+            largest = status.st_size;
+        }
     }
-    project->program = shortest ? project_printf(project, "./%s", shortest) : NULL;
+    project->program = likeliest ? project_printf(project, "./%s", likeliest) : NULL;
 }
 
 void project_release(struct project *project)

@@ -23,6 +23,8 @@ struct project {
 void project_detect(struct project *project, const char *folder);
 /* After a build: takes the likeliest executable that it left for the program. */
 void project_find_program(struct project *project);
+/* Gives a guessed plain command ten times the work. False if there is no known way. */
+bool project_raise_work(struct project *project);
 void project_release(struct project *project);
 
 #define AUTO_PROJECT __attribute__((cleanup(project_release))) struct project

@@ -88,6 +88,7 @@ static int try_port(struct trial *trial, struct experiment *experiment,
     bool failed = instance_start(&instance, &experiment->context, spec, NULL, err) < 0 ||
                   await_port(trial, &instance, err) < 0;
 
+    trial->has_opened_port = !failed;
     if (!failed)
         diagnostics_add(diagnostics, HEALTH_OK, NULL, "it listens on %s",
                         spec->port ? "the port that the config names" : "$PORT");
@@ -113,12 +114,15 @@ static int try_service(struct trial *trial, struct check *check, struct diagnost
     if (experiment.workload.driver->has_service)
         diagnostics->topic = "request";
     status = experiment_pilot(&experiment, err);
-    if (status == 0 && !experiment.workload.driver->has_service)
+    trial->has_worked = status == 0;
+    if (status == 0 && !experiment.workload.driver->has_service) {
+        trial->cpu_ns = (double)experiment.found.start_ns * experiment.found.busy_cores;
         diagnostics_add(diagnostics, HEALTH_OK, NULL, "the command ran in %s",
                         units_duration((double)experiment.found.start_ns).text);
-    else if (status == 0)
+    } else if (status == 0) {
         diagnostics_add(diagnostics, HEALTH_OK, NULL, "it answers %s",
                         has_capture ? "the first requests" : "GET /");
+    }
 out:
     calls_release_dependencies(&experiment);
     experiment_release(&experiment);
@@ -148,6 +152,7 @@ void trial_run(struct trial *trial, struct diagnostics *diagnostics)
     struct check check = {.options = &options, .cache_lock = -1};
     struct error err = {0};
 
+    trial->has_worked = false;
     check.policy = &check.sides[SIDE_CANDIDATE];
     *check.policy = (struct check_side){.config = config, .folder = folder};
     if (scratch_new(&check.scratch, &err) < 0 || try_build(trial, &check, diagnostics, &err) < 0 ||

@@ -1,5 +1,7 @@
 """`init` in projects of each kind, and on each forge."""
 
+import os
+
 import pytest
 import yaml
 from harness import Repository, free_port, profduel, require, run
@@ -200,8 +202,21 @@ def test_a_go_library_is_measured_by_its_tests(repository):
     assert config["build"].startswith("go test -c") and "traffic" not in config
 
 
+def test_a_go_librarys_benchmarks_get_more_work_while_they_are_short(repository):
+    repository.write("go.mod", "module sums\n")
+    repository.write("sums_test.go", "package sums\nfunc BenchmarkSum(b *testing.B) {}\n")
+    repository.write("tools/go", '#!/bin/sh\nmkdir bin; cp /bin/true "$4"\n')
+    run("chmod", "+x", "tools/go", cwd=repository.path)
+    path = f"{repository.path}/tools:{os.environ['PATH']}"
+    profduel("init", cwd=repository.path, env={"PATH": path})
+    assert read_yaml(repository, ".profduel.yml")["run"].endswith("benchtime=10000000x")
+
+
 def test_a_tool_is_built_and_offered_as_a_plain_command(repository):
-    repository.write("Makefile", "OUT = out\n$(OUT)/sum:\n\tmkdir out; $(CC) -o $@ sum.c\n")
+    helper = "echo true >gen; chmod +x gen"
+    repository.write(
+        "Makefile", f"OUT = out\n$(OUT)/sum:\n\t{helper}; mkdir out; $(CC) -o $@ sum.c\n"
+    )
     repository.write("sum.c", "int main(void) { return 0; }\n")
     profduel("init", cwd=repository.path)
     assert "# run: ./out/sum ARGUMENTS\n" in (repository.path / ".profduel.yml").read_text()
