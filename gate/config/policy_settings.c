@@ -50,7 +50,7 @@ static const char *const inconclusive_choices[] = {"exit", "pass", "fail", NULL}
 #define INCONCLUSIVE                                                                               \
     .type = OPTION_TEXT, FIELD(inconclusive), .placeholder = "ACTION",                             \
     .choices = inconclusive_choices, .example = "pass",                                            \
-    .help = "What an inconclusive verdict does: exit with 3 (the default), pass or fail"
+    .help = "What an inconclusive verdict does, which by default is to exit with 3"
 #define WARN_ONLY                                                                                  \
     .type = OPTION_FLAG, FIELD(warn_only),                                                         \
     .help = "Report as usual, but exit 0 whatever the verdict"

@@ -171,8 +171,8 @@ static int add_profiles(struct stack_builder *stack, json_t *profiles, struct er
         return 0;
     error_set(err, "the trace holds none of V8's CPU samples");
     return error_hint(err,
-                      "in DevTools' Performance panel, leave JavaScript samples on; elsewhere, "
-                      "trace the category disabled-by-default-v8.cpu_profiler");
+                      "in DevTools' Performance panel, leave JavaScript samples on; in Node, "
+                      "record with --cpu-prof");
 }
 
 static int read_events(struct stack_builder *stack, const json_t *events, struct error *err)
