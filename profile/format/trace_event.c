@@ -170,9 +170,8 @@ static int add_profiles(struct stack_builder *stack, json_t *profiles, struct er
     if (stack->profile->sample_count > 0)
         return 0;
     error_set(err, "the trace holds none of V8's CPU samples");
-    return error_hint(err,
-                      "in DevTools' Performance panel, leave JavaScript samples on; in Node, "
-                      "record with --cpu-prof");
+    return error_hint(err, "in DevTools' Performance panel, leave JavaScript samples on; in Node, "
+                           "record with --cpu-prof");
 }
 
 static int read_events(struct stack_builder *stack, const json_t *events, struct error *err)
