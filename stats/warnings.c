@@ -66,9 +66,9 @@ void warnings_add(const struct model *model, struct strlist *warnings)
         scale_samples(model->scale, SIDE_CANDIDATE, model->noise.service.side[SIDE_CANDIDATE]));
 
     if (model->dataset->has_mixed_units)
-        strlist_addf_once(warnings,
-                          "Some profiles hold counts and others time, so only shares are compared, "
-                          "unpaired, and a slowdown of everything alike is invisible.");
+        strlist_addf_once(
+            warnings,
+            "Shares are compared unpaired, so a slowdown of everything alike is invisible.");
     else if (model->input->design == DESIGN_INDEPENDENT && !model_has_total(model))
         strlist_addf_once(warnings,
                           "Without request counts, a slowdown of everything alike is invisible.");

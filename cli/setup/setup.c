@@ -14,7 +14,9 @@ int setup_init(struct setup *setup, struct error *err)
 {
     *setup = (struct setup){.folder = path_absolute(".")};
     if (repo_open(&setup->repo, setup->folder, err) < 0)
-        return -1;
+        return err->kind == ERROR_NOT_FOUND
+                   ? error_hint(err, "run it in your service's clone, or run 'git init' first")
+                   : -1;
 
     const char *inside = text_after(setup->folder, repo_top(setup->repo));
 
