@@ -200,6 +200,13 @@ static void guess_ruby(struct project *project)
                 : "bundle exec rackup -o 127.0.0.1 -p $PORT";
 }
 
+static void guess_php(struct project *project)
+{
+    project->build = has(project, "composer.json") ? "composer install --no-interaction" : NULL;
+    project->run = has(project, "public/index.php") ? "php -S 127.0.0.1:$PORT -t public"
+                                                    : "php -S 127.0.0.1:$PORT";
+}
+
 static void guess_node(struct project *project)
 {
     static const char *const entry_files[] = {"server.js", "index.js", "app.js", NULL};
@@ -386,6 +393,7 @@ static const struct {
     {{"configure.ac"}, "C or C++ with Autotools", "gcc", guess_autotools},
     {{"manage.py"}, "Python", "python", guess_django},
     {{"config.ru"}, "Ruby", "ruby", guess_ruby},
+    {{"public/index.php", "index.php"}, "PHP", "php", guess_php},
     {{"package.json"}, "Node", "node", guess_node},
     {{"app.py", "main.py", "server.py"}, "Python", "python", guess_python},
     {{"pyproject.toml", "requirements.txt", "setup.py"}, "Python", "python", guess_python},

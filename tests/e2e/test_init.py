@@ -65,6 +65,11 @@ PROJECTS = {
         "bundle install",
         "bundle exec puma -b tcp://127.0.0.1:$PORT",
     ),
+    "php": (
+        {"composer.json": "{}", "public/index.php": "", "package.json": "{}"},
+        "composer install",
+        "php -S 127.0.0.1:$PORT -t public",
+    ),
     "a phony target": (
         {"Makefile": "CC = gcc -w\nmost: a\n.PHONY: most\n"},
         "CC='gcc -w -g'",
