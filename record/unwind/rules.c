@@ -256,7 +256,7 @@ const struct unwind_rule *unwind_rules_find(struct unwind_rules *rules, uint64_t
 void unwind_rules_walk(struct unwind_rules *rules, const GElf_Phdr *segment, uint64_t size,
                        unwind_rule_visitor *visit, void *context)
 {
-    enum { STRIDE = 16, LONGEST_PADDING = 256 };
+    enum { STRIDE = 16, LONGEST_PADDING = 32, LONG_GAP = 256 };
 
     /* libdw keeps every entry that it has read, so this takes handles that are soon closed. */
     pthread_mutex_lock(&rules->lock);
@@ -278,7 +278,7 @@ void unwind_rules_walk(struct unwind_rules *rules, const GElf_Phdr *segment, uin
         if (end > address)
             at += MIN_OF(end - address, size - at);
         /* No table tells where a gap ends, so a long one is crossed in strides. */
-        else if (gap > LONGEST_PADDING && !read_rule(own, address + STRIDE, &rule, &end))
+        else if (gap > LONG_GAP && !read_rule(own, address + STRIDE, &rule, &end))
             at += STRIDE;
         else
             at++;

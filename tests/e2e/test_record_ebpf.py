@@ -109,6 +109,13 @@ def test_processes_that_end_before_one_period_get_their_share(tmp_path, workload
     assert recording.share("^main;spin;", of="") > 0.25
 
 
+@pytest.mark.live
+def test_the_dynamic_linker_starts_a_whole_stack(tmp_path, workloads):
+    script = f"for i in $(seq 100); do {workloads} spin 0; done"
+    recording = record(tmp_path, EBPF, "--", "sh", "-c", script)
+    assert recording.time(r"^\[ld-linux") > recording.time(r"^\[truncated\];\[ld-linux")
+
+
 def test_a_container_is_named_from_its_own_files(tmp_path, workloads):
     require_namespaces("--mount", "--pid", "--fork")
     folder = tmp_path / "app"
