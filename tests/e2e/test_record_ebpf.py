@@ -85,6 +85,16 @@ def test_starting_a_thread_has_callers_though_glibc_gives_no_rule(tmp_path, work
     assert recording.time("^main;brief_threads;pthread_create;.*clone") > 0
 
 
+@pytest.mark.live
+def test_a_library_in_anothers_place_has_its_own_names(tmp_path, workloads):
+    command = [compile_c(tmp_path / "reloads", source="reloads.c")]
+    for name in "first", "second":
+        flags = ["-shared", "-fPIC", f"-Dplugin_work={name}"]
+        command += [compile_c(tmp_path / f"{name}.so", *flags, source="plugin.c"), name]
+    recording = record(tmp_path, EBPF, FAST, "--", *command)
+    assert recording.share("^main;first", of="first|second") == pytest.approx(0.5, abs=0.2)
+
+
 def test_a_running_process_has_whole_stacks_from_the_first_sample(tmp_path, workloads):
     queries = compile_c(tmp_path / "queries", "-lsqlite3", source="queries.c")
     with started(queries, 10**9) as target:

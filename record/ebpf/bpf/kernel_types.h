@@ -77,10 +77,19 @@ typedef struct {
     void *vdso;
 } RELOCATED mm_context_t;
 
+struct seqcount {
+    unsigned int sequence;
+} RELOCATED;
+
 struct mm_struct {
     struct maple_tree mm_mt;
     struct file *exe_file;
     mm_context_t context;
+    struct seqcount mm_lock_seq;
+} RELOCATED;
+
+struct mm_struct___before_6_14 {
+    int mm_lock_seq;
 } RELOCATED;
 
 struct vm_area_struct {
@@ -112,6 +121,7 @@ struct signal_struct {
 
 struct task_struct {
     int pid, tgid;
+    __u64 start_time, self_exec_id;
     struct mm_struct *mm;
     struct task_struct *real_parent, *group_leader;
     struct pid *thread_pid;

@@ -1,6 +1,6 @@
 /*
  * From an address in the current process to a file and an offset, by the kernel's own tree of
- * mappings. So nothing has to be told of a fork, an exec or a dlopen, and nothing is ever stale.
+ * mappings. So nothing has to be told of a fork, an exec or a dlopen.
  */
 #pragma once
 

@@ -3,6 +3,13 @@
 
 #include "record/ebpf/bpf/mappings.h"
 
+/* Looking up mappings and rules would else take most of a sample's time. */
+enum { KEPT_MAPPINGS = 8, KEPT_RULES = 1024 };
+
+struct kept_rule {
+    __u64 frame, number;
+};
+
 struct walk {
     __u64 registers[MOST_REGISTERS];
     /* Where a register lies that no rule has needed yet, and so was not read; or 0. */
@@ -10,7 +17,11 @@ struct walk {
     __u64 address;
     struct mapping mapping; /* of the frame before, which the next one often shares */
     __u32 is_busy;
+    __u32 next_kept;
+    __u64 version; /* of the address space that the kept mappings are of */
+    struct mapping kept_mappings[KEPT_MAPPINGS];
     struct stack_record stack;
+    struct kept_rule kept_rules[KEPT_RULES];
 };
 
 MAP(walks, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct walk, 1, 0);
@@ -45,17 +56,63 @@ __noinline __u32 search_chunk(__u32 number, __u32 offset)
     return chunk->rows[at % CHUNK_ROWS].value;
 }
 
-static __always_inline const struct table_rule *find_rule(const struct known_file *file,
+/* A file's number is never used again and its table never changes, so a kept rule stays true. */
+static __always_inline const struct table_rule *find_rule(struct walk *walk, __u64 frame,
                                                           __u64 offset)
 {
-    __u32 value = RULE_FRAME_POINTER;
+    const struct known_file *file = &walk->mapping.file;
+    struct kept_rule *kept = &walk->kept_rules[mix_hash(0, frame) % KEPT_RULES];
 
-    if (file->state == FILE_HAS_TABLE && offset < 0xFFFFFFFF) {
-        value = file->root;
+    if (file->state != FILE_HAS_TABLE || offset >= 0xFFFFFFFF)
+        return bpf_map_lookup_elem(&rules, &(__u32){RULE_FRAME_POINTER});
+    if (kept->frame != frame) {
+        __u32 value = file->root;
+
         for (__u32 level = 0; level < MOST_LEVELS && level < file->levels; level++)
             value = search_chunk(value, (__u32)offset);
+        *kept = (struct kept_rule){frame, value};
     }
-    return bpf_map_lookup_elem(&rules, &value);
+    return bpf_map_lookup_elem(&rules, &(__u32){(__u32)kept->number});
+}
+
+/* Changes with any mapping of the current process. 0 before Linux 6.4, which does not count. */
+static __always_inline __u64 address_space_version(void)
+{
+    struct task_struct *task = current_task();
+    struct mm_struct *memory = task->mm;
+    struct mm_struct___before_6_14 *older = (void *)memory;
+    __u64 changes;
+
+    if (bpf_core_field_exists(memory->mm_lock_seq.sequence))
+        changes = memory->mm_lock_seq.sequence;
+    else if (bpf_core_field_exists(older->mm_lock_seq))
+        changes = (__u32)older->mm_lock_seq;
+    else
+        return 0;
+
+    __u64 process =
+        mix_hash(mix_hash(state.window, (__u64)task->tgid), task->group_leader->start_time);
+
+    return mix_hash(mix_hash(process, task->self_exec_id), changes);
+}
+
+static __always_inline bool awaits_table(const struct mapping *mapping)
+{
+    return mapping->file.state == FILE_NEW || mapping->file.state == FILE_ANNOUNCED;
+}
+
+/* Sets `walk->mapping` to that of `walk->address`, if it is kept. */
+__noinline int recall_mapping(struct walk *walk)
+{
+    for (int i = 0; walk && i < KEPT_MAPPINGS; i++) {
+        const struct mapping *kept = &walk->kept_mappings[i];
+
+        if (walk->address >= kept->start && walk->address < kept->end) {
+            walk->mapping = *kept;
+            return 0;
+        }
+    }
+    return -1;
 }
 
 /* 0 if it cannot be read. */
@@ -142,8 +199,12 @@ __noinline int take_frame(void)
     struct stack_record *stack = &walk->stack;
     __u64 address = walk->address;
 
-    if ((address < mapping->start || address >= mapping->end) && find_mapping(address, mapping) < 0)
-        return WALK_CUT;
+    if ((address < mapping->start || address >= mapping->end) && recall_mapping(walk) < 0) {
+        if (find_mapping(address, mapping) < 0)
+            return WALK_CUT;
+        if (!awaits_table(mapping))
+            walk->kept_mappings[walk->next_kept++ % KEPT_MAPPINGS] = *mapping;
+    }
 
     __u64 depth = stack->depth;
     __u64 offset = address - mapping->start + mapping->offset;
@@ -158,9 +219,9 @@ __noinline int take_frame(void)
     stack->frames[depth] = frame;
     stack->depth = (__u16)(depth + 1);
     stack->hash = mix_hash(stack->hash, frame);
-    if (mapping->file.state == FILE_NEW || mapping->file.state == FILE_ANNOUNCED)
+    if (awaits_table(mapping))
         return WALK_AWAITS_TABLE;
-    return leave_frame(walk, find_rule(&mapping->file, offset));
+    return leave_frame(walk, find_rule(walk, frame, offset));
 }
 
 static long take_next_frame(__u32 index, int *end)
@@ -173,6 +234,7 @@ static long take_next_frame(__u32 index, int *end)
 /* Appends to `walk->stack`, and gives the stack pointer at the leaf. */
 static __always_inline __u64 unwind_user_stack(struct walk *walk)
 {
+    __u64 version = address_space_version();
     int end = WALK_CUT;
 
     bpf_probe_read_kernel(walk->registers, settings.register_count * sizeof(__u64),
@@ -183,6 +245,9 @@ static __always_inline __u64 unwind_user_stack(struct walk *walk)
     walk->address = walk->registers[settings.pc];
     walk->slots[SLOT_FP] = walk->slots[SLOT_SPARE] = 0;
     walk->mapping.end = 0;
+    for (int i = 0; (!version || version != walk->version) && i < KEPT_MAPPINGS; i++)
+        walk->kept_mappings[i].end = 0;
+    walk->version = version;
     bpf_loop(MOST_FRAMES + 1, take_next_frame, &end, 0);
     walk->stack.end = (__u16)end;
     return sp;
