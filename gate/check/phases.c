@@ -304,6 +304,15 @@ static bool can_sample_startup(const struct experiment *experiment)
            !experiment->services[SIDE_CANDIDATE].pid_command;
 }
 
+static const char *startup_profile_type(const struct result *result, struct phase_rises rises)
+{
+    for (size_t i = 0; i < result->finding_count; i++)
+        if (text_equal(result->findings[i].type, "startup") &&
+            text_equal(result->findings[i].measure, "cpu"))
+            return "cpu";
+    return 2 * rises.startup_cpu_ns > rises.startup_ns ? "cpu" : "waiting";
+}
+
 int phases_follow_up(struct experiment *experiment, struct idle_pair *pair, struct error *err)
 {
     struct check *check = experiment->check;
@@ -330,8 +339,7 @@ int phases_follow_up(struct experiment *experiment, struct idle_pair *pair, stru
         confirm_idle_rise(experiment, pair, &last, err) < 0)
         return -1;
     if (can_sample_startup(experiment) &&
-        profile_phase(experiment, &result, "startup",
-                      2 * rises.startup_cpu_ns > rises.startup_ns ? "cpu" : "waiting",
+        profile_phase(experiment, &result, "startup", startup_profile_type(&result, rises),
                       PHASE_STARTUP, err) < 0)
         return -1;
     return profile_phase(experiment, &result, "first_time", "cpu", PHASE_FIRST_PASS, err);

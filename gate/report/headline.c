@@ -218,6 +218,19 @@ static const char *trailer_target(struct document *document, const json_t *findi
     return !function && route && is_of_route ? route : "total";
 }
 
+/* One limit holds for both the time and the CPU of a start. */
+static double highest_in_phase(const struct document *document, const json_t *finding)
+{
+    const json_t *series = NULL;
+    size_t index = 0;
+    double highest = NAN;
+
+    json_array_foreach (json_object_get(document->result, "series"), index, series)
+        if (type_of(series) == type_of(finding))
+            highest = fmax(highest, json_get_number(series, "high"));
+    return highest;
+}
+
 const char *format_trailer(struct document *document, const json_t *finding)
 {
     double rise = fmax(json_get_number(finding, "high"), json_get_number(finding, "change"));
@@ -225,6 +238,8 @@ const char *format_trailer(struct document *document, const json_t *finding)
     if (finding_is_on_calls(finding) && json_get_text(finding, "route"))
         return document_printf(document, CODE("Profduel-Accept: %s <reason>"),
                                json_get_text(finding, "route"));
+    if (type_of(finding)->is_phase)
+        rise = fmax(rise, highest_in_phase(document, finding));
     if (isnan(rise) || (json_get_text(finding, "function") && is_library_code(finding)))
         rise = fmax(json_get_number(finding, "share_high"), json_get_number(finding, "share"));
     if (type_of(finding)->whole > 0)

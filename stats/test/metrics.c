@@ -162,7 +162,10 @@ static double tolerance_of(const struct metrics_input *input, const struct metri
     return fmax(tolerance, least_rise / baseline);
 }
 
-/* A median covers its tail, the whole service its routes, and a smaller q a larger one. */
+/*
+ * A median covers its tail, the whole service its routes, and a smaller q a larger one. A start's
+ * CPU covers its time, which on a busy machine is mostly a wait for a core.
+ */
 static bool covers(const struct metrics_input *input, const struct metric_result *results, size_t a,
                    size_t b)
 {
@@ -174,6 +177,8 @@ static bool covers(const struct metrics_input *input, const struct metric_result
         return !x->route;
     if (is_tail(x) != is_tail(y))
         return is_tail(y);
+    if (text_equal(x->measure, "cpu") != text_equal(y->measure, "cpu"))
+        return text_equal(x->measure, "cpu");
     return results[a].q != results[b].q ? results[a].q < results[b].q : a < b;
 }
 
