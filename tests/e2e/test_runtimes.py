@@ -1,8 +1,10 @@
 """Each runtime's sampler, through `record`, on real services."""
 
+import contextlib
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import urllib.request
 from pathlib import Path
@@ -148,11 +150,19 @@ def test_attaching_to_a_jvm_leaves_no_files(tmp_path, jvm_service, kind, expecte
     assert not list(Path("/tmp").glob(f"profduel-*-{jvm_service.pid}.*"))
 
 
+def is_free(port):
+    with socket.socket() as probe, contextlib.suppress(OSError):
+        probe.bind(("127.0.0.1", port))
+        return True
+    return False
+
+
 @pytest.mark.parametrize(
     ("kind", "expected"), [("cpu", "rankArticles"), ("alloc", "renderArticle")]
 )
 def test_attaching_to_a_node_cluster_closes_the_inspector_again(tmp_path, kind, expected):
-    port = free_port()
+    # The worker's inspector takes the next port, which a closed connection may still hold.
+    port = next(port for port in iter(free_port, None) if is_free(port + 1))
     with (
         news.serving(
             news.build("node", tmp_path), WORKERS=1, NODE_OPTIONS=f"--inspect-port={port}"

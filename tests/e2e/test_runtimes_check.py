@@ -47,4 +47,4 @@ def test_nodes_profiler_first_starts_while_the_warm_up_can_mend_it(tmp_path):
     profduel_json("check", "--base", base, cwd=service, env={"NOTES": notes}, code=(0, 1, 3))
     starts = [list(map(int, path.read_text().split())) for path in notes.iterdir()]
     assert len(starts) >= 4
-    assert all(10 < rehearsal < 100 and window >= 320 for rehearsal, window in starts)
+    assert all(10 < rehearsal < 100 and window >= 320 for rehearsal, window, *_ in starts)
