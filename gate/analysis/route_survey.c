@@ -75,8 +75,8 @@ static double service_cost(const struct route_survey *survey, const struct costs
 }
 
 /*
- * Every route runs an edited dispatcher, so a function speaks for a route by how much of the route
- * it is, and by how much of its own cost comes from there.
+ * A function speaks for a route by how much of the route it is, and by how much of its own cost
+ * comes from there. One that costs every request alike, as middleware does, is left to the mix.
  */
 static void score_function(const struct route_survey *survey, const char *function,
                            const struct costs *totals, double least_share, struct ranked *order)
@@ -88,7 +88,7 @@ static void score_function(const struct route_survey *survey, const char *functi
         double cost = costs[route].side[SIDE_CANDIDATE];
         double share = cost / totals[route].side[SIDE_CANDIDATE];
 
-        if (share >= least_share)
+        if (share >= least_share && cost > ROUTE_SPECIFIC_FACTOR * everywhere)
             order[route].value = fmax(
                 order[route].value, share * survey->routes->items[route].share * cost / everywhere);
     }

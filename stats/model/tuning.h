@@ -185,6 +185,8 @@
 #define ROUTES_SHARE 0.2
 /* In a larger part of the service, the mixed rounds see a rise of twice the route tolerance. */
 #define RARE_ROUTE_SHARE 0.1
+/* Edited code is a route's own where it costs a request so many times what it does on average. */
+#define ROUTE_SPECIFIC_FACTOR 2.0
 /* More would leave each a window too short to tell anything. */
 #define MOST_AIMED_ROUTES 4
 /* Parts of a round's measuring time. The mix needs most, unless only routes are tested again. */

@@ -130,3 +130,14 @@ def test_a_finding_says_which_routes_pay(tmp_path):
     assert cpu["GET /search"]["candidate"] > 1.5 * cpu["GET /items"]["candidate"]
     report = profduel(*AGAIN, "--format=markdown", cwd=service.path, code=1).stdout
     assert "**Routes that pay:** `GET /search` 100%" in report
+
+
+def test_code_that_every_request_runs_is_left_to_the_mix(tmp_path):
+    service = open_service(tmp_path, [entry(url="/search")] + [entry(url="/items")] * 50)
+    service.replace(
+        "service.c",
+        '    if (strstr(request, "PUT',
+        '    WORK(90000);\n    if (strstr(request, "PUT',
+    )
+    result = check(service)
+    assert regressions(result)[0]["function"] == "route" and "aimed" not in result
