@@ -339,6 +339,24 @@ static bool parse_java(struct parsed_name *parsed, char *name, struct arena *are
     return true;
 }
 
+/* .NET's perf map: "int32 [Shop] Shop.Cart::Total(string)[OptimizedTier1]". */
+static bool parse_dotnet(struct parsed_name *parsed, char *name, struct arena *arena)
+{
+    if (!text_matches("* [*] *::*(*)[*]", name))
+        return false;
+
+    char *method = strstr(name, "::");
+    char *type = name;
+
+    for (char *at = name; (at = strstr(at, "] ")) && at < method; at++)
+        type = at + strlen("] ");
+    *strrchr(name, '[') = '\0';
+    parsed->name = arena_printf(arena, "%.*s.%.*s", (int)strcspn(type, "[:"), type,
+                                (int)strcspn(method + 2, "("), method + 2);
+    parsed->variant = type;
+    return true;
+}
+
 static bool parse_script(struct parsed_name *parsed, char *name, UNUSED struct arena *arena)
 {
     if (!text_starts_with(name, "RegExp:") && !text_starts_with(name, "(anonymous in ") &&
@@ -350,8 +368,8 @@ static bool parse_script(struct parsed_name *parsed, char *name, UNUSED struct a
 
 /* Each either claims the name, which it may then overwrite, or leaves all as it was. */
 static bool (*const dialects[])(struct parsed_name *parsed, char *name, struct arena *arena) = {
-    parse_v8,    parse_pyspy,         parse_cpython, parse_file_first, parse_pyroscope,
-    parse_rbspy, parse_library_first, parse_script,  parse_java,
+    parse_dotnet,    parse_v8,    parse_pyspy,         parse_cpython, parse_file_first,
+    parse_pyroscope, parse_rbspy, parse_library_first, parse_script,  parse_java,
 };
 
 struct parsed_name name_verbatim(const struct profile_function *function)

@@ -61,10 +61,12 @@ static const struct signature signatures[] = {
     {{"php", "php", "php", NULL, 300, .default_budget_ns = USUAL_BUDGET_NS},
      WORDS("php", "php?.*", "php-fpm*", "php-cgi*"),
      "/libphp"},
-    {WITHOUT_PROFILER("dotnet", "install dotnet-trace and set `profiler: dotnet-trace collect -p "
-                                "$PID --format speedscope -o $OUTPUT.nettrace; mv "
-                                "$OUTPUT.speedscope.json $OUTPUT`"),
-     WORDS("dotnet"), "/libcoreclr.so"},
+    {{"dotnet",
+      .recipe = "set `sampler: perf`, and start it with DOTNET_PerfMapEnabled=1 "
+                "DOTNET_EnableWriteXorExecute=0 DOTNET_TieredCompilation=0 DOTNET_ReadyToRun=0",
+      .least_warmup_requests = 1000, .default_budget_ns = USUAL_BUDGET_NS},
+     WORDS("dotnet"),
+     "/libcoreclr.so"},
     {WITHOUT_PROFILER("erlang", "start the VM with `+JPperf true` and set `sampler: perf`"),
      WORDS("beam.smp"), NULL},
     {WITHOUT_PROFILER("deno",
