@@ -19,6 +19,7 @@ FENCED = re.compile(r"^(<!-- not run: .+ -->\n)? *```(sh|ya?ml)\n((?:.*\n)*?) *`
 INDENTED = re.compile(r"^(<!-- not run: .+ -->\n)?()\n(    profduel .*\n(?:    .*\n)*)", re.M)
 PROFILES = FIXTURES / "profiles"
 # Its blocks build on each other, so they run as one script.
+OPTIONAL_PROGRAMS = {"instructions": "valgrind", "redis-server": "redis-server"}
 TUTORIAL = "tutorial.md"
 
 
@@ -145,6 +146,7 @@ class Stage(contextlib.ExitStack):
 
     def make_real(self, text):
         """Puts the stage's own things in place of the manual's."""
+        require(*(program for words, program in OPTIONAL_PROGRAMS.items() if words in text))
         real = {
             r"(?<=--pid )4242": lambda: self.busy_pid,
             r"4242": lambda: self.first.pid,

@@ -28,9 +28,10 @@ def has_perf():
 
 @functools.cache
 def ebpf_refusal():
-    command = [PROFDUEL, "record", "--sampler=ebpf", "-o", "/dev/null", "--", "true"]
-    said = subprocess.run(command, capture_output=True, text=True).stderr
-    return "".join(re.findall("sampler was used, since (.*)", said)[:1])
+    """Asks for allocations, since for CPU another sampler would take over."""
+    flags = ["--sampler=ebpf", "--type=alloc", "-o", "/dev/null"]
+    said = profduel("record", *flags, "--", "true", code=2).stderr
+    return "" if "only in a process that is running" in said else said.splitlines()[0]
 
 
 def require_sampler(sampler):

@@ -92,6 +92,7 @@ def test_operations_that_fail_on_one_side_are_unequal_work(tmp_path):
     assert "unequal work" in error and "25" in error
 
 
+@pytest.mark.live
 def test_the_generator_is_the_bases_and_waits_for_a_ready_command(tmp_path):
     """The worker has no port, and is ready once it has made its queue."""
     repository = Repository(tmp_path)
