@@ -148,6 +148,7 @@ static int play_window(struct route_window *window, const struct route_stage *st
 int route_windows_play(struct route_windows *windows, const struct route_stage *stage,
                        struct error *err)
 {
+    const struct request_list *list = stage->turns.instances->context->workload->request_list;
     int64_t end_ns = windows->share > 0 ? INT64_MAX : clock_now_ns() + windows->limit_ns;
     int status = 0;
 
@@ -164,9 +165,13 @@ int route_windows_play(struct route_windows *windows, const struct route_stage *
         select_requests(&stage->turns, &window->requests);
         status = play_window(window, stage, planned_ns(windows, stage), err);
         window->elapsed_ns += clock_now_ns() - start_ns;
+        if (status < 0)
+            error_record_attempt(err, "with %s alone",
+                                 request_list_route_name(list, window->requests.route));
     }
     select_requests(&stage->turns, NULL);
-    return status < 0 ? error_wrap(err, "with one route alone") : 0;
+    windows->has_failed = status < 0;
+    return status;
 }
 
 static bool has_mostly_failed(const struct response_log *log)

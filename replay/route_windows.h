@@ -26,6 +26,7 @@ struct route_windows {
     double share;
     /* Without a share, each gives a rough profile, and none begins after this time. */
     int64_t limit_ns;
+    bool has_failed; /* in one of them, which ended the round; those before it are whole */
 };
 
 void route_windows_add(struct route_windows *windows, const struct request_list *list,

@@ -69,7 +69,9 @@ static bool make_room(const struct result_finding *finding, struct result *resul
             continue;
         if (known->kind <= finding->kind)
             return false;
-        if (known->kind == FINDING_SUSPECT) {
+        /* The mix may be too noisy to show that a trailer's limit is broken. */
+        if (known->kind == FINDING_SUSPECT ||
+            (known->kind == FINDING_ACCEPTED && finding->kind == FINDING_REGRESSION)) {
             memmove(known, known + 1, (--result->finding_count - i) * sizeof(*known));
             break;
         }

@@ -120,15 +120,16 @@ size_t route_survey_rank(const struct route_survey *survey, const struct change_
     return keep_largest(order, count, count, 0);
 }
 
-/* One pair of processes shows no scatter, so that of a shared machine is assumed. */
+/* One short window in one pair of processes shows no scatter, and so gives no interval. */
 static struct estimate rough_estimate(struct costs cost)
 {
-    double margin = LIKELY_SCORE * sqrt(2 * UNSEEN_SCATTER), ratio = costs_ratio(cost);
-    double low = ratio * exp(-margin) - 1, high = ratio * exp(margin) - 1;
-    double baseline = cost.side[SIDE_BASELINE];
-
-    return (struct estimate){
-        baseline, cost.side[SIDE_CANDIDATE], ratio - 1, low, high, low * baseline, high * baseline};
+    return (struct estimate){cost.side[SIDE_BASELINE],
+                             cost.side[SIDE_CANDIDATE],
+                             costs_ratio(cost) - 1,
+                             NAN,
+                             NAN,
+                             NAN,
+                             NAN};
 }
 
 static bool has_clearly_risen(const struct route_survey *survey, size_t route, struct costs cost)
@@ -138,6 +139,16 @@ static bool has_clearly_risen(const struct route_survey *survey, size_t route, s
     double variance = sample * costs_sum(cost) + 2 * UNSEEN_SCATTER * pow(costs_larger(cost), 2);
 
     return cost.side[SIDE_CANDIDATE] - cost.side[SIDE_BASELINE] > LIKELY_SCORE * sqrt(variance);
+}
+
+static bool has_every_route(const struct route_survey *survey)
+{
+    const double rounding = 1e-6;
+    double share = 0;
+
+    for (size_t route = 0; route < survey->routes->count; route++)
+        share += survey->routes->items[route].share;
+    return share > 1 - rounding;
 }
 
 /*
@@ -161,11 +172,14 @@ static double weigh_routes(const struct route_survey *survey, const struct resul
     }
     if (sum >= MOST_OF_RISE * (finding->estimate.candidate - finding->estimate.baseline))
         return sum;
-    if (!finding->location.function)
+    sum = service_cost(survey, costs, SIDE_CANDIDATE);
+    /* With much of the function's cost missing, those that pay may be among the unsurveyed. */
+    if (!finding->location.function ||
+        (!has_every_route(survey) && sum < MOST_OF_RISE * finding->estimate.candidate))
         return 0;
     for (size_t route = 0; route < routes->count; route++)
         order[route].value = routes->items[route].share * costs[route].side[SIDE_CANDIDATE];
-    return service_cost(survey, costs, SIDE_CANDIDATE);
+    return sum;
 }
 
 static void add_paying_routes(const struct route_survey *survey, const struct costs *totals,
@@ -235,7 +249,7 @@ void route_survey_list_unaimed(const struct route_survey *survey,
         if (!result_find_route(result, route))
             result_add_unmeasured(
                 result, (struct unmeasured){UNMEASURED_ROUTE_ALONE, route,
-                                            "it runs edited code, but the budget had no room to "
-                                            "measure it alone"});
+                                            "it runs edited code, but had too few windows of its "
+                                            "own, for lack of time or because they failed"});
     }
 }

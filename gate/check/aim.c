@@ -12,6 +12,8 @@
 enum { SURVEY_DIVISOR = 6, SURVEY_WITHOUT_EDITS_DIVISOR = 20 };
 /* A route whose fewest requests take more of the budget than this cannot be in every round. */
 enum { SLOWEST_ROUTE_DIVISOR = 20 };
+/* Their profiles are numbered with three digits, and read in the order of their names. */
+enum { MOST_SURVEYED_ROUTES = 999 };
 #define SHORTEST_SURVEY_NS NS_PER_SECOND
 #define COUNTING_NS (2 * NS_PER_SECOND)
 
@@ -26,6 +28,11 @@ static bool may_aim(const struct experiment *experiment, const struct pass *pass
     return pass->type->is_cpu && list_of(experiment) && list_of(experiment)->routes.count > 1 &&
            experiment->design == DESIGN_PAIRED && !experiment->spec.is_exclusive &&
            !experiment->check->options->calibrate && !experiment->check->options->is_of_drift;
+}
+
+static bool has_edits(const struct experiment *experiment)
+{
+    return experiment->check->change && experiment->check->change->file_count > 0;
 }
 
 static const char *name_of(const struct experiment *experiment, const struct route_window *window)
@@ -49,7 +56,6 @@ static void plan_survey(const struct experiment *experiment, int64_t budget_ns,
                         struct route_windows *windows)
 {
     const struct request_list *list = list_of(experiment);
-    const struct change *change = experiment->check->change;
     AUTO_FREE struct ranked *order = xcalloc(list->routes.count, sizeof(*order));
 
     for (size_t i = 0; i < list->count; i++) {
@@ -58,11 +64,14 @@ static void plan_survey(const struct experiment *experiment, int64_t budget_ns,
         order[entry->route].number = entry->route;
         order[entry->route].value += method_only_reads(entry->method) ? 1 : 1 / (double)list->count;
     }
-    for (size_t i = 0, count = keep_largest(order, list->routes.count, SIZE_MAX, 0); i < count; i++)
+
+    size_t count = keep_largest(order, list->routes.count, MOST_SURVEYED_ROUTES, 0);
+
+    for (size_t i = 0; i < count; i++)
         route_windows_add(windows, list, order[i].number);
-    windows->limit_ns = MAX_OF(
-        budget_ns / (change && change->file_count ? SURVEY_DIVISOR : SURVEY_WITHOUT_EDITS_DIVISOR),
-        SHORTEST_SURVEY_NS);
+    windows->limit_ns =
+        MAX_OF(budget_ns / (has_edits(experiment) ? SURVEY_DIVISOR : SURVEY_WITHOUT_EDITS_DIVISOR),
+               SHORTEST_SURVEY_NS);
 }
 
 static void add_aimed(const struct experiment *experiment, const struct route_list *aimed,
@@ -101,8 +110,8 @@ static int add_profiles(const struct recording *recording, const char *folder, s
     return 0;
 }
 
-static int choose_routes(const struct experiment *experiment, struct recording *recording,
-                         const struct strlist *too_slow, struct error *err)
+static void choose_routes(const struct experiment *experiment, struct recording *recording,
+                          const struct strlist *too_slow)
 {
     const struct policy_settings *settings = &experiment->check->policy->config->policy;
     struct manifest *manifest = &recording->manifest;
@@ -111,8 +120,9 @@ static int choose_routes(const struct experiment *experiment, struct recording *
     AUTO_FREE struct ranked *order = xcalloc(manifest->surveyed.count, sizeof(*order));
     struct change_record change = {0};
     struct route_survey survey = {0};
-    bool failed = change_record_load(&change, path, err) < 0 ||
-                  recording_load_survey(recording, settings, &survey, err) < 0;
+    struct error err;
+    bool failed = change_record_load(&change, path, &err) < 0 ||
+                  recording_load_survey(recording, settings, &survey, &err) < 0;
     size_t count = failed ? 0 : route_survey_rank(&survey, &change, policy.route_tolerance, order);
 
     for (size_t i = 0; i < count && manifest->aimed.count < MOST_AIMED_ROUTES; i++) {
@@ -127,7 +137,9 @@ static int choose_routes(const struct experiment *experiment, struct recording *
     }
     route_survey_release(&survey);
     change_record_release(&change);
-    return failed ? error_wrap(err, "cannot tell which routes run the edited code") : 0;
+    if (failed)
+        strlist_addf(&experiment->check->warnings,
+                     "cannot tell which routes run the edited code: %s", err.message);
 }
 
 static int take_survey(const struct experiment *experiment, struct pass *pass,
@@ -152,8 +164,13 @@ static int take_survey(const struct experiment *experiment, struct pass *pass,
             0)
             return -1;
     }
-    return manifest->surveyed.count ? choose_routes(experiment, pass->recording, &too_slow, err)
-                                    : 0;
+    if (manifest->surveyed.count)
+        choose_routes(experiment, pass->recording, &too_slow);
+    else if (has_edits(experiment))
+        strlist_add(&experiment->check->warnings,
+                    "no route gave a profile of its own in the time for that, so rare ones are "
+                    "judged only as part of the service; a larger budget may help");
+    return 0;
 }
 
 static int take_aimed(struct experiment *experiment, struct pass *pass,
@@ -163,7 +180,8 @@ static int take_aimed(struct experiment *experiment, struct pass *pass,
     AUTO_FREE char *folder = recording_route_folder(index, pass->type->folder);
 
     if (!route_window_is_usable(window, &experiment->workload)) {
-        pass->is_route_settled[index] = true;
+        /* One that was never played came after a window that failed. */
+        pass->is_route_settled[index] = window->elapsed_ns > 0;
         return 0;
     }
     for (enum side side = 0; side < SIDE_COUNT; side++)

@@ -160,17 +160,35 @@ static bool has_work_unplayed(const struct measure_run *run, const struct pass *
            pass->requests < request_list_length(request_list);
 }
 
+/* A service or a profiler that cannot bear one route alone can still be judged on the mix. */
+static int play_round(const struct measure_run *run, struct pass *pass,
+                      struct route_windows *routes, struct round_result results[SIDE_COUNT],
+                      struct error *err)
+{
+    struct round_spec spec = run->spec;
+
+    spec.routes = routes;
+    if (round_run(&spec, &pass->budget, results, err) == 0)
+        return 0;
+    if (!routes->has_failed || err->kind == ERROR_INTERRUPTED)
+        return -1;
+    strlist_addf_once(&run->experiment->check->warnings, "Gave up on a route's own windows: %s",
+                      err->message);
+    *err = (struct error){0};
+    for (int side = 0; side < SIDE_COUNT; side++)
+        round_result_release(&results[side]);
+    return round_run(&run->spec, &pass->budget, results, err);
+}
+
 static int run_round(void *context, struct pass *pass, struct error *err)
 {
     struct measure_run *run = context;
     struct round_result results[SIDE_COUNT] = {0};
     struct route_windows routes = {0};
-    struct round_spec spec = run->spec;
 
     aim_plan_round(run->experiment, pass, &routes);
-    spec.routes = &routes;
 
-    int status = round_run(&spec, &pass->budget, results, err);
+    int status = play_round(run, pass, &routes, results, err);
 
     if (status == 0)
         status = aim_take_round(run->experiment, pass, &routes, err);

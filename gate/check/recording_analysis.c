@@ -144,7 +144,8 @@ static int add_route(struct contents *contents, const struct recordings *recordi
         status = list_route(first, route.name, RECORDING_COUNTS, measurement.counts, err);
     if (status == 0)
         status = list_route(&contents->fresh, route.name, "cpu", measurement.fresh, err);
-    if (status == 0 && measurement.replicates[SIDE_CANDIDATE].count)
+    /* As in the mix, too few rounds give no verdict. A route has missed the first. */
+    if (status == 0 && measurement.replicates[SIDE_CANDIDATE].count >= BUDGET_LEAST_ROUNDS - 1)
         *ARRAY_PUSH(contents->measurements, contents->input.measurement_count,
                     contents->measurement_capacity) = measurement;
     else

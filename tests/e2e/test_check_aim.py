@@ -1,22 +1,18 @@
 """Routes are played alone, so that a rare one is judged too, and findings say which ones pay."""
 
 import json
+import re
 import shutil
 
 import pytest
-from harness import Repository, profduel, profduel_json
+from harness import profduel, profduel_json
 from shop import regressions
-from traffic import entry, write_har
+from small_service import AGAIN, check, commit_service
+from traffic import entry
 
 pytestmark = pytest.mark.live
 
 SERVICE = r"""
-#include <arpa/inet.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #define WORK(steps) for (volatile long i = 0; i < (steps); i++)
 
 static int has_cart;
@@ -51,49 +47,20 @@ static int route(const char *request)
     return strstr(request, " /search ") ? search() : list_items();
 }
 
+static void answer(int client, const char *request)
+{
+    dprintf(client, "HTTP/1.1 %d -\r\nContent-Length: 0\r\n\r\n", route(request));
+}
+
 int main(void)
 {
-    struct sockaddr_in address = {AF_INET, htons(atoi(getenv("PORT"))), {htonl(INADDR_LOOPBACK)}};
-    int server = socket(AF_INET, SOCK_STREAM, 0);
-
-    if (bind(server, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(server, 9) < 0)
-        return 1;
-    for (;;) {
-        int client = accept(server, NULL, NULL);
-        char request[4096];
-
-        for (ssize_t size; (size = read(client, request, sizeof(request) - 1)) > 0;) {
-            request[size] = 0;
-            dprintf(client, "HTTP/1.1 %d -\r\nContent-Length: 0\r\n\r\n", route(request));
-        }
-        close(client);
-    }
+    return serve(answer);
 }
 """
-CONFIG = {
-    "build": "cc -g -o service service.c",
-    "run": "./service",
-    "traffic": "capture.har",
-    "connections": 1,
-    "warmup": 20,
-    "budget": "3s",
-}
-AGAIN = "check", "--from", "out"
 
 
 def open_service(folder, entries, **settings):
-    service = Repository(folder)
-    write_har(folder, *entries)
-    service.write("service.c", SERVICE)
-    service.write(".gitignore", "service\n")
-    service.write(".profduel.yml", json.dumps(CONFIG | settings))
-    service.commit()
-    service.git("tag", "before")
-    return service
-
-
-def check(service):
-    return profduel_json("check", "--base=before", "--out=out", cwd=service.path, code=1)
+    return commit_service(folder, SERVICE, entries, {"warmup": 20, "budget": "3s"} | settings)
 
 
 def test_a_rise_in_a_rare_write_fails_though_the_service_hardly_pays(tmp_path):
@@ -101,7 +68,7 @@ def test_a_rise_in_a_rare_write_fails_though_the_service_hardly_pays(tmp_path):
     entries = cart + [entry(url="/items")] * 300
     service = open_service(tmp_path, entries, writes=True, budget="8s", floor="2%")
     service.replace("service.c", "WORK(50000)", "WORK(150000)")
-    result = check(service)
+    result = check(service, code=1)
     found = regressions(result)[0]
     assert (found["function"], found["route"], found["aimed"]) == (
         "drop_cart",
@@ -115,6 +82,26 @@ def test_a_rise_in_a_rare_write_fails_though_the_service_hardly_pays(tmp_path):
     assert regressions(profduel_json(*AGAIN, cwd=service.path, code=1))[0] == found
     lenient = "--route-tolerance=900%", "--latency-tolerance=900%", "--total-tolerance=50%"
     assert not regressions(profduel_json(*AGAIN, *lenient, cwd=service.path, code=(0, 3)))
+
+    manifest = json.loads((tmp_path / "out/run.json").read_text())
+
+    def kinds_with(trailer):
+        service.write("out/run.json", json.dumps(manifest | {"accepts": [trailer]}))
+        findings = profduel_json(*AGAIN, cwd=service.path, code=(0, 1, 3))["findings"]
+        return [item["kind"] for item in findings if item.get("function") == "drop_cart"]
+
+    service.write("result.json", json.dumps(result))
+    report = profduel("report", "result.json", cwd=service.path, code=None).stdout
+    assert kinds_with(re.search(r"Profduel-Accept: (drop_cart .*)", report)[1]) == ["accepted"]
+    assert kinds_with("drop_cart +20% too little") == ["regression"]
+
+    service.write("out/run.json", json.dumps(manifest))
+    for side in (tmp_path / "out/routes/001/cpu").iterdir():
+        for profile in sorted(side.iterdir())[1:]:
+            profile.unlink()
+    one_pair = profduel_json(*AGAIN, cwd=service.path, code=(0, 1, 3))
+    assert "aimed" not in one_pair
+    assert "DELETE /cart" in [item["name"] for item in one_pair["unmeasured"]]
     shutil.rmtree(tmp_path / "out/routes")
     assert "was recorded, but is missing" in profduel(*AGAIN, cwd=service.path, code=2).stderr
 
@@ -122,12 +109,13 @@ def test_a_rise_in_a_rare_write_fails_though_the_service_hardly_pays(tmp_path):
 def test_a_finding_says_which_routes_pay(tmp_path):
     service = open_service(tmp_path, [entry(url="/items"), entry(url="/search")])
     service.replace("service.c", "WORK(60001)", "WORK(240000)")
-    result = check(service)
+    result = check(service, code=1)
     found = regressions(result)[0]
     assert found["function"] == "search" and "aimed" not in result
     assert [(route["route"], route["part"]) for route in found["routes"]] == [("GET /search", 1)]
     cpu = {row["route"]: row for row in result["series"] if row["type"] == "route_cpu"}
     assert cpu["GET /search"]["candidate"] > 1.5 * cpu["GET /items"]["candidate"]
+    assert cpu["GET /items"].get("low") is None
     report = profduel(*AGAIN, "--format=markdown", cwd=service.path, code=1).stdout
     assert "**Routes that pay:** `GET /search` 100%" in report
 
@@ -139,5 +127,20 @@ def test_code_that_every_request_runs_is_left_to_the_mix(tmp_path):
         '    if (strstr(request, "PUT',
         '    WORK(90000);\n    if (strstr(request, "PUT',
     )
-    result = check(service)
+    result = check(service, code=1)
     assert regressions(result)[0]["function"] == "route" and "aimed" not in result
+
+
+def test_a_route_that_cannot_be_played_alone_only_loses_its_survey(tmp_path):
+    entries = [entry(url="/search")] + [entry(url="/items")] * 3
+    fragile = SERVICE.replace("WORK(60000);", "WORK(60000);\n    searches = 0;")
+    fragile = fragile.replace("WORK(60001);", "if (++searches > 5)\n        exit(1);")
+    fragile = fragile.replace("int has_cart;", "int has_cart, searches;")
+    service = commit_service(tmp_path, fragile, entries, {"warmup": 20, "budget": "3s"})
+    service.replace("service.c", "WORK(60000)", "WORK(240000)")
+    result = check(service, code=1)
+    assert regressions(result)[0]["function"] == "list_items"
+    assert any("with GET /search alone" in warning for warning in result["warnings"])
+    assert [(item["what"], item["name"]) for item in result["unmeasured"]] == [
+        ("route_alone", "GET /search")
+    ]

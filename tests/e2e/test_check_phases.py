@@ -4,18 +4,15 @@ import json
 import shutil
 
 import pytest
-from harness import Repository, profduel, profduel_json
-from traffic import entry, write_har
+from harness import profduel, profduel_json
+from small_service import AGAIN, check, commit_service
+from traffic import entry
 
 pytestmark = pytest.mark.live
 
 SERVICE = r"""
-#include <arpa/inet.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 static inline __attribute__((always_inline)) void burn(long microseconds)
 {
@@ -69,53 +66,25 @@ static void answer(int client, const char *request)
 
 int main(void)
 {
-    struct sockaddr_in address = {AF_INET, htons(atoi(getenv("PORT"))), {htonl(INADDR_LOOPBACK)}};
-    int server = socket(AF_INET, SOCK_STREAM, 0);
     pthread_t jobs;
 
     load_index();
     pthread_create(&jobs, NULL, run_jobs, NULL);
-    if (bind(server, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(server, 9) < 0)
-        return 1;
-    for (;;) {
-        int client = accept(server, NULL, NULL);
-        char request[4096];
-
-        for (ssize_t size; (size = read(client, request, sizeof(request) - 1)) > 0;) {
-            request[size] = 0;
-            answer(client, request);
-        }
-        close(client);
-    }
+    return serve(answer);
 }
 """
 CONFIG = {
-    "build": "cc -g -pthread -o service service.c",
-    "run": "./service",
-    "traffic": "capture.har",
-    "connections": 1,
     "budget": "3s",
     # Short rounds on a busy machine must not fail on anything else.
     "tolerance": "100%",
     "total_tolerance": "100%",
     "latency_tolerance": "1000%",
 }
-AGAIN = "check", "--from", "out"
 
 
 def open_service(folder, **settings):
-    service = Repository(folder)
-    write_har(folder, *[entry(url=f"/item/{item}") for item in range(1, 101)])
-    service.write("service.c", SERVICE)
-    service.write(".gitignore", "service\nout\n*.lock\n")
-    service.write(".profduel.yml", json.dumps(CONFIG | settings))
-    service.commit()
-    service.git("tag", "before")
-    return service
-
-
-def check(service, code):
-    return profduel_json("check", "--base=before", "--out=out", cwd=service.path, code=code)
+    entries = [entry(url=f"/item/{item}") for item in range(1, 101)]
+    return commit_service(folder, SERVICE, entries, CONFIG | settings)
 
 
 def found(result, kind="regression"):

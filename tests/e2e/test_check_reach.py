@@ -4,19 +4,14 @@ import json
 import shutil
 
 import pytest
-from harness import Repository, profduel, profduel_json
+from harness import profduel, profduel_json
 from servers.series import pprof
-from traffic import entry, write_har
+from small_service import AGAIN, check, commit_service
+from traffic import entry
 
 pytestmark = pytest.mark.live
 
 SERVICE = r"""
-#include <arpa/inet.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 static void work(long steps)
 {
     for (volatile long i = 0; i < steps; i++) {
@@ -46,48 +41,14 @@ static void answer(int client, const char *request)
 
 int main(void)
 {
-    struct sockaddr_in address = {AF_INET, htons(atoi(getenv("PORT"))), {htonl(INADDR_LOOPBACK)}};
-    int server = socket(AF_INET, SOCK_STREAM, 0);
-
     usleep(0);
-    if (bind(server, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(server, 9) < 0)
-        return 1;
-    for (;;) {
-        int client = accept(server, NULL, NULL);
-        char request[4096];
-
-        for (ssize_t size; (size = read(client, request, sizeof(request) - 1)) > 0;) {
-            request[size] = 0;
-            answer(client, request);
-        }
-        close(client);
-    }
+    return serve(answer);
 }
 """
-CONFIG = {
-    "build": "cc -g -o service service.c",
-    "run": "./service",
-    "traffic": "capture.har",
-    "connections": 1,
-    "warmup": 20,
-    "budget": "2s",
-}
-AGAIN = "check", "--from", "out"
 
 
 def open_service(folder, entries, **settings):
-    service = Repository(folder)
-    write_har(folder, *entries)
-    service.write("service.c", SERVICE)
-    service.write(".gitignore", "service\n")
-    service.write(".profduel.yml", json.dumps(CONFIG | settings))
-    service.commit()
-    service.git("tag", "before")
-    return service
-
-
-def check(service, **options):
-    return profduel_json("check", "--base=before", "--out=out", cwd=service.path, **options)
+    return commit_service(folder, SERVICE, entries, {"warmup": 20, "budget": "2s"} | settings)
 
 
 def test_an_error_in_the_body_of_a_rare_route_is_unequal_work(tmp_path):
