@@ -117,7 +117,10 @@ static bool split_python_name(struct profile_function *function, struct buffer *
     return true;
 }
 
-/* py-spy shows the Python function around a system call, so those are known by their names. */
+/*
+ * py-spy shows the Python function around a system call, so those are known by their names. gRPC's
+ * server and channel only hand each step to threads of its own, and are woken when it is done.
+ */
 static bool is_library_io(const struct profile_function *leaf)
 {
     static const char *const names[] = {"*wait*",    "*select", "*poll",  "*accept", "*connect",
@@ -125,7 +128,10 @@ static bool is_library_io(const struct profile_function *leaf)
                                         "shutdown",  "chunk",   "flush",  "run",     "_worker",
                                         "__enter__", NULL};
 
-    return strstr(leaf->file, "/lib/python") && patterns_match(names, leaf->name);
+    static const char *const files[] = {"*/grpc/_server.py", "*/grpc/_channel.py", NULL};
+
+    return strstr(leaf->file, "/lib/python") &&
+           (patterns_match(names, leaf->name) || patterns_match(files, leaf->file));
 }
 
 static int end_waiting(struct session *session, struct profile_list *windows, struct error *err)
