@@ -15,6 +15,18 @@ static bool is_test_file(const char *path)
     return false;
 }
 
+/* A class has no samples of its own, so the edited method within it speaks for it. */
+static bool holds_named_edit(const struct edited_file *file, struct line_range outer)
+{
+    for (size_t i = 0; i < file->function_count[SIDE_CANDIDATE]; i++) {
+        const struct source_function *inner = &file->functions[SIDE_CANDIDATE][i];
+
+        if (*inner->name && inner->lines.first > outer.first && inner->lines.last <= outer.last)
+            return true;
+    }
+    return false;
+}
+
 void unsampled_edits_describe(const struct change_record *change, const struct dataset *dataset,
                               const struct function_facts *facts, struct result *result)
 {
@@ -29,7 +41,8 @@ void unsampled_edits_describe(const struct change_record *change, const struct d
         for (size_t k = 0; k < file->function_count[SIDE_CANDIDATE]; k++) {
             const char *name = file->functions[SIDE_CANDIDATE][k].name;
 
-            if (!*name || strlist_has(&known, name) || is_test_file(file->path))
+            if (!*name || strlist_has(&known, name) || is_test_file(file->path) ||
+                holds_named_edit(file, file->functions[SIDE_CANDIDATE][k].lines))
                 continue;
             strlist_add(&known, name);
             result_add_unmeasured(

@@ -167,6 +167,23 @@ static bool is_assigned_function(const char *after)
            (memmem(after, (size_t)(end - after), "=>", 2) || find_word(after, end, "function"));
 }
 
+/* As a return type does. Go's receiver, which comes straight after the keyword, is no such list. */
+static bool follows_parameters(const char *start, const char *name)
+{
+    const char *keyword_end = start;
+
+    for (size_t i = 0; i < ARRAY_LEN(defining_words); i++)
+        for (const char *at = start; (at = find_word(at, name, defining_words[i]));) {
+            at += strlen(defining_words[i]);
+            keyword_end = MAX_OF(keyword_end, at);
+        }
+
+    const char *next = keyword_end + strspn(keyword_end, " \t");
+
+    next = *next == '(' ? past_group(next) : next;
+    return next < name && memchr(next, '(', (size_t)(name - next));
+}
+
 static bool is_definition(const struct blanked_source *blanked, const char *name, size_t length)
 {
     const char *start = line_start(blanked->code, name);
@@ -180,7 +197,8 @@ static bool is_definition(const struct blanked_source *blanked, const char *name
     for (const char *at = start; at < name; at++)
         open += (strchr("({", *at) != NULL) - (strchr(")}", *at) != NULL);
     if (open <= 0 && has_any_word(start, name, defining_words, ARRAY_LEN(defining_words)))
-        return *after && strchr(blanked->by_indentation ? "(:[\n" : "(<[", *after);
+        return *after && strchr(blanked->by_indentation ? "(:[\n" : "(<[", *after) &&
+               !follows_parameters(start, name);
     if (blanked->by_indentation)
         return false;
     if (is_assigned_function(after))
@@ -192,6 +210,9 @@ static bool is_definition(const struct blanked_source *blanked, const char *name
     const char *body = find_body(after);
     const char *closed = past_group(after);
 
+    /* Rust's "pub(crate)" and an annotation only precede the function. */
+    if (body && has_any_word(closed, body, defining_words, ARRAY_LEN(defining_words)))
+        return false;
     /* Where statements need no semicolon, a call may be followed by any block. */
     return body && (body < closed + strcspn(closed, "\n") ||
                     !has_any_word(closed, body, calling_words, ARRAY_LEN(calling_words)));

@@ -1,6 +1,7 @@
 /* Whose a function is and whether the change edits it, from a change record as it was saved. */
 #include "gate/analysis/function_facts.h"
 
+#include "gate/analysis/unsampled_edits.h"
 #include "gate/git/function_range.h"
 #include "tests/unit/check.h"
 #include "util/file.h"
@@ -117,9 +118,15 @@ static void edited_lines_give_their_functions(UNUSED void **state)
         uint32_t line;
         const char *expected;
     } cases[] = {
-        {"a.c", c, 1, ""},        {"a.c", c, 2, "declarations"},
-        {"a.c", c, 3, ""},        {"a.c", c, 8, "price:5-10 "},
-        {"a.js", js, 2, ":1-3 "}, {"a.py", python, 3, "Cart:1-3 total:2-3 "},
+        {"a.c", c, 1, ""},
+        {"a.c", c, 2, "declarations"},
+        {"a.c", c, 3, ""},
+        {"a.c", c, 8, "price:5-10 "},
+        {"a.js", js, 2, ":1-3 "},
+        {"a.py", python, 3, "Cart:1-3 total:2-3 "},
+        {"a.py", "def rank(term: str) -> Article:\n    return 1\n", 2, "rank:1-2 "},
+        {"a.rs", "pub(crate) fn rank<T>(a: T) -> Vec<u8> {\n    a\n}\n", 2, "rank:1-3 "},
+        {"a.go", "func (s *Shop) Rank(a int) Set[int] {\n\treturn a\n}\n", 2, ":1-3 Rank:1-3 "},
     };
 
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
@@ -137,12 +144,28 @@ static void edited_lines_give_their_functions(UNUSED void **state)
     }
 }
 
+static void an_unsampled_method_is_listed_without_its_class(UNUSED void **state)
+{
+    static const struct source_function functions[] = {
+        {"Cart", {1, 9}}, {"total", {2, 6}}, {"", {3, 4}}};
+    struct edited_file file = {"a.py", .functions[SIDE_CANDIDATE] = functions,
+                               .function_count[SIDE_CANDIDATE] = ARRAY_LEN(functions)};
+    AUTO_RESULT result = {0};
+
+    result_init(&result);
+    unsampled_edits_describe(&(struct change_record){.edits = &file, .edit_count = 1},
+                             &(struct dataset){0}, NULL, &result);
+    assert_int_equal(result.unmeasured_count, 1);
+    assert_string_equal(result.unmeasured[0].name, "total");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_function_gets_its_origin_and_its_edit),
         cmocka_unit_test(a_damaged_or_later_record_is_refused),
         cmocka_unit_test(edited_lines_give_their_functions),
+        cmocka_unit_test(an_unsampled_method_is_listed_without_its_class),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
