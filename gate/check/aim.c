@@ -12,8 +12,6 @@
 enum { SURVEY_DIVISOR = 6, SURVEY_WITHOUT_EDITS_DIVISOR = 20 };
 /* A route whose fewest requests take more of the budget than this cannot be in every round. */
 enum { SLOWEST_ROUTE_DIVISOR = 20 };
-/* Their profiles are numbered with three digits, and read in the order of their names. */
-enum { MOST_SURVEYED_ROUTES = 999 };
 #define SHORTEST_SURVEY_NS NS_PER_SECOND
 #define COUNTING_NS (2 * NS_PER_SECOND)
 
@@ -65,7 +63,7 @@ static void plan_survey(const struct experiment *experiment, int64_t budget_ns,
         order[entry->route].value += method_only_reads(entry->method) ? 1 : 1 / (double)list->count;
     }
 
-    size_t count = keep_largest(order, list->routes.count, MOST_SURVEYED_ROUTES, 0);
+    size_t count = keep_largest(order, list->routes.count, SIZE_MAX, 0);
 
     for (size_t i = 0; i < count; i++)
         route_windows_add(windows, list, order[i].number);

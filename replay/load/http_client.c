@@ -8,6 +8,7 @@
 #include "util/clock.h"
 
 enum { LONGEST_WAIT_MS = 100, LONGEST_QUOTED_PATH = 200 };
+enum { UNAUTHORIZED = 401, FORBIDDEN = 403 };
 
 /* One connection. It takes every nth position, so that both builds see the same on each. */
 struct connection {
@@ -295,6 +296,9 @@ static void finish_request(struct http_client *client, struct turn *turn,
                                 .has_error_body = exchange_has_error_body(exchange),
                             });
     link_state_finish(client->link_state, entry, exchange);
+    /* The mix may have played the session's logout, and a route alone never passes its login. */
+    if (client->selected && (exchange->status == UNAUTHORIZED || exchange->status == FORBIDDEN))
+        link_state_expire_credentials(client->link_state, entry);
     connection->is_busy = false;
     connection->position += client->connection_count;
     turn->has_free_connection = true;

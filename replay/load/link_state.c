@@ -293,6 +293,13 @@ void link_state_finish(struct link_state *state, const struct request_list_entry
     take_values(state, entry->links->slots, exchange->status);
 }
 
+void link_state_expire_credentials(struct link_state *state, const struct request_list_entry *entry)
+{
+    for (size_t i = 0; entry->links && i < entry->links->use_count; i++)
+        if (entry->links->uses[i].name)
+            state->last_pass[entry->links->uses[i].slot->source] = 0;
+}
+
 void link_state_warn(const struct link_state *state, struct strlist *warnings)
 {
     const struct link_slot *slot = state->first_absent;

@@ -29,5 +29,8 @@ void link_state_start(struct link_state *state, const struct request_list_entry 
 /* Takes the values from the response. */
 void link_state_finish(struct link_state *state, const struct request_list_entry *entry,
                        struct exchange *exchange);
+/* The responses that gave the entry its credentials count as missing again. */
+void link_state_expire_credentials(struct link_state *state,
+                                   const struct request_list_entry *entry);
 /* Adds a warning if responses lacked their values. */
 void link_state_warn(const struct link_state *state, struct strlist *warnings);

@@ -144,3 +144,46 @@ def test_a_route_that_cannot_be_played_alone_only_loses_its_survey(tmp_path):
     assert [(item["what"], item["name"]) for item in result["unmeasured"]] == [
         ("route_alone", "GET /search")
     ]
+
+
+SESSIONS = r"""
+static void answer(int client, const char *request)
+{
+    static int token = 1000, is_open;
+    char header[64];
+    int status = 200;
+
+    for (volatile int i = 0; i < 60000; i++) {
+    }
+    sprintf(header, "Bearer 9f8e7d6c5b4a3928%d", token);
+    if (strstr(request, " /login "))
+        token += is_open = 1;
+    else if (strstr(request, " /logout "))
+        is_open = 0;
+    else if (strstr(request, " /account ") && !(is_open && strstr(request, header)))
+        status = 401;
+    dprintf(client, "HTTP/1.1 %d -\r\nContent-Type: application/json\r\nContent-Length: 32\r\n\r\n"
+            "{\"token\":\"9f8e7d6c5b4a3928%d\"}", status, token);
+}
+
+int main(void)
+{
+    return serve(answer);
+}
+"""
+
+
+def test_a_route_alone_logs_in_again_after_the_mix_has_logged_out(tmp_path):
+    token = "0a1b2c3d4e5f60718293"
+    content = {"mimeType": "application/json", "text": json.dumps({"token": token})}
+    headers = {"Authorization": f"Bearer {token}"}
+    session = [
+        entry("POST", "/login", response={"status": 200, "content": content}),
+        entry("GET", "/account", headers),
+        entry("POST", "/logout", headers),
+    ]
+    settings = {"writes": True, "warmup": 20, "budget": "1s"}
+    service = commit_service(tmp_path, SESSIONS, session + [entry()] * 100, settings)
+    service.replace("service.c", "60000", "60001")
+    series = check(service, code=(0, 1, 3))["series"]
+    assert "GET /account" in [row["route"] for row in series if row["type"] == "route_cpu"]
