@@ -184,6 +184,20 @@ static bool follows_parameters(const char *start, const char *name)
     return next < name && memchr(next, '(', (size_t)(name - next));
 }
 
+/* "new", "match" and "range" are keywords in some languages, and names after a type or "fn". */
+static bool is_keyword(const char *start, const char *name, const char *after)
+{
+    static const char *const names[] = {"new", "match", "range"};
+    const char *before = name;
+
+    while (before > start && isspace((unsigned char)before[-1]))
+        before--;
+    if (before > start && (is_word_char(before[-1]) || before[-1] == '*') &&
+        has_any_word(name, after, names, ARRAY_LEN(names)))
+        return false;
+    return has_any_word(name, after, calling_words, ARRAY_LEN(calling_words));
+}
+
 static bool is_definition(const struct blanked_source *blanked, const char *name, size_t length)
 {
     const char *start = line_start(blanked->code, name);
@@ -191,8 +205,7 @@ static bool is_definition(const struct blanked_source *blanked, const char *name
     size_t before = (size_t)(name - start);
     int open = 0;
 
-    if (before > LONGEST_HEADING ||
-        has_any_word(name, after, calling_words, ARRAY_LEN(calling_words)))
+    if (before > LONGEST_HEADING || is_keyword(start, name, after))
         return false;
     for (const char *at = start; at < name; at++)
         open += (strchr("({", *at) != NULL) - (strchr(")}", *at) != NULL);
@@ -351,10 +364,10 @@ char *source_name_of(const char *function)
 static bool starts_closure(const char *word, size_t length)
 {
     const char *after = word + length + strspn(word + length, " ");
-    bool is_keyword = (length == strlen("func") && text_starts_with(word, "func")) ||
-                      (length == strlen("function") && text_starts_with(word, "function"));
+    bool is_function = (length == strlen("func") && text_starts_with(word, "func")) ||
+                       (length == strlen("function") && text_starts_with(word, "function"));
 
-    return text_starts_with(word, "=>") || (is_keyword && *after == '(');
+    return text_starts_with(word, "=>") || (is_function && *after == '(');
 }
 
 static bool has_line_within(const bool *is_edited, struct line_range range)

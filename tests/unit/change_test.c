@@ -91,6 +91,9 @@ static void finds_where_a_function_stands(UNUSED void **state)
         {"anonymous", "a.js", script_source, "(anonymous)", 7, {7, 9}},
         {"a method", "Shop.java", java_source, "com.example.Shop.find", 0, {2, 5}},
         {"lifetimes", "a.rs", rust_source, "shop::first", 0, {1, 3}},
+        {"a keyword elsewhere", "a.rs", "\npub fn new() -> Self {\n}\n", "Cart::new", 0, {2, 3}},
+        {"the same in C", "a.c", "static char *match(int c)\n{\n}\n", "match", 0, {1, 3}},
+        {"only the keyword", "a.rs", "match (a, b) {\n}\n", "match", 0, {0, 0}},
         {"a line past the end", "a.c", c_source, "puts", 99, {0, 0}},
         {"of a library's file with that name", "a.c", c_source, "absent", 5, {0, 0}},
     };
