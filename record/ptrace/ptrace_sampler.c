@@ -116,6 +116,7 @@ static void digest_sample(struct poller *poller, struct watched_thread *thread)
     struct raw_stack stack;
 
     thread->at_rest = watched_thread_history(thread);
+    thread_list_note_cpu(&poller->thread_list, thread->pid);
     if (!session->copy.size)
         return;
     poller_unwind_state(poller, &state, &stack);
@@ -151,7 +152,7 @@ static int end(void *opaque, struct profile_list *windows, UNUSED struct error *
     poller_stop(poller);
 
     struct cpu_split ticks = thread_list_cpu_split(&poller->thread_list);
-    double total_ns = (double)MAX_OF(ticks.total_ns, poller->period_ns);
+    double total_ns = (double)MAX_OF(ticks.exact_ns, poller->period_ns);
     double user_share = ((double)ticks.user_ns +
                          WEIGHT_OF_STOPS_NS * session->user_stops / MAX_OF(session->stops, 1)) /
                         (double)(ticks.total_ns + WEIGHT_OF_STOPS_NS);

@@ -10,10 +10,13 @@
 #include "util/alloc.h"
 #include "util/clock.h"
 
+/* Reading a process's clocks visits each of its threads. */
+#define SPLIT_AGE_NS (2 * NS_PER_MS)
+
 enum { SHORT_LINE = 128 };
 
 /* The kernel's CPU clocks of a process, of which libc offers only the scheduler's. */
-enum cpu_clock { CPU_CLOCK_TOTAL, CPU_CLOCK_USER };
+enum cpu_clock { CPU_CLOCK_TOTAL, CPU_CLOCK_USER, CPU_CLOCK_SCHEDULER };
 
 static bool read_clock(pid_t pid, enum cpu_clock clock, int64_t *time_ns)
 {
@@ -28,13 +31,15 @@ static bool read_clock(pid_t pid, enum cpu_clock clock, int64_t *time_ns)
 static bool read_split(struct member *member)
 {
     return read_clock(member->pid, CPU_CLOCK_USER, &member->latest.user_ns) &&
-           read_clock(member->pid, CPU_CLOCK_TOTAL, &member->latest.total_ns);
+           read_clock(member->pid, CPU_CLOCK_TOTAL, &member->latest.total_ns) &&
+           read_clock(member->pid, CPU_CLOCK_SCHEDULER, &member->latest.exact_ns);
 }
 
 static void add_use(struct cpu_split *sum, const struct member *member)
 {
     sum->user_ns += member->latest.user_ns - member->first.user_ns;
     sum->total_ns += member->latest.total_ns - member->first.total_ns;
+    sum->exact_ns += member->latest.exact_ns - member->first.exact_ns;
 }
 
 struct member *thread_list_find_member(const struct thread_list *thread_list, pid_t pid)
@@ -181,6 +186,15 @@ void thread_list_update(struct thread_list *thread_list)
         add_members(thread_list, &tree);
     }
     update_threads(thread_list, true);
+}
+
+void thread_list_note_cpu(struct thread_list *thread_list, pid_t pid)
+{
+    struct member *member = thread_list_find_member(thread_list, pid);
+    int64_t now_ns = clock_now_ns();
+
+    if (member && now_ns - member->split_read_ns >= SPLIT_AGE_NS && read_split(member))
+        member->split_read_ns = now_ns;
 }
 
 struct cpu_split thread_list_cpu_split(struct thread_list *thread_list)

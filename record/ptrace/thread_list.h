@@ -7,15 +7,15 @@
 #include "record/ptrace/waits.h"
 #include "util/proctree.h"
 
-/* As the kernel's tick found it, so fair but coarse. */
 struct cpu_split {
-    int64_t user_ns;
-    int64_t total_ns;
+    int64_t user_ns, total_ns; /* as the kernel's tick found them, so fair but coarse */
+    int64_t exact_ns;          /* the total by the scheduler, since a short run may meet no tick */
 };
 
 struct member {
     pid_t pid;
     struct cpu_split first, latest;
+    int64_t split_read_ns; /* when */
     int64_t maps_read_ns; /* when; 0 for never */
     bool is_launcher;     /* as of then */
 };
@@ -70,6 +70,8 @@ void thread_list_update(struct thread_list *thread_list);
 /* NULL if unknown. Both are valid until the next update. */
 struct member *thread_list_find_member(const struct thread_list *thread_list, pid_t pid);
 struct watched_thread *thread_list_find_thread(const struct thread_list *thread_list, pid_t id);
+/* Call it while a process runs: its clocks go with it, and an update may come too late. */
+void thread_list_note_cpu(struct thread_list *thread_list, pid_t pid);
 /* What the process tree has used since the thread list was made. */
 struct cpu_split thread_list_cpu_split(struct thread_list *thread_list);
 

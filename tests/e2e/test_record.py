@@ -54,6 +54,11 @@ def test_shares_and_the_total_are_those_of_the_program(tmp_path, workloads, samp
     assert recording.total == pytest.approx(600 * MS, rel=0.1)
 
 
+def test_a_short_commands_last_moments_are_not_the_kernels(tmp_path, workloads):
+    recording = record(tmp_path, "--sampler=ptrace", "--rate=4999", "--", workloads, "spin", 80)
+    assert recording.share("^main;spin") > 0.6
+
+
 @pytest.mark.parametrize(
     ("workload", "stack"),
     [
