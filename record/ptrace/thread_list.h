@@ -16,8 +16,8 @@ struct member {
     pid_t pid;
     struct cpu_split first, latest;
     int64_t split_read_ns; /* when */
-    int64_t maps_read_ns; /* when; 0 for never */
-    bool is_launcher;     /* as of then */
+    int64_t maps_read_ns;  /* when; 0 for never */
+    bool is_launcher;      /* as of then */
 };
 
 /* From the scheduler; all 0 where the kernel does not say. */
