@@ -127,13 +127,14 @@ int ebpf_program_load(struct ebpf_program *program, const char *name,
 {
     enum { LOG_SIZE = 1 << 16 };
     AUTO_FREE char *log = xcalloc(LOG_SIZE, 1);
-    struct bpf_object_open_opts options = {
-        .sz = sizeof(options),
-        .object_name = "profduel",
-        .kernel_log_buf = log,
-        .kernel_log_size = LOG_SIZE,
-    };
+    struct bpf_object_open_opts options;
 
+    /* libbpf refuses padding that is not zero, and an initialiser need not clear it. */
+    memset(&options, 0, sizeof(options));
+    options.sz = sizeof(options);
+    options.object_name = "profduel";
+    options.kernel_log_buf = log;
+    options.kernel_log_size = LOG_SIZE;
     libbpf_set_print(NULL);
     describe_machine(&settings);
     program->object = bpf_object__open_mem(
