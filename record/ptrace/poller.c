@@ -102,7 +102,8 @@ bool poller_is_in_launcher(const struct poller *poller, const struct watched_thr
 {
     const struct member *member = thread_list_find_member(&poller->thread_list, thread->pid);
 
-    return member && member->is_launcher;
+    /* It may have become the command since its maps were read. */
+    return member && member->is_launcher && launcher_is_running_in(&poller->launcher, member->pid);
 }
 
 /* A blocking wait could last for ever: a first thread that exits is silent until the others do. */

@@ -71,14 +71,25 @@ bool launcher_has(const struct launcher *launcher, pid_t pid)
     return execs_left(launcher, pid) > 0;
 }
 
-bool launcher_is_running_in(const struct launcher *launcher, pid_t pid)
+/* In the middle of an exec there is no command line. */
+static bool may_be_shell(pid_t pid)
 {
     static const char shell[] = "/bin/sh\0-c";
-    int execs = execs_left(launcher, pid);
     AUTO_BUFFER words = {0};
 
-    if (execs > 1)
-        procfs_read(pid, "cmdline", &words);
-    return (words.length > sizeof(shell) && memcmp(words.data, shell, sizeof(shell)) == 0) ||
-           (execs > 0 && is_before_first_exec(pid));
+    procfs_read(pid, "cmdline", &words);
+    return words.length == 0 ||
+           (words.length > sizeof(shell) && memcmp(words.data, shell, sizeof(shell)) == 0);
+}
+
+bool launcher_is_running_in(const struct launcher *launcher, pid_t pid)
+{
+    int execs = execs_left(launcher, pid);
+    struct procfs_stat stat;
+
+    if (execs > 0)
+        return is_before_first_exec(pid) || (execs > 1 && may_be_shell(pid));
+    /* The shell's child is a copy of it until its exec. */
+    return launcher->pids.count && procfs_read_stat(&stat, pid) &&
+           execs_left(launcher, stat.parent) > 1 && may_be_shell(stat.parent) && may_be_shell(pid);
 }

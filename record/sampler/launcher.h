@@ -23,5 +23,5 @@ void launcher_release(struct launcher *launcher);
 void launcher_note_fork(struct launcher *launcher, pid_t parent, pid_t child);
 void launcher_note_exec(struct launcher *launcher, pid_t pid);
 bool launcher_has(const struct launcher *launcher, pid_t pid);
-/* For one that is not: the same answer from /proc, for the processes given at the start. */
+/* For one that is not: the same answer from /proc, for the first processes and their children. */
 bool launcher_is_running_in(const struct launcher *launcher, pid_t pid);
