@@ -91,7 +91,7 @@ CASES = [
     orders("index", "SELECT", '"slower"', "db/schema.sql"),
     orders("downstream", "shipping", "src/orders.ts"),
     orders("clone", '"attachFlags"', '"file": "src/middleware.ts", "line": 33', '"hunks"'),
-    orders("anon", '"file": "src/server.ts", "line": 26'),
+    orders("anon", '"function": "(anonymous in app.use)"', '"file": "src/server.ts"'),
     orders("dep", "jsonwebtoken", "8.5.1", "9.0.2", "src/middleware.ts"),
     orders("refactor"),
     Case("backends", "django", "library", "harmless", 10, None),
