@@ -37,6 +37,9 @@ static void add_round_variables(const struct instance *instance, struct strlist 
 
     strlist_addf(environment, "PROFDUEL_ROUND=%u", round);
     strlist_addf(environment, "PROFDUEL_PADDING=%0*d", (int)padding + 1, 0);
+    /* Each seed makes other keys collide in Python's dictionaries, so a pair shares one. */
+    if (!getenv("PYTHONHASHSEED"))
+        strlist_addf(environment, "PYTHONHASHSEED=%u", round);
 }
 
 static int open_recorder(struct instance *instance, const struct record_settings *record,

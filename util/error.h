@@ -15,6 +15,7 @@ enum error_kind {
     ERROR_CONFLICT,
     ERROR_UNREACHABLE,
     ERROR_INTERRUPTED,
+    ERROR_PROFILER_CRASHED,
 };
 
 struct error {

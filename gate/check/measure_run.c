@@ -8,10 +8,12 @@
 #include "gate/check/round_metrics.h"
 #include "gate/check/soak.h"
 #include "util/clock.h"
+#include "util/log.h"
 #include "util/text.h"
 
 /* Among fewer responses, a handful that differ by chance would be over the limit. */
 enum { LEAST_RESPONSES_TO_JUDGE = 1000 };
+enum { MOST_PROFILER_CRASHES = 3 };
 #define TOLERABLE_LOSS 0.01
 /* Time in the kernel may go unsampled, and some services spend most of theirs there. */
 #define LEAST_SAMPLED_SHARE 0.05
@@ -170,7 +172,8 @@ static int play_round(const struct measure_run *run, struct pass *pass,
     spec.routes = routes;
     if (round_run(&spec, &pass->budget, results, err) == 0)
         return 0;
-    if (!routes->has_failed || err->kind == ERROR_INTERRUPTED)
+    if (!routes->has_failed || err->kind == ERROR_INTERRUPTED ||
+        err->kind == ERROR_PROFILER_CRASHED)
         return -1;
     strlist_addf_once(&run->experiment->check->warnings, "Gave up on a route's own windows: %s",
                       err->message);
@@ -180,9 +183,8 @@ static int play_round(const struct measure_run *run, struct pass *pass,
     return round_run(&run->spec, &pass->budget, results, err);
 }
 
-static int run_round(void *context, struct pass *pass, struct error *err)
+static int try_round(struct measure_run *run, struct pass *pass, struct error *err)
 {
-    struct measure_run *run = context;
     struct round_result results[SIDE_COUNT] = {0};
     struct route_windows routes = {0};
 
@@ -197,6 +199,19 @@ static int run_round(void *context, struct pass *pass, struct error *err)
         status = take_round(run, pass, results, err);
     for (int side = 0; side < SIDE_COUNT; side++)
         round_result_release(&results[side]);
+    return status;
+}
+
+static int run_round(void *context, struct pass *pass, struct error *err)
+{
+    struct measure_run *run = context;
+    int status;
+
+    while ((status = try_round(run, pass, err)) < 0 && err->kind == ERROR_PROFILER_CRASHED &&
+           run->profiler_crashes++ < MOST_PROFILER_CRASHES) {
+        log_note("Repeating the round: %s", err->message);
+        *err = (struct error){0};
+    }
     if (pass->type->is_exact)
         counting_repeat_round(&pass->budget);
     else

@@ -14,6 +14,7 @@ struct measure_run {
     double due_samples[SIDE_COUNT]; /* by the CPU time and the sampling period */
     double samples[SIDE_COUNT];
     size_t most_requests; /* in one round */
+    size_t profiler_crashes;
 };
 
 /* Its context is a struct measure_run. */

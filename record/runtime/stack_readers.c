@@ -85,6 +85,13 @@ static bool log_says(const struct stack_reader *reader, const char *words)
 
 static int explain_failure(const struct stack_reader *reader, struct error *err)
 {
+    int signal =
+        process_has_ended(reader->process, 0) ? process_exit_code(reader->process) - 128 : 0;
+
+    /* It reads memory that changes under it, and now and then follows a stale pointer. */
+    if (signal == SIGSEGV || signal == SIGBUS || signal == SIGABRT)
+        return error_set_kind(err, ERROR_PROFILER_CRASHED, "%s crashed (%s)", reader->kind->program,
+                              strsignal(signal));
     error_set(err, "%s could not sample process %d", reader->kind->program, reader->target);
     if (log_says(reader, "permission denied") || log_says(reader, "not permitted"))
         error_hint(err, "reading a running process takes root or CAP_SYS_PTRACE where "

@@ -1,8 +1,11 @@
 """`check` names a planted regression in each runtime's own language."""
 
+import os
+import shutil
+
 import news
 import pytest
-from harness import Repository, profduel_json
+from harness import Repository, profduel, profduel_json, require
 
 LEAST_BUDGETS = {"go": 5, "rust": 5, "node": 10, "python": 12, "jvm": 40, "ruby": 10, "php": 5}
 
@@ -48,3 +51,17 @@ def test_nodes_profiler_first_starts_while_the_warm_up_can_mend_it(tmp_path):
     starts = [list(map(int, path.read_text().split())) for path in notes.iterdir()]
     assert len(starts) >= 4
     assert all(10 < rehearsal < 100 and window >= 320 for rehearsal, window, *_ in starts)
+
+
+def test_a_round_whose_profiler_crashed_is_repeated(tmp_path):
+    require("py-spy")
+    service = news.copy("python", tmp_path / "service")
+    with (service / ".profduel.yml").open("a") as config:
+        config.write("warmup: 10\nbudget: 1s\n")
+    real, once = shutil.which("py-spy"), f"mkdir {tmp_path}/crashed && kill -SEGV $$"
+    (tmp_path / "py-spy").write_text(f'#!/bin/sh\n{once}\nexec {real} "$@"\n')
+    (tmp_path / "py-spy").chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    base = Repository(service).commit()
+    done = profduel("check", "--base", base, cwd=service, env=env, code=(0, 3))
+    assert "py-spy crashed" in done.stderr
