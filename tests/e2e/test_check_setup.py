@@ -33,4 +33,6 @@ def test_a_pointer_on_one_side_only_is_a_warning(tmp_path):
     shop.commit()
     shop.git("config", "filter.lfs.smudge", "sed s/.*/content/")
     flags = "--base", "HEAD", "--budget", "5s", "--shard", "--out", tmp_path / "out"
-    assert "'data.bin' is a Git LFS pointer" in profduel("check", *flags, cwd=shop.path).stderr
+    # An installed Git LFS has a filter there that would come before this one.
+    done = profduel("check", *flags, cwd=shop.path, env={"GIT_CONFIG_NOSYSTEM": 1})
+    assert "'data.bin' is a Git LFS pointer" in done.stderr
