@@ -13,7 +13,10 @@
 
 /* Among fewer responses, a handful that differ by chance would be over the limit. */
 enum { LEAST_RESPONSES_TO_JUDGE = 1000 };
-enum { MOST_PROFILER_CRASHES = 3 };
+enum { MOST_PROFILER_CRASHES = 3, MOST_STALLED_ROUNDS = 3 };
+/* One side's CPU time that no sample accounts for, beyond the other's, and as a part of it. */
+#define LEAST_STALL_NS (30 * NS_PER_MS)
+#define LEAST_STALL_PART 0.1
 #define TOLERABLE_LOSS 0.01
 /* Time in the kernel may go unsampled, and some services spend most of theirs there. */
 #define LEAST_SAMPLED_SHARE 0.05
@@ -183,6 +186,31 @@ static int play_round(const struct measure_run *run, struct pass *pass,
     return round_run(&run->spec, &pass->budget, results, err);
 }
 
+/*
+ * While a virtual machine's host holds a CPU, the running thread is charged but the sampling clock
+ * does not tick. A change that does the same does it in every round, and so outlasts the repeats.
+ */
+static bool was_stalled(const struct pass *pass, const struct round_result results[SIDE_COUNT])
+{
+    double charged_ns[SIDE_COUNT], unsampled_ns[SIDE_COUNT];
+
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        if (!pass->type->is_cpu || results[side].windows.count != 1)
+            return false;
+
+        const struct profile *window = results[side].windows.items[0];
+
+        if (!text_equal(window->origin.sampler, "perf") || window->origin.lost_samples > 0)
+            return false;
+        charged_ns[side] = count_due_samples(window) * (double)window->period;
+        unsampled_ns[side] = charged_ns[side] - count_samples(window) * (double)window->period;
+    }
+    return fabs(unsampled_ns[SIDE_CANDIDATE] - unsampled_ns[SIDE_BASELINE]) >
+           fmax((double)LEAST_STALL_NS,
+                LEAST_STALL_PART * fmin(charged_ns[SIDE_BASELINE], charged_ns[SIDE_CANDIDATE]));
+}
+
+/* Returns 1 for a round that does not count. */
 static int try_round(struct measure_run *run, struct pass *pass, struct error *err)
 {
     struct round_result results[SIDE_COUNT] = {0};
@@ -192,6 +220,11 @@ static int try_round(struct measure_run *run, struct pass *pass, struct error *e
 
     int status = play_round(run, pass, &routes, results, err);
 
+    if (status == 0 && run->stalled_rounds < MOST_STALLED_ROUNDS && was_stalled(pass, results)) {
+        run->stalled_rounds++;
+        pass->budget.rounds_done--;
+        status = 1;
+    }
     if (status == 0)
         status = aim_take_round(run->experiment, pass, &routes, err);
     route_windows_release(&routes);
@@ -207,9 +240,11 @@ static int run_round(void *context, struct pass *pass, struct error *err)
     struct measure_run *run = context;
     int status;
 
-    while ((status = try_round(run, pass, err)) < 0 && err->kind == ERROR_PROFILER_CRASHED &&
-           run->profiler_crashes++ < MOST_PROFILER_CRASHES) {
-        log_note("Repeating the round: %s", err->message);
+    while ((status = try_round(run, pass, err)) > 0 ||
+           (status < 0 && err->kind == ERROR_PROFILER_CRASHED &&
+            run->profiler_crashes++ < MOST_PROFILER_CRASHES)) {
+        log_note("Repeating the round: %s",
+                 status > 0 ? "the machine stalled one side" : err->message);
         *err = (struct error){0};
     }
     if (pass->type->is_exact)

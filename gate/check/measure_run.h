@@ -15,6 +15,7 @@ struct measure_run {
     double samples[SIDE_COUNT];
     size_t most_requests; /* in one round */
     size_t profiler_crashes;
+    size_t stalled_rounds;
 };
 
 /* Its context is a struct measure_run. */
