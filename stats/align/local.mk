@@ -11,5 +11,7 @@ libstats_a_SOURCES += \
 	stats/align/moves.h \
 	stats/align/size_factor.c \
 	stats/align/size_factor.h \
+	stats/align/tail_calls.c \
+	stats/align/tail_calls.h \
 	stats/align/unmatched.c \
 	stats/align/unmatched.h

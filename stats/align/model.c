@@ -6,6 +6,7 @@
 #include "profile/identity/origin.h"
 #include "stats/align/cut_stacks.h"
 #include "stats/align/size_factor.h"
+#include "stats/align/tail_calls.h"
 #include "stats/model/tuning.h"
 #include "util/alloc.h"
 #include "util/text.h"
@@ -263,6 +264,8 @@ static void fold_libraries(struct model *model)
             model->is_folded = xcalloc(count, sizeof(*model->is_folded));
         model->is_folded[function] = true;
     }
+    if (model->is_folded)
+        tail_calls_unfold(model);
 }
 
 static void merge_facts(struct model *model)

@@ -166,8 +166,15 @@ enum support net_of_other_calls(const struct rise *rise)
     AUTO_FREE bool *set = new_set(rise);
 
     select_beneath(&rise->model->tree, is_called_more, set);
+
+    /* The calls alone come first, since the noise of a large caller's code can hide their fall. */
+    enum support of_calls = test_neighbours(rise, set);
+
     select_former_callers(rise, is_called_more, set);
-    return test_neighbours(rise, set);
+
+    enum support with_callers = test_neighbours(rise, set);
+
+    return MAX_OF(of_calls, with_callers);
 }
 
 static struct costs whole_cost(const struct rise *rise, uint32_t function)
