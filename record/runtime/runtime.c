@@ -245,7 +245,7 @@ int runtime_find_processes(const char *name, const struct record_target *target,
         if (clock_sleep(LAUNCH_POLL_NS, err) < 0)
             return -1;
     if (found->count ||
-        (!target->url && target->launched && process_has_ended(target->launched, 0)))
+        (!target->url && target->launched && process_has_ended(target->launched, NS_PER_SECOND)))
         return 0;
     error_set(err, "there is no %s process among those to sample", name);
     return error_hint(err, "name the service's own process, run as its user or as root, or choose "
