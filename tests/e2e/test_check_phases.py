@@ -122,7 +122,7 @@ def test_a_slower_cache_miss_is_first_time_cost(tmp_path):
 
 
 def test_a_job_that_fires_after_a_round_has_ended_is_idle_cpu(tmp_path):
-    service = open_service(tmp_path, warmup=1)
+    service = open_service(tmp_path, warmup=1, idle_watch="2s")
     service.replace("service.c", "burn(2)", "burn(300000)")
     assert found(check(service, 1)) == {("idle_cpu", "compact")}
     assert "per second" in check_rules(service, "idle_cpu", "compact", "idle_tolerance")
