@@ -2,9 +2,8 @@
 #include <stdlib.h>
 
 #include "record/cgroup/cgroup_sampler.h"
-#include "record/perf/events.h"
+#include "record/perf/drainer.h"
 #include "record/sampler/native.h"
-#include "record/sampler/worker.h"
 
 struct member {
     uint64_t cgroup_id; /* 0 until it has a group */
@@ -16,7 +15,7 @@ struct session {
     struct cgroup_settings settings;
     int64_t period_ns;
     struct perf_events *events;
-    struct worker worker;
+    struct drainer drainer;
 
     /* Of the open window. Between two, we hear of no fork, exec or mapping. */
     struct decoder decoder;
@@ -74,7 +73,7 @@ static struct stack_counts *counts_of(struct process_listener *listener, pid_t p
 
 static void release_window(struct session *session)
 {
-    worker_stop(&session->worker);
+    drainer_release(&session->drainer);
     decoder_release(&session->decoder);
     intern_release(&session->pids);
     while (session->group_count)
@@ -109,16 +108,6 @@ static int open_session(void **result, const struct cgroup_settings *settings, s
     return 0;
 }
 
-static void *drain_until_stopped(void *argument)
-{
-    struct session *session = argument;
-
-    worker_ask_for_promptness();
-    while (perf_events_wait(session->events, session->worker.stop_fd))
-        perf_events_drain(session->events, &session->decoder);
-    return NULL;
-}
-
 static int begin(void *opaque, struct error *err)
 {
     struct session *session = opaque;
@@ -126,7 +115,7 @@ static int begin(void *opaque, struct error *err)
     release_window(session);
     decoder_init(&session->decoder, session->settings.symbols);
     session->decoder.processes = &session->listener;
-    if (worker_start(&session->worker, drain_until_stopped, session, err) < 0)
+    if (drainer_start(&session->drainer, session->events, &session->decoder, err) < 0)
         return -1;
     perf_events_switch(session->events, true);
     return 0;
@@ -138,9 +127,7 @@ static int end(void *opaque, struct cgroup_window *window, UNUSED struct error *
     struct counts_terms terms = {
         .type = "cpu", .period_ns = session->period_ns, .scale = (double)session->period_ns};
 
-    perf_events_switch(session->events, false);
-    worker_stop(&session->worker);
-    perf_events_drain(session->events, &session->decoder);
+    drainer_finish(&session->drainer);
     window->lost_samples = session->decoder.lost;
     for (uint32_t group = 0; group < session->group_count; group++)
         if (session->counts[group])

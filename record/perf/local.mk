@@ -1,6 +1,8 @@
 librecord_a_SOURCES += \
 	record/perf/decoder.c \
 	record/perf/decoder.h \
+	record/perf/drainer.c \
+	record/perf/drainer.h \
 	record/perf/events.c \
 	record/perf/events.h \
 	record/perf/perf_sampler.c \

@@ -1,9 +1,8 @@
 #include <stdlib.h>
 
-#include "record/perf/events.h"
+#include "record/perf/drainer.h"
 #include "record/runtime/runtime.h"
 #include "record/sampler/native.h"
-#include "record/sampler/worker.h"
 
 #define NOTABLE_LOST_SHARE 0.05
 
@@ -14,7 +13,7 @@ struct session {
     int launcher_execs;
     struct perf_events *events;
     struct decoder decoder;
-    struct worker worker;
+    struct drainer drainer;
 };
 
 /*
@@ -43,19 +42,9 @@ static int open_session(void **result, const struct record_settings *settings,
     return 0;
 }
 
-static void *drain_until_stopped(void *argument)
-{
-    struct session *session = argument;
-
-    worker_ask_for_promptness();
-    while (perf_events_wait(session->events, session->worker.stop_fd))
-        perf_events_drain(session->events, &session->decoder);
-    return NULL;
-}
-
 static void release_window(struct session *session)
 {
-    worker_stop(&session->worker);
+    drainer_release(&session->drainer);
     perf_events_free(session->events);
     session->events = NULL;
     decoder_release(&session->decoder);
@@ -76,7 +65,7 @@ static int begin(void *opaque, const struct record_target *target, struct error 
     perf_events_switch(session->events, true);
     for (size_t i = 0; i < target->pids->count; i++)
         code_map_read_process(session->decoder.code, target->pids->pids[i]);
-    return worker_start(&session->worker, drain_until_stopped, session, err);
+    return drainer_start(&session->drainer, session->events, &session->decoder, err);
 }
 
 static int end(void *opaque, struct profile_list *windows, UNUSED struct error *err)
@@ -84,9 +73,7 @@ static int end(void *opaque, struct profile_list *windows, UNUSED struct error *
     struct session *session = opaque;
     struct decoder *decoder = &session->decoder;
 
-    perf_events_switch(session->events, false);
-    worker_stop(&session->worker);
-    perf_events_drain(session->events, decoder);
+    drainer_finish(&session->drainer);
 
     /* The samples that arrived stand in for the lost ones, whose time is not the kernel's. */
     double taken = (double)(decoder->samples + decoder->lost);
