@@ -17,6 +17,7 @@
 
 EMBED_TEXT(python_agent, "record/runtime/python_agent.py");
 
+/* A stack starts with the command line, whose last line alone is beside it if it has several. */
 #define PY_SPY(...)                                                                                \
     {                                                                                              \
         .program = "py-spy",                                                                       \
@@ -24,7 +25,7 @@ EMBED_TEXT(python_agent, "record/runtime/python_agent.py");
                                          "--full-filenames", "--format=raw",   __VA_ARGS__},       \
         .output_option = "--output", .started_notice = "Sampling process",                         \
         .failure_hint = "a new Python needs a new py-spy: `pip install --upgrade py-spy`",         \
-        .stack_patterns = (const char *const[]){"process *)", NULL},                               \
+        .stack_patterns = (const char *const[]){"process *)", "*\";*)", NULL},                     \
     }
 
 static const struct stack_reader_kind running_functions = PY_SPY("--function", NULL);

@@ -205,6 +205,14 @@ def test_a_script_that_never_ends_is_recorded_for_the_duration(tmp_path, loop):
     )
 
 
+def test_a_python_program_of_several_lines_on_the_command_line_is_recorded(tmp_path):
+    require("py-spy")
+    script = BUSY_SCRIPTS["python3"][1]
+    assert "\n" in script.strip()
+    profduel("record", "-o", "p", "--", "/usr/bin/python3", "-c", script, cwd=tmp_path)
+    assert "spin" in functions(tmp_path / "p")
+
+
 def test_a_command_that_is_over_at_once_is_not_blamed_on_its_profiler(tmp_path):
     require("py-spy")
     done = profduel("record", "--", "/usr/bin/python3", "-V", cwd=tmp_path, code=2)
