@@ -8,6 +8,12 @@ from dataclasses import dataclass
 from harness import FIXTURES, PROFDUEL, cannot_run, profduel, profduel_json, run
 
 PROGRAMS = FIXTURES / "record"
+STACKS_THROUGH_OTHER_CODE = [
+    ("libc", "^main;through_libc;.*;compare"),
+    ("vdso", "^main;in_vdso;clock_gettime;"),
+    ("signal", "^main;in_handler;.*;on_signal;leaf"),
+    ("plugin", "^main;plugin;plugin_work"),
+]
 
 
 def compile_c(output, *flags, source="workloads.c", compiler="cc"):

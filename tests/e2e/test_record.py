@@ -21,7 +21,14 @@ from harness import (
     unprivileged,
     wait_until,
 )
-from recordings import Recording, compile_c, line_of, record, require_sampler
+from recordings import (
+    STACKS_THROUGH_OTHER_CODE,
+    Recording,
+    compile_c,
+    line_of,
+    record,
+    require_sampler,
+)
 from shop import Shop, regressions
 
 MS = 1e6
@@ -59,15 +66,7 @@ def test_a_short_commands_last_moments_are_not_the_kernels(tmp_path, workloads):
     assert recording.share("^main;spin") > 0.6
 
 
-@pytest.mark.parametrize(
-    ("workload", "stack"),
-    [
-        ("libc", "^main;through_libc;.*;compare"),
-        ("vdso", "^main;in_vdso;clock_gettime;"),
-        ("signal", "^main;in_handler;.*;on_signal;leaf"),
-        ("plugin", "^main;plugin;plugin_work"),
-    ],
-)
+@pytest.mark.parametrize(("workload", "stack"), STACKS_THROUGH_OTHER_CODE)
 def test_stacks_pass_through_other_code(tmp_path, workloads, sampler, workload, stack):
     compile_c(tmp_path / "plugin.so", "-shared", "-fPIC", source="plugin.c")
     recording = record(tmp_path, sampler, "--rate=4999", "--", workloads, workload, 150)

@@ -19,7 +19,7 @@ from harness import (
     started,
     wait_until,
 )
-from recordings import PROGRAMS, compile_c, record, require_sampler
+from recordings import PROGRAMS, STACKS_THROUGH_OTHER_CODE, compile_c, record, require_sampler
 from shop import Shop, regressions
 
 EBPF = "--sampler=ebpf"
@@ -57,10 +57,7 @@ def test_shares_and_the_total_are_those_of_the_program_and_no_other(tmp_path, wo
 @pytest.mark.parametrize(
     ("workload", "stack"),
     [
-        ("libc", "^main;through_libc;.*;compare"),
-        ("vdso", "^main;in_vdso;clock_gettime;"),
-        ("signal", "^main;in_handler;.*;on_signal;leaf"),
-        ("plugin", "^main;plugin;plugin_work"),
+        *STACKS_THROUGH_OTHER_CODE,
         ("deep", "^main;deep;(descend;)+spin;(heavy|light);leaf"),
         ("brief", "start_thread;serve_once;leaf"),
         ("jit", "^main;jit;new code"),
