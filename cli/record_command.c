@@ -335,10 +335,7 @@ static int record_new_command(struct recording *recording, struct error *err)
 
 static bool has_no_cpu_samples(const struct profile *profile, const char *type)
 {
-    int counts = profile_find_type(profile, "samples");
-
-    return text_equal(type, "cpu") &&
-           (counts < 0 ? !profile->sample_count : profile_total(profile, (size_t)counts) == 0);
+    return text_equal(type, "cpu") && profile_count_samples(profile) == 0;
 }
 
 static void summarize(const struct profile *profile, const char *path)

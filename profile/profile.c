@@ -166,6 +166,22 @@ double profile_total(const struct profile *profile, size_t type)
     return sum;
 }
 
+double profile_count_samples(const struct profile *profile)
+{
+    int type = profile_find_type(profile, "samples");
+
+    return type < 0 ? (double)profile->sample_count : profile_total(profile, (size_t)type);
+}
+
+double profile_count_due_samples(const struct profile *profile)
+{
+    int type = profile_find_type(profile, "cpu");
+
+    return type < 0 || profile->period <= 0
+               ? 0
+               : profile_total(profile, (size_t)type) / (double)profile->period;
+}
+
 const struct profile_label *profile_labels(const struct profile *profile, uint32_t set,
                                            size_t *count)
 {

@@ -117,6 +117,9 @@ size_t profile_table_size(const struct intern_table *table);
 int profile_find_type(const struct profile *profile, const char *name);
 /* The signed sum over all samples. */
 double profile_total(const struct profile *profile, size_t type);
+/* The samples that a recorder took, and those that the CPU time and the period would give. */
+double profile_count_samples(const struct profile *profile);
+double profile_count_due_samples(const struct profile *profile);
 /* The members of a label set. Borrowed. */
 const struct profile_label *profile_labels(const struct profile *profile, uint32_t set,
                                            size_t *count);

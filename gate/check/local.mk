@@ -38,6 +38,8 @@ libgate_a_SOURCES += \
 	gate/check/recording.h \
 	gate/check/recording_analysis.c \
 	gate/check/recording_analysis.h \
+	gate/check/repeats.c \
+	gate/check/repeats.h \
 	gate/check/round_metrics.c \
 	gate/check/round_metrics.h \
 	gate/check/run.c \
@@ -49,4 +51,4 @@ libgate_a_SOURCES += \
 	gate/check/soak.h \
 	gate/check/state.h
 
-check_PROGRAMS += tests/unit/loop_test
+check_PROGRAMS += tests/unit/loop_test tests/unit/repeats_test

@@ -13,10 +13,6 @@
 
 /* Among fewer responses, a handful that differ by chance would be over the limit. */
 enum { LEAST_RESPONSES_TO_JUDGE = 1000 };
-enum { MOST_PROFILER_CRASHES = 3, MOST_STALLED_ROUNDS = 3 };
-/* One side's CPU time that no sample accounts for, beyond the other's, and as a part of it. */
-#define LEAST_STALL_NS (30 * NS_PER_MS)
-#define LEAST_STALL_PART 0.1
 #define TOLERABLE_LOSS 0.01
 /* Time in the kernel may go unsampled, and some services spend most of theirs there. */
 #define LEAST_SAMPLED_SHARE 0.05
@@ -58,34 +54,18 @@ static int check_work(const struct measure_run *run, struct strlist *warnings, s
                                run->responses[SIDE_CANDIDATE], warnings, err);
 }
 
-static double count_samples(const struct profile *profile)
-{
-    int type = profile_find_type(profile, "samples");
-
-    return type < 0 ? (double)profile->sample_count : profile_total(profile, (size_t)type);
-}
-
-static double count_due_samples(const struct profile *profile)
-{
-    int type = profile_find_type(profile, "cpu");
-
-    return type < 0 || profile->period <= 0
-               ? 0
-               : profile_total(profile, (size_t)type) / (double)profile->period;
-}
-
 static void take_window(struct measure_run *run, const struct pass *pass, enum side side,
                         struct profile *window)
 {
     struct check *check = run->experiment->check;
-    double samples = count_samples(window);
+    double samples = profile_count_samples(window);
 
     window->origin.service = arena_strdup(&window->arena, config_service(check->policy->config));
     window->origin.commit = arena_strdup(
         &window->arena, check->sides[side].commit.hex[0] ? check->sides[side].commit.hex : NULL);
     window->origin.source = "replay";
     run->samples[side] += samples;
-    run->due_samples[side] += pass->type->is_cpu ? count_due_samples(window) : 0;
+    run->due_samples[side] += pass->type->is_cpu ? profile_count_due_samples(window) : 0;
     if (pass->type->is_cpu)
         sampled_code_add(run->experiment->sampled_code, side, window);
     /* Later rounds would only repeat them, with other figures. */
@@ -165,66 +145,49 @@ static bool has_work_unplayed(const struct measure_run *run, const struct pass *
            pass->requests < request_list_length(request_list);
 }
 
-/* A service or a profiler that cannot bear one route alone can still be judged on the mix. */
-static int play_round(const struct measure_run *run, struct pass *pass,
-                      struct route_windows *routes, struct round_result results[SIDE_COUNT],
-                      struct error *err)
+/* Release the routes and the results either way. */
+static int play_round(struct measure_run *run, struct pass *pass, struct route_windows *routes,
+                      struct round_result results[SIDE_COUNT], struct error *err)
 {
     struct round_spec spec = run->spec;
+    enum repeat repeat = REPEAT_NONE;
 
-    spec.routes = routes;
-    if (round_run(&spec, &pass->budget, results, err) == 0)
-        return 0;
-    if (!routes->has_failed || err->kind == ERROR_INTERRUPTED ||
-        err->kind == ERROR_PROFILER_CRASHED)
-        return -1;
-    strlist_addf_once(&run->experiment->check->warnings, "Gave up on a route's own windows: %s",
-                      err->message);
-    *err = (struct error){0};
-    for (int side = 0; side < SIDE_COUNT; side++)
-        round_result_release(&results[side]);
-    return round_run(&run->spec, &pass->budget, results, err);
-}
+    for (;;) {
+        /* The windows that came before a route's failure still count. */
+        spec.routes = repeat == REPEAT_WITHOUT_ROUTES ? NULL : routes;
+        if (spec.routes) {
+            route_windows_release(routes);
+            aim_plan_round(run->experiment, pass, routes);
+        }
 
-/*
- * While a virtual machine's host holds a CPU, the running thread is charged but the sampling clock
- * does not tick. A change that does the same does it in every round, and so outlasts the repeats.
- */
-static bool was_stalled(const struct pass *pass, const struct round_result results[SIDE_COUNT])
-{
-    double charged_ns[SIDE_COUNT], unsampled_ns[SIDE_COUNT];
+        int status = round_run(&spec, &pass->budget, results, err);
 
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        if (!pass->type->is_cpu || results[side].windows.count != 1)
-            return false;
-
-        const struct profile *window = results[side].windows.items[0];
-
-        if (!text_equal(window->origin.sampler, "perf") || window->origin.lost_samples > 0)
-            return false;
-        charged_ns[side] = count_due_samples(window) * (double)window->period;
-        unsampled_ns[side] = charged_ns[side] - count_samples(window) * (double)window->period;
+        if (status < 0)
+            repeat = repeat_after_failure(&run->repeats, err, spec.routes && routes->has_failed);
+        else
+            repeat = pass->type->is_cpu ? repeat_after_stall(&run->repeats, results) : REPEAT_NONE;
+        if (repeat == REPEAT_NONE)
+            return status;
+        if (repeat == REPEAT_WITHOUT_ROUTES)
+            strlist_addf_once(&run->experiment->check->warnings,
+                              "Gave up on a route's own windows: %s", err->message);
+        else
+            log_note("Repeating the round: %s",
+                     status < 0 ? err->message : "the machine stalled one side");
+        pass->budget.rounds_done -= status == 0;
+        *err = (struct error){0};
+        for (int side = 0; side < SIDE_COUNT; side++)
+            round_result_release(&results[side]);
     }
-    return fabs(unsampled_ns[SIDE_CANDIDATE] - unsampled_ns[SIDE_BASELINE]) >
-           fmax((double)LEAST_STALL_NS,
-                LEAST_STALL_PART * fmin(charged_ns[SIDE_BASELINE], charged_ns[SIDE_CANDIDATE]));
 }
 
-/* Returns 1 for a round that does not count. */
-static int try_round(struct measure_run *run, struct pass *pass, struct error *err)
+static int run_round(void *context, struct pass *pass, struct error *err)
 {
+    struct measure_run *run = context;
     struct round_result results[SIDE_COUNT] = {0};
     struct route_windows routes = {0};
-
-    aim_plan_round(run->experiment, pass, &routes);
-
     int status = play_round(run, pass, &routes, results, err);
 
-    if (status == 0 && run->stalled_rounds < MOST_STALLED_ROUNDS && was_stalled(pass, results)) {
-        run->stalled_rounds++;
-        pass->budget.rounds_done--;
-        status = 1;
-    }
     if (status == 0)
         status = aim_take_round(run->experiment, pass, &routes, err);
     route_windows_release(&routes);
@@ -232,21 +195,6 @@ static int try_round(struct measure_run *run, struct pass *pass, struct error *e
         status = take_round(run, pass, results, err);
     for (int side = 0; side < SIDE_COUNT; side++)
         round_result_release(&results[side]);
-    return status;
-}
-
-static int run_round(void *context, struct pass *pass, struct error *err)
-{
-    struct measure_run *run = context;
-    int status;
-
-    while ((status = try_round(run, pass, err)) > 0 ||
-           (status < 0 && err->kind == ERROR_PROFILER_CRASHED &&
-            run->profiler_crashes++ < MOST_PROFILER_CRASHES)) {
-        log_note("Repeating the round: %s",
-                 status > 0 ? "the machine stalled one side" : err->message);
-        *err = (struct error){0};
-    }
     if (pass->type->is_exact)
         counting_repeat_round(&pass->budget);
     else

@@ -3,6 +3,7 @@
 
 #include "gate/check/experiment.h"
 #include "gate/check/loop.h"
+#include "gate/check/repeats.h"
 #include "record/memory/growth.h"
 
 /* The open pass's state. It starts zeroed, but for the experiment. */
@@ -14,8 +15,7 @@ struct measure_run {
     double due_samples[SIDE_COUNT]; /* by the CPU time and the sampling period */
     double samples[SIDE_COUNT];
     size_t most_requests; /* in one round */
-    size_t profiler_crashes;
-    size_t stalled_rounds;
+    struct repeats repeats;
 };
 
 /* Its context is a struct measure_run. */
