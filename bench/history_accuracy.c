@@ -122,8 +122,7 @@ static const struct {
     void (*find)(const double *values, size_t count, bool *at);
 } methods[] = {{"profduel"}, {"sliding t-test", sliding_t_test}, {"E-divisive means", e_divisive}};
 
-static void answer_with(size_t method, const struct simulated_history *history,
-                        struct answer *answer)
+static void answer_with(size_t method, struct simulated_history *history, struct answer *answer)
 {
     memset(answer, 0, sizeof(*answer));
     if (!methods[method].find) {

@@ -19,7 +19,7 @@ double history_plain_share(const struct history *history, const struct change_po
     for (size_t i = timeline->points[points.first].first; i < timeline->points[points.end - 1].end;
          i++) {
         cost += timeline->windows.items[i].load *
-                share_unpack(history->table.series[change->series].shares[i]);
+                share_unpack(history->table.series.items[change->series].shares[i]);
         total += timeline->windows.items[i].load;
     }
     return cost / total;
@@ -86,7 +86,7 @@ static int analyse(struct history *history, struct error *err)
         return -1;
 
     struct change_point_input input = {&timeline->windows,   history->table.series,
-                                       history->table.count, find_request_costs(history),
+                                       history->table.parts, find_request_costs(history),
                                        query->tolerance,     query->floor};
 
     log_progress("Looking for changes in %zu profiles", timeline->count);

@@ -11,8 +11,13 @@
 /* A zeroed table is ready. Function n has the FUNCTION_MEASURES series from n times that on. */
 struct share_table {
     struct intern_table functions;
-    struct share_series *series;
-    size_t count, capacity;
+    struct series_list series;
+    /*
+     * A part is a function's own cost under one caller. A caller that asks more of a shared callee
+     * then changes its own parts alone, and the others still tell how large a window is.
+     */
+    struct intern_table part_keys;
+    struct series_list parts;
 };
 
 /* Fills in the timeline's entries too, and drops those without samples. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "stats/change_point/window_sizes.h"
 #include "stats/model/design.h"
 #include "stats/model/distribution.h"
 #include "stats/model/robust.h"
@@ -11,10 +12,10 @@
 
 struct detector {
     const struct change_point_input *input;
+    const struct series_list *list;
     double *mean_shares; /* by series */
     bool *is_tested;     /* by series */
-    bool *has_changed;   /* by series */
-    double *sizes;       /* by window: what the unchanged functions cost, against their mean */
+    const double *sizes; /* by window */
     size_t tested;
 };
 
@@ -24,12 +25,12 @@ static void choose_series(struct detector *detector)
     const struct change_point_input *input = detector->input;
     const struct window_list *windows = input->windows;
 
-    for (size_t s = 0; s < input->series_count; s++) {
+    for (size_t s = 0; s < detector->list->count; s++) {
         double sum = 0;
         double count = 0;
 
-        for (size_t w = 0; input->series[s].shares && w < windows->count; w++) {
-            double share = share_unpack(input->series[s].shares[w]);
+        for (size_t w = 0; detector->list->items[s].shares && w < windows->count; w++) {
+            double share = share_unpack(detector->list->items[s].shares[w]);
 
             detector->mean_shares[s] += share / (double)windows->count;
             sum += share;
@@ -43,67 +44,31 @@ static void choose_series(struct detector *detector)
     }
 }
 
-/*
- * A window's size is the median of its functions' costs against their means, and once it is known
- * which changed, the more precise mean of the others. Small functions count together, as one.
- */
-static double size_of(const struct detector *detector, size_t window, bool is_first_pass,
-                      struct weighted *ratios)
+static void detector_init(struct detector *detector, const struct change_point_input *input,
+                          const struct series_list *list, const double *sizes)
 {
-    const struct change_point_input *input = detector->input;
-    double rest = 1;
-    double mean_rest = 1;
-    double sum = 0;
-    double weight = 0;
-    size_t count = 0;
-
-    for (size_t s = 0; s < input->series_count; s++) {
-        double mean = detector->mean_shares[s];
-
-        if (!input->series[s].is_self || (mean < SIZE_LEAST_SHARE && !detector->has_changed[s]))
-            continue;
-
-        double share = share_unpack(input->series[s].shares[window]);
-
-        rest -= share;
-        mean_rest -= mean;
-        if (!detector->has_changed[s])
-            ratios[count++] = (struct weighted){share / mean, fmin(mean, SIZE_MOST_WEIGHT)};
-    }
-    if (mean_rest >= SIZE_MOST_WEIGHT)
-        ratios[count++] = (struct weighted){rest / mean_rest, mean_rest};
-    if (is_first_pass)
-        return weighted_median(ratios, count);
-    for (size_t i = 0; i < count; i++) {
-        sum += ratios[i].value * ratios[i].weight;
-        weight += ratios[i].weight;
-    }
-    return weight > 0 ? sum / weight : 0;
+    *detector = (struct detector){input, list, xcalloc(list->count, sizeof(double)),
+                                  xcalloc(list->count, sizeof(bool)), sizes};
+    choose_series(detector);
 }
 
-static void find_sizes(struct detector *detector, bool is_first_pass)
+static void detector_release(struct detector *detector)
 {
-    AUTO_FREE struct weighted *ratios = xcalloc(detector->input->series_count + 1, sizeof(*ratios));
-
-    for (size_t w = 0; w < detector->input->windows->count; w++) {
-        double size = size_of(detector, w, is_first_pass, ratios);
-
-        if (size > 0 || is_first_pass)
-            detector->sizes[w] = size > 0 ? size : 1;
-    }
+    free(detector->mean_shares);
+    free(detector->is_tested);
 }
 
 static void load_series(const struct detector *detector, size_t series, struct adjuster *adjuster)
 {
     for (size_t w = 0; w < adjuster->windows->count; w++)
         adjuster->costs[w] =
-            share_unpack(detector->input->series[series].shares[w]) / detector->sizes[w];
+            share_unpack(detector->list->items[series].shares[w]) / detector->sizes[w];
 }
 
 static void start_pass(const struct detector *detector, struct adjuster *adjuster)
 {
     const struct change_point_input *input = detector->input;
-    AUTO_FREE struct weighted *dispersions = xcalloc(input->series_count, sizeof(*dispersions));
+    AUTO_FREE struct weighted *dispersions = xcalloc(detector->list->count, sizeof(*dispersions));
     size_t count = 0;
 
     adjuster_init(adjuster, input->windows);
@@ -111,13 +76,14 @@ static void start_pass(const struct detector *detector, struct adjuster *adjuste
     for (size_t w = 0; w < input->windows->count; w++)
         adjuster->costs[w] = input->windows->items[w].load * detector->sizes[w];
     adjuster_set_load(adjuster, adjuster->costs);
-    for (size_t s = 0; s < input->series_count; s++) {
-        if (!detector->is_tested[s] || !input->series[s].is_self)
+    for (size_t s = 0; s < detector->list->count; s++) {
+        if (!detector->is_tested[s] || !detector->list->items[s].is_self)
             continue;
         load_series(detector, s, adjuster);
         adjuster_summarize(adjuster);
-        dispersions[count++] = (struct weighted){segmentation_dispersion(&adjuster->series),
-                                                 fmin(detector->mean_shares[s], SIZE_MOST_WEIGHT)};
+        dispersions[count++] =
+            (struct weighted){segmentation_dispersion(&adjuster->series),
+                              fmin(detector->mean_shares[s], DISPERSION_MOST_WEIGHT)};
     }
     adjuster->series.usual_dispersion = fmax(weighted_median(dispersions, count), 1);
     adjuster->series.alarm_rate = FALSE_ALARM_RATE / (double)(detector->tested + 1);
@@ -212,18 +178,24 @@ static void load_whole(struct adjuster *adjuster, const double *values, const do
         adjuster->costs[w] = sum > 0 ? values[w] * sizes[w] * (double)count / sum : 0;
 }
 
-static void mark_changed(struct detector *detector)
+static void size_windows(const struct change_point_input *input, double *sizes)
 {
+    AUTO_FREE bool *has_changed = xcalloc(input->parts.count, sizeof(bool));
+    struct detector detector;
     struct adjuster adjuster;
 
-    start_pass(detector, &adjuster);
-    for (size_t s = 0; s < detector->input->series_count; s++) {
-        if (!detector->is_tested[s] || !detector->input->series[s].is_self)
+    detector_init(&detector, input, &input->parts, sizes);
+    window_sizes_estimate(input, detector.mean_shares, sizes);
+    start_pass(&detector, &adjuster);
+    for (size_t s = 0; s < input->parts.count; s++) {
+        if (!detector.is_tested[s])
             continue;
-        load_series(detector, s, &adjuster);
-        detector->has_changed[s] = adjuster_fit(&adjuster).count > 0;
+        load_series(&detector, s, &adjuster);
+        has_changed[s] = adjuster_fit(&adjuster).count > 0;
     }
     adjuster_release(&adjuster);
+    window_sizes_refine(input, detector.mean_shares, has_changed, sizes);
+    detector_release(&detector);
 }
 
 static void test_all(const struct detector *detector, struct change_points *found)
@@ -232,7 +204,7 @@ static void test_all(const struct detector *detector, struct change_points *foun
     struct adjuster adjuster;
 
     start_pass(detector, &adjuster);
-    for (size_t s = 0; s < input->series_count; s++) {
+    for (size_t s = 0; s < detector->list->count; s++) {
         if (!detector->is_tested[s])
             continue;
         load_series(detector, s, &adjuster);
@@ -251,21 +223,17 @@ static void test_all(const struct detector *detector, struct change_points *foun
 
 void change_points_find(const struct change_point_input *input, struct change_points *found)
 {
-    AUTO_FREE double *mean_shares = xcalloc(input->series_count, sizeof(double));
-    AUTO_FREE bool *is_tested = xcalloc(input->series_count, sizeof(bool));
-    AUTO_FREE bool *has_changed = xcalloc(input->series_count, sizeof(bool));
     AUTO_FREE double *sizes = xcalloc(input->windows->count, sizeof(double));
-    struct detector detector = {input, mean_shares, is_tested, has_changed, sizes};
+    struct detector detector;
 
     *found = (struct change_points){0};
     if (input->windows->point_count < 2)
         return;
-    choose_series(&detector);
-    find_sizes(&detector, true);
-    mark_changed(&detector);
-    find_sizes(&detector, false);
+    size_windows(input, sizes);
+    detector_init(&detector, input, &input->series, sizes);
     test_all(&detector, found);
     found->tested = detector.tested;
+    detector_release(&detector);
 }
 
 void change_points_find_plain(const struct window_list *windows, const double *values,

@@ -29,12 +29,17 @@ struct share_series {
     bool is_self;         /* these do not overlap */
 };
 
+struct series_list {
+    struct share_series *items;
+    size_t count, capacity;
+};
+
 #define SERVICE_SERIES SIZE_MAX
 
 struct change_point_input {
     const struct window_list *windows;
-    const struct share_series *series;
-    size_t series_count;
+    struct series_list series;
+    struct series_list parts;    /* of the service, which do not overlap; they size the windows */
     const double *request_costs; /* NULL, or each window's whole cost for a request */
     double tolerance;            /* of a function's own cost */
     double floor;                /* of the service's cost */

@@ -7,6 +7,8 @@ libstats_a_SOURCES += \
 	stats/change_point/segmentation.h \
 	stats/change_point/sides.c \
 	stats/change_point/sides.h \
+	stats/change_point/window_sizes.c \
+	stats/change_point/window_sizes.h \
 	stats/change_point/windows.c \
 	stats/change_point/windows.h
 

@@ -96,6 +96,22 @@ def test_a_small_rise_in_shared_callees_is_their_callers(production, library):
     assert change["function"] == "report" and good < production.deployed.index(first) <= bad
 
 
+def test_kernel_time_that_wanders_hides_no_step(production):
+    for deploy in range(20):
+        kernel = {"[kernel]": production.random.uniform(5_000, 25_000)}
+        production.deploy(scaled("price", 1.15 if deploy >= 12 else 1) | kernel)
+    assert production.changes(code=1) == [("step", "price", production.deployed[12])]
+
+
+def test_a_caller_that_asks_less_of_shared_callees_makes_no_other_look_slower(production):
+    callers, callees = ("report", "search", "checkout"), range(6)
+    costs = {f"main;serve;{c};encoding/json.step{n}": 1000 for c in callers for n in callees}
+    costs |= {"main;serve;sign": 1000, "main;serve;price": 1000}
+    production.deploy(costs, times=10)
+    first = production.deploy(scaled(";report", 0.5, costs), times=10)
+    assert production.changes() == [("step", "report", first)]
+
+
 def test_a_library_is_named_only_where_it_rose_for_several_callers(production):
     costs = COSTS | {f"main;serve;other{number};fmt.Sprintf": 500 for number in range(4)}
     costs["main;serve;checkout;sign;crypto/sha256.block"] = 1000

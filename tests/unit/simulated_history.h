@@ -118,9 +118,10 @@ static inline struct simulated_history *simulate_history(uint64_t seed, struct p
     return history;
 }
 
-static inline struct change_points simulated_changes(const struct simulated_history *history)
+static inline struct change_points simulated_changes(struct simulated_history *history)
 {
-    struct change_point_input input = {&history->windows,   history->series, FUNCTIONS, NULL,
+    struct series_list series = {history->series, FUNCTIONS};
+    struct change_point_input input = {&history->windows,   series,         series, NULL,
                                        SIMULATED_TOLERANCE, SIMULATED_FLOOR};
     struct change_points found;
 
