@@ -81,9 +81,8 @@ static void start_pass(const struct detector *detector, struct adjuster *adjuste
             continue;
         load_series(detector, s, adjuster);
         adjuster_summarize(adjuster);
-        dispersions[count++] =
-            (struct weighted){segmentation_dispersion(&adjuster->series),
-                              fmin(detector->mean_shares[s], DISPERSION_MOST_WEIGHT)};
+        dispersions[count++] = (struct weighted){segmentation_dispersion(&adjuster->series),
+                                                 fmin(detector->mean_shares[s], SIZE_MOST_WEIGHT)};
     }
     adjuster->series.usual_dispersion = fmax(weighted_median(dispersions, count), 1);
     adjuster->series.alarm_rate = FALSE_ALARM_RATE / (double)(detector->tested + 1);

@@ -20,6 +20,12 @@ struct references {
     packed_share *rest; /* the shares of all small parts, which count as one */
 };
 
+static void add_reference(struct references *references, const packed_share *shares, double mean)
+{
+    references->items[references->count++] =
+        (struct reference){shares, mean, fmin(mean, SIZE_MOST_WEIGHT)};
+}
+
 static void list_references(struct references *references, const struct change_point_input *input,
                             const double *mean_shares, const bool *has_changed)
 {
@@ -42,36 +48,18 @@ static void list_references(struct references *references, const struct change_p
             large[w] += share_unpack(series->shares[w]);
         mean_rest -= mean_shares[s];
         if (!is_changed)
-            references->items[references->count++] =
-                (struct reference){series->shares, mean_shares[s], mean_shares[s]};
+            add_reference(references, series->shares, mean_shares[s]);
     }
     for (size_t w = 0; w < windows; w++)
         references->rest[w] = share_pack(1 - large[w]);
     if (mean_rest >= SIZE_LEAST_SHARE)
-        references->items[references->count++] =
-            (struct reference){references->rest, mean_rest, mean_rest};
+        add_reference(references, references->rest, mean_rest);
 }
 
 static void release_references(struct references *references)
 {
     free(references->items);
     free(references->rest);
-}
-
-static int by_falling_weight(const void *a, const void *b)
-{
-    const struct reference *x = a, *y = b;
-
-    return (x->weight < y->weight) - (x->weight > y->weight);
-}
-
-static void cap_weights(struct references *references)
-{
-    size_t equal = MIN_OF(references->count, SIZE_EQUAL_WEIGHTS);
-
-    qsort(references->items, references->count, sizeof(struct reference), by_falling_weight);
-    for (size_t i = 0; i < equal; i++)
-        references->items[i].weight = references->items[equal - 1].weight;
 }
 
 static double ratio_at(const struct reference *reference, size_t window)
@@ -92,7 +80,8 @@ static double variance_of(const struct reference *reference, const struct window
         if (w + 1 < windows->count && windows->items[w + 1].point == windows->items[w].point)
             continue;
         squares += pow(cost / size - 1, 2);
-        least += 1 / (samples * reference->mean) + DEPLOY_SPREAD * DEPLOY_SPREAD;
+        least +=
+            1 / (samples * fmin(reference->mean, SIZE_MOST_WEIGHT)) + DEPLOY_SPREAD * DEPLOY_SPREAD;
         cost = size = samples = 0;
     }
     return fmax(squares, least) / (double)windows->point_count;
@@ -103,7 +92,6 @@ static void reweigh(struct references *references, const double *sizes)
     for (size_t i = 0; i < references->count; i++)
         references->items[i].weight =
             1 / variance_of(&references->items[i], references->windows, sizes);
-    cap_weights(references);
 }
 
 static double weighted_mean(struct weighted *items, size_t count)
@@ -143,7 +131,6 @@ void window_sizes_estimate(const struct change_point_input *input, const double 
     list_references(&references, input, mean_shares, NULL);
     for (size_t w = 0; w < input->windows->count; w++)
         sizes[w] = 1;
-    cap_weights(&references);
     set_sizes(&references, weighted_median, sizes);
     for (int pass = 0; pass < WEIGHING_PASSES; pass++) {
         reweigh(&references, sizes);

@@ -258,12 +258,9 @@
 #define LEAST_COVARIATE_F 3.0
 /* A covariate's slope is halved where it varies by only about 3%. */
 #define COVARIATE_RIDGE 0.001
-/* Smaller parts are too noisy to size a window alone. */
+/* Smaller parts are too noisy to size a window alone, and no part may size it by itself. */
 #define SIZE_LEAST_SHARE 0.001
-/* So many of the steadiest parts count alike, so that none sizes a window by itself. */
-#define SIZE_EQUAL_WEIGHTS 5
-/* A larger share gives a function no more say in how much the series usually scatter. */
-#define DISPERSION_MOST_WEIGHT 0.02
+#define SIZE_MOST_WEIGHT 0.02
 /* A whole service's cost and traffic move with hosts and users, which no other function cancels. */
 #define WHOLE_TOLERANCE 0.10
 

@@ -103,6 +103,14 @@ def test_kernel_time_that_wanders_hides_no_step(production):
     assert production.changes(code=1) == [("step", "price", production.deployed[12])]
 
 
+def test_tiny_functions_hide_no_step_in_a_service_of_few(production):
+    costs = {f"main;{name}": 5000 for name in ("price", "rank", "sign")}
+    costs |= {"main;log": 20, "main;count": 20}
+    production.deploy(costs, times=6)
+    first = production.deploy(scaled("price", 1.08, costs), times=6)
+    assert production.changes(code=1) == [("step", "price", first)]
+
+
 def test_a_caller_that_asks_less_of_shared_callees_makes_no_other_look_slower(production):
     callers, callees = ("report", "search", "checkout"), range(6)
     costs = {f"main;serve;{c};encoding/json.step{n}": 1000 for c in callers for n in callees}
