@@ -184,7 +184,7 @@ static int extend_budget(const struct loop *loop, struct pass *pass, struct erro
         pass->budget.deadline_ns = now_ns(loop) + pass->budget.overtime_ns;
         pass->recording->manifest.run.was_extended = true;
         log_note("The rounds are noisy; measuring for %.0f s more",
-                 clock_seconds(pass->budget.overtime_ns));
+                 ceil(clock_seconds(pass->budget.overtime_ns)));
     }
     return 0;
 }

@@ -123,6 +123,31 @@ static void allow_function(struct decider *decider, uint32_t function)
     residual_exclude(&decider->residual, rise.subject);
 }
 
+/*
+ * Some samplers give the kernel's time no callers, and ptrace's own stops add to it. So the allowed
+ * cost may bring as much of it as the rest of the service does.
+ */
+static void allow_kernel_without_callers(const struct decider *decider)
+{
+    const struct model *model = decider->model;
+    struct comparison *comparison = decider->comparison;
+    double before = 0, after = 0;
+
+    for (uint32_t function = 0; function < model->tree.function_count; function++) {
+        struct costs own = decider->residual.by_function[function][MEASURE_SELF].mean;
+
+        if (model->dataset->functions[function].kind == FUNCTION_KERNEL) {
+            before += own.side[SIDE_BASELINE];
+            after += own.side[SIDE_CANDIDATE];
+        }
+    }
+
+    double rest = model->noise.service.side[SIDE_BASELINE] - before;
+
+    if (after > before && rest > 0)
+        comparison->allowed += fmin(after - before, comparison->allowed * before / rest);
+}
+
 void policy_allow_functions(struct decider *decider)
 {
     const struct model *model = decider->model;
@@ -136,6 +161,7 @@ void policy_allow_functions(struct decider *decider)
     /* Callees come before their callers, which are then judged on the rest of their work. */
     for (size_t i = keep_largest(order, count, count, 0); i-- > 0;)
         allow_function(decider, order[i].number);
+    allow_kernel_without_callers(decider);
 }
 
 bool policy_allow_total(struct decider *decider)
